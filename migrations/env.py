@@ -1,0 +1,7 @@
+"""Run by `recsys.storage.dialect.migrate`, which supplies the connection."""
+
+from alembic import context
+
+context.configure(connection=context.config.attributes["connection"])
+with context.begin_transaction():
+    context.run_migrations()

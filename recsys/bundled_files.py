@@ -1,0 +1,13 @@
+"""Finds `sql/`, `migrations/` and the default `config.toml`, in a wheel or a checkout."""
+
+from functools import cache
+from pathlib import Path
+
+_PACKAGE = Path(__file__).parent
+ROOT = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parent
+
+
+@cache
+def named_sql(name: str) -> str:
+    """The text of `sql/<name>.sql`."""
+    return (ROOT / "sql" / f"{name}.sql").read_text(encoding="utf-8")

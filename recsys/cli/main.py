@@ -1,0 +1,54 @@
+"""The `recsys` command: lists the subcommands, and turns failures into messages."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from recsys.cli import setup_commands
+from recsys.errors import RecsysError
+
+COMMAND_MODULES = [
+    setup_commands,
+]
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.option(
+    "--config",
+    type=click.Path(dir_okay=False, path_type=Path),
+    default="config.toml",
+    help="The settings file.  [default: ./config.toml]",
+)
+@click.version_option(package_name="recsys")
+@click.pass_context
+def cli(context: click.Context, config: Path) -> None:
+    """A batch recommender on DuckDB: listens, ratings and friendships in, SQL tables out.
+
+    \b
+    Try it:         recsys demo
+    On your data:   recsys init
+                    recsys import listens listens.csv
+                    recsys run
+                    recsys recommend 42
+    """
+    context.obj = config
+
+
+for module in COMMAND_MODULES:
+    for command in module.COMMANDS:
+        cli.add_command(command)
+
+
+def main() -> None:
+    try:
+        cli(prog_name="recsys")
+    except Exception as error:
+        import duckdb
+
+        if not isinstance(error, RecsysError | OSError | MemoryError | duckdb.Error):
+            raise
+        from recsys.cli.logs import report_failure
+
+        report_failure(str(error) or "Out of memory.")
+        sys.exit(error.exit_code if isinstance(error, RecsysError) else 1)

@@ -1,0 +1,27 @@
+"""Failures that the user can act on. Each message gives the cause and the remedy."""
+
+
+class RecsysError(Exception):
+    """Base of every expected failure; the command line prints it without a traceback."""
+
+    exit_code = 1
+
+
+class ConfigError(RecsysError):
+    """A setting is unknown or impossible."""
+
+
+class InputError(RecsysError):
+    """A file or table cannot be read as asked. Nothing was changed."""
+
+
+class BusyError(RecsysError):
+    """Another process holds the warehouse or is running the job."""
+
+    exit_code = 4
+
+
+class HeldError(RecsysError):
+    """The gate found drift, so the run was not published."""
+
+    exit_code = 3

@@ -1,0 +1,1 @@
+"""The batch job and what operates it. Start reading at `job.py` and `stages.py`."""

@@ -1,0 +1,1 @@
+"""Files and SQL. Text ids become matrix positions here; no maths does."""
