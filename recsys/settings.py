@@ -11,7 +11,7 @@ LinkIndex = Literal[
     "cn", "jaccard", "salton", "lhn", "hpi", "hdi", "sorensen", "pa",
     "aa", "ra", "lp", "lrw", "srw", "katz", "mfi", "rwr",
 ]  # fmt: skip
-ListModelName = Literal["blend", "feltpn", "ltpn", "cf", "nbi", "neighbors", "popular"]
+ListModelName = Literal["blend", "feltpn", "ltpn", "cf", "nbi", "neighbors", "friends", "popular"]
 Similarity = Literal["auto", "baseline", "cosine", "adjusted_cosine", "pearson"]
 
 Length = Annotated[int, Field(ge=1, le=100_000)]

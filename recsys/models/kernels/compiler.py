@@ -1,0 +1,93 @@
+"""How kernels are compiled, and where the machine code is kept."""
+
+import hashlib
+import logging
+import os
+import tempfile
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from llvmlite import ir
+from numba.core import event
+from numba.extending import intrinsic
+from platformdirs import user_cache_path
+
+log = logging.getLogger(__name__)
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Kernels allocate nothing, so they can do without reference counts, whose atomic updates of
+# shared arrays would make the threads wait for each other.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False}
+
+
+@cache
+def _cache_folder() -> str:
+    """A writable folder named after the kernels' source, or "" if there is none.
+
+    Numba checks only a kernel's own file for changes, and would miss one in a file it calls.
+    """
+    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    version = "kernels-" + hashlib.sha256(sources).hexdigest()[:16]
+    for base in (
+        os.environ.get("NUMBA_CACHE_DIR"),
+        Path(__file__).parent / "__pycache__",
+        user_cache_path("recsys"),
+    ):
+        if base:
+            try:
+                Path(base, version).mkdir(parents=True, exist_ok=True)
+                tempfile.TemporaryFile(dir=Path(base, version)).close()
+            except OSError:
+                continue
+            return str(Path(base, version))
+    return ""
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls: on first use, once per installation."""
+    usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _cache_folder()
+    try:
+        return cast(Function, numba.njit(cache=bool(_cache_folder()), **_OPTIONS)(function))
+    finally:
+        numba.config.CACHE_DIR = usual
+
+
+def step(function: Function) -> Function:
+    """Compile a function that only kernels call."""
+    compiler = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)
+    return cast(Function, compiler(function))
+
+
+def _prefetch(_typing: Any, array: Any, index: Any) -> Any:
+    """`prefetch(array, index)` asks the processor to start loading an element; it never faults."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        byte_pointer, word = ir.IntType(8).as_pointer(), ir.IntType(32)
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), byte_pointer)
+        shape = ir.FunctionType(ir.VoidType(), [byte_pointer, word, word, word])
+        hint = builder.module.declare_intrinsic("llvm.prefetch", [byte_pointer], shape)
+        builder.call(hint, [address, word(0), word(3), word(1)])
+
+    return numba.void(array, numba.uint64), generate
+
+
+prefetch: Callable[[Any, Any], None] = intrinsic(_prefetch)
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    announced = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.announced and started.data["dispatcher"].__module__.startswith("recsys."):
+            self.announced = True
+            log.info("Compiling kernels; this happens once per installation.")
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())

@@ -1,0 +1,157 @@
+"""Rows of `left @ right`: their top k, or their values at given columns."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from recsys.arrays import Array, Matrix, Top, column_counts, row_counts
+from recsys.models.kernels.accumulate import (
+    AHEAD,
+    ONE,
+    Sparse,
+    accumulate,
+    drain,
+    entries,
+    exclude,
+    fetch,
+    sparse,
+    unsigned,
+)
+from recsys.models.kernels.compiler import kernel, step
+from recsys.models.kernels.select import Scratch, ranked, scratch, select, select_totals
+
+
+@dataclass(frozen=True)
+class Numbering:
+    """Columns renumbered, most used first, so that the busy part of an accumulator stays cached."""
+
+    labels: Array
+    """The column that each number stands for."""
+    numbers: Array
+    """The number of each column."""
+
+    @staticmethod
+    def by_use(use: Array) -> "Numbering":
+        labels = np.argsort(-use, kind="stable").astype(np.int32)
+        numbers = np.empty_like(labels)
+        numbers[labels] = np.arange(len(labels), dtype=np.int32)
+        return Numbering(unsigned(labels), unsigned(numbers))
+
+    def of(self, matrix: Matrix) -> Sparse:
+        return sparse(matrix)._replace(
+            columns=unsigned(self.numbers[matrix.indices].view(np.int32))
+        )
+
+
+class Factor:
+    """The right-hand side of products, prepared once for any number of left-hand rows."""
+
+    def __init__(self, right: Matrix) -> None:
+        self.width = int(right.shape[1])
+        self.numbering = Numbering.by_use(column_counts(right))
+        self.right = self.numbering.of(right)
+
+    def top(self, left: Matrix, mask: Matrix, k: int) -> Top:
+        """The k best positive entries of each row of `left @ right` that `mask` does not hold."""
+        inputs = _Inputs(sparse(left), self.right, self.numbering.of(mask), self.numbering.labels)
+        return ranked(_top, inputs, np.arange(left.shape[0], dtype=np.int32), k, self.width)
+
+    def at(self, left: Matrix, wanted: Matrix) -> Array:
+        """The value of `left @ right` at each stored entry of `wanted`."""
+        inputs = _Inputs(sparse(left), self.right, self.numbering.of(wanted), self.numbering.labels)
+        values = np.empty(wanted.nnz)
+        _at(inputs, scratch(self.width), values)
+        return values
+
+    def dots(self, rows: Array, wanted: Matrix) -> Array:
+        """For each stored (i, j) of `wanted`, the dot product of rows `rows[i]` and j."""
+        values = np.empty(wanted.nnz)
+        _dots(self.right, unsigned(rows), sparse(wanted), np.zeros(self.width, np.float32), values)
+        return values
+
+
+def top_entries(scores: Matrix, k: int) -> Top:
+    """The k highest stored entries of each row, whatever their sign."""
+    rows = np.arange(scores.shape[0], dtype=np.int32)
+    inputs = (sparse(scores), unsigned(np.arange(scores.shape[1], dtype=np.int32)))
+    return ranked(_top_entries, inputs, rows, k, int(row_counts(scores).max(initial=0)))
+
+
+class _Inputs(NamedTuple):
+    left: Sparse
+    right: Sparse
+    marked: Sparse
+    labels: Array
+
+
+@step
+def multiply_row(
+    left: Sparse, row: int, right: Sparse, offset: float, sums: Array, touched: Array
+) -> int:
+    rows, weights = entries(left, row)
+    return accumulate(
+        rows, weights, right.starts, right.columns, right.values, offset, sums, touched
+    )
+
+
+@step
+def read_row(
+    left: Sparse, row: int, right: Sparse, columns: Array, sums: Array, touched: Array, out: Array
+) -> None:
+    """`out[i] = (left @ right)[row, columns[i]]`."""
+    count = multiply_row(left, row, right, 0.0, sums, touched)
+    for i, column in enumerate(columns):
+        out[i] = sums[column]
+    for column in touched[:count]:
+        sums[column] = 0
+
+
+@kernel
+def _top(inputs: _Inputs, rows: Array, k: int, memory: Scratch, keys: Array) -> None:
+    for i, row in enumerate(rows):
+        count = multiply_row(inputs.left, row, inputs.right, 0.0, memory.sums, memory.touched)
+        exclude(inputs.marked, row, memory.sums)
+        count = drain(memory.sums, memory.touched, count, 0.0, memory.totals)
+        select_totals(memory, count, 1.0, inputs.labels, k, keys[i])
+
+
+@kernel
+def _at(inputs: _Inputs, memory: Scratch, values: Array) -> None:
+    wanted = inputs.marked
+    for row in range(len(wanted.starts) - 1):
+        columns, out = entries(wanted, np.uint32(row))[0], values[wanted.starts[row] :]
+        read_row(
+            inputs.left, np.uint32(row), inputs.right, columns, memory.sums, memory.touched, out
+        )
+
+
+@kernel
+def _dots(matrix: Sparse, rows: Array, wanted: Sparse, dense: Array, out: Array) -> None:
+    last = np.uint64(len(wanted.columns))
+    for i, row in enumerate(rows):
+        columns, values = entries(matrix, row)
+        for j, column in enumerate(columns):
+            dense[column] = values[j]
+        for pair in range(wanted.starts[i], wanted.starts[i + 1]):
+            if pair + AHEAD < last:
+                fetch(matrix.columns, matrix.values, matrix.starts[wanted.columns[pair + AHEAD]])
+            other = wanted.columns[pair]
+            total = 0.0
+            for entry in range(matrix.starts[other], matrix.starts[other + ONE]):
+                total += np.float64(dense[matrix.columns[entry]]) * matrix.values[entry]
+            out[pair] = total
+        for column in columns:
+            dense[column] = 0
+
+
+@kernel
+def _top_entries(
+    inputs: tuple[Sparse, Array], rows: Array, k: int, memory: Scratch, keys: Array
+) -> None:
+    scores, labels = inputs
+    for i, row in enumerate(rows):
+        columns, values = entries(scores, row)
+        for j, column in enumerate(columns):
+            memory.touched[j], memory.scores[j] = column, values[j]
+        select(memory, len(columns), labels, k, keys[i])

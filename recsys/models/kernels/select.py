@@ -1,0 +1,140 @@
+"""Keeps the k best entries of each row; of equal scores, the lowest label.
+
+A heap would mispredict a branch for most of what it takes in. Instead a bisection, whose counting
+loops the compiler vectorises, finds a threshold that leaves a few more than k. These are packed
+into integers that NumPy sorts.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from recsys.arrays import Array, Top
+from recsys.models.kernels.accumulate import ZERO, unsigned
+from recsys.models.kernels.compiler import kernel, step
+
+EMPTY = np.iinfo(np.int64).max
+BATCH_KEYS = 1 << 17
+"""Keys sorted at a time: few enough to stay in the cache."""
+
+
+class Scratch(NamedTuple):
+    """One thread's working memory, each array as wide as a row."""
+
+    sums: Array
+    touched: Array
+    totals: Array
+    scores: Array
+    bits: Array
+    """The same memory as `scores`, read as integers."""
+    keys: Array
+
+
+def scratch(width: int) -> Scratch:
+    scores = np.empty(width, np.float32)
+    return Scratch(
+        np.zeros(width),
+        np.empty(width, np.uint32),
+        np.empty(width),
+        scores,
+        scores.view(np.int32),
+        np.empty(width, np.int64),
+    )
+
+
+def ranked(fill: Callable[..., None], inputs: Any, rows: Array, k: int, width: int) -> Top:
+    """The top k of each row, from a kernel `fill(inputs, rows, k, scratch, keys)`."""
+    k = min(k, width)
+    room = min(width, -(-(k + k // 3 + 1) // 16) * 16)
+    memory = scratch(width)
+    batch = max(1, min(len(rows), BATCH_KEYS // max(room, 1)))
+    keys = np.empty((batch, room), np.int64)
+    counts = np.zeros(len(rows), np.int32)
+    columns, bits = np.empty((2, len(rows) * k), np.int32)
+    used = 0
+    for start in range(0, len(rows) if k else 0, batch):
+        some = unsigned(rows[start : start + batch])
+        fill(inputs, some, k, memory, keys)
+        keys[: len(some)].sort(axis=1)
+        used += _unpack(keys, k, counts[start : start + batch], columns[used:], bits[used:])
+    return Top(rows, counts, columns[:used].copy(), bits[:used].view(np.float32).copy())
+
+
+@step
+def select_totals(
+    memory: Scratch, count: int, scale: float, labels: Array, k: int, out: Array
+) -> None:
+    """`select`, scoring each candidate as `scale` times its total."""
+    totals, scores = memory.totals, memory.scores
+    for i in range(np.uint64(count)):
+        scores[i] = scale * totals[i]
+    select(memory, count, labels, k, out)
+
+
+@step
+def select(memory: Scratch, count: int, labels: Array, k: int, out: Array) -> None:
+    """Fill `out` with keys, among them the best k of `scores[:count]` for `touched[:count]`."""
+    bits, touched, keys = memory.bits[:count], memory.touched, memory.keys
+    for i in range(np.uint64(count)):
+        bits[i] = ~_ordered(bits[i])
+    limit = _threshold(bits, k, len(out))
+    kept = ZERO
+    for i in range(np.uint64(count)):
+        keys[kept] = i
+        kept += np.uint64(bits[i] <= limit)
+    for i in range(kept):
+        place = np.uint64(keys[i])
+        keys[i] = np.int64(bits[place]) << 32 | np.int64(labels[touched[place]])
+    # Many equal scores may be left. Keys are distinct, so this threshold always fits.
+    limit = _threshold(keys[:kept], k, len(out))
+    used = 0
+    for i in range(kept):
+        if keys[i] <= limit:
+            out[used] = keys[i]
+            used += 1
+    out[used:] = EMPTY
+
+
+@step
+def _ordered(bits: np.int32) -> np.int32:
+    """Maps a float's bits to an integer that rises with the float. It is its own inverse."""
+    return np.int32(bits ^ ((bits >> 31) & 0x7FFFFFFF))
+
+
+@step
+def _threshold(values: Array, k: int, room: int) -> int:
+    """A limit that at least k values do not exceed, and no more than `room` unless they tie."""
+    count = np.uint64(len(values))
+    if count <= room:
+        return EMPTY
+    low = high = values[0]
+    for i in range(count):
+        low, high = min(low, values[i]), max(high, values[i])
+    lowest, highest = np.int64(low), np.int64(high)
+    while lowest < highest:
+        middle = values.dtype.type((lowest >> 1) + (highest >> 1) + (lowest & highest & 1))
+        within = np.int32(0)
+        for i in range(count):
+            within = np.int32(within + np.int32(values[i] <= middle))
+        if within < k:
+            lowest = middle + 1
+        elif within > room:
+            highest = middle
+        else:
+            return np.int64(middle)
+    return highest
+
+
+@kernel
+def _unpack(keys: Array, k: int, counts: Array, labels: Array, bits: Array) -> int:
+    used = 0
+    for row in range(len(counts)):
+        for key in keys[row, :k]:
+            if key == EMPTY:
+                break
+            labels[used] = key & 0xFFFFFFFF
+            bits[used] = _ordered(np.int32(~key >> 32))
+            counts[row] += 1
+            used += 1
+    return used

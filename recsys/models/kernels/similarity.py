@@ -1,0 +1,108 @@
+"""Each column's most similar other columns, with the number of rows they share."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from recsys.arrays import Array, Matrix, Top, divide, row_counts, row_sums
+from recsys.models.kernels.accumulate import ZERO, Sparse, drain, fixed, sparse
+from recsys.models.kernels.compiler import kernel
+from recsys.models.kernels.product import Numbering, multiply_row, read_row
+from recsys.models.kernels.select import Scratch, ranked, select
+
+NOISE = 1e-7
+"""A cosine below this is what rounding left of 0."""
+
+
+class Cosines:
+    """Scores columns a and b as `cos(a, b) · n / (n + shrinkage)`, given n ≥ `min_common` rows.
+
+    The norms are over whole columns, or with `common_norms` over the rows that both have.
+    """
+
+    def __init__(
+        self, matrix: Matrix, shrinkage: float, min_common: int, common_norms: bool = False
+    ) -> None:
+        columns = matrix.T.tocsr()
+        self.numbering = Numbering.by_use(row_counts(columns))
+        norms = np.sqrt(row_sums(columns, np.square(columns.data, dtype=np.float64)))
+        left, right = sparse(columns), self.numbering.of(matrix)
+        squares = (left, right, left, right)
+        if common_norms:
+            one = fixed(np.ones(matrix.nnz), np.float32)
+            squares = (
+                left._replace(values=fixed(left.values**2, np.float32)),
+                right._replace(values=one),
+                left._replace(values=one),
+                right._replace(values=fixed(right.values**2, np.float32)),
+            )
+        self.inputs = _Inputs(
+            left,
+            right,
+            squares,
+            common_norms,
+            fixed(divide(1.0, norms)[self.numbering.labels], np.float64),
+            float(norms.max(initial=0)),
+            float(shrinkage),
+            min_common,
+            self.numbering.labels,
+            self.numbering.numbers,
+        )
+
+    def top(self, columns: Array, k: int) -> Top:
+        width = len(self.numbering.labels)
+        spare = (np.empty(width, np.uint32), np.empty(width), np.empty(width))
+        return ranked(_top, (self.inputs, spare), columns, k, width)
+
+
+class _Inputs(NamedTuple):
+    left: Sparse
+    right: Sparse
+    squares: tuple[Sparse, Sparse, Sparse, Sparse]
+    common_norms: bool
+    inverse_norms: Array
+    largest_norm: float
+    shrinkage: float
+    min_common: int
+    labels: Array
+    numbers: Array
+
+
+@kernel
+def _top(
+    arguments: tuple[_Inputs, tuple[Array, Array, Array]],
+    rows: Array,
+    k: int,
+    memory: Scratch,
+    keys: Array,
+) -> None:
+    inputs, (spare, own_squares, other_squares) = arguments
+    sums, touched, totals, scores = memory.sums, memory.touched, memory.totals, memory.scores
+    squares = inputs.squares
+    for i, row in enumerate(rows):
+        own = inputs.inverse_norms[inputs.numbers[row]]
+        count = 0
+        # One sum carries both the dot product and n: each term also adds `unit`, a power of two
+        # that no dot product comes near.
+        unit = 2.0 ** np.ceil(np.log2(4 * inputs.largest_norm / own))
+        if own > 0 and inputs.left.starts[row + 1] - inputs.left.starts[row] >= inputs.min_common:
+            count = multiply_row(inputs.left, row, inputs.right, unit, sums, touched)
+            sums[inputs.numbers[row]] = 0
+            count = drain(sums, touched, count, (inputs.min_common - 0.5) * unit, totals)
+        if inputs.common_norms and count:
+            read_row(squares[0], row, squares[1], touched[:count], sums, spare, own_squares)
+            read_row(squares[2], row, squares[3], touched[:count], sums, spare, other_squares)
+        kept = ZERO
+        per_unit = 1 / unit
+        for j in range(np.uint64(count)):
+            common = np.rint(totals[j] * per_unit)
+            dot = totals[j] - common * unit
+            if inputs.common_norms:
+                norms = np.sqrt(own_squares[j] * other_squares[j])
+                cosine = dot / norms if norms > 0 else 0.0
+            else:
+                cosine = dot * (own * inputs.inverse_norms[touched[j]])
+            touched[kept] = touched[j]
+            scores[kept] = min(cosine, 1.0) * common / (common + inputs.shrinkage)
+            kept += np.uint64(cosine > NOISE)
+        select(memory, np.int64(kept), inputs.labels, k, keys[i])

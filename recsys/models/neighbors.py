@@ -1,0 +1,113 @@
+"""Artist similarity, and the nearest and reverse nearest neighbours of CFBIS."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from recsys.arrays import (
+    Array,
+    Matrix,
+    Top,
+    divide,
+    from_counts,
+    keep_entries,
+    per_entry,
+    row_counts,
+    row_sums,
+    with_values,
+)
+from recsys.models.engine import Engine, row_blocks
+from recsys.models.kernels.product import top_entries
+from recsys.models.kernels.similarity import Cosines
+from recsys.models.ranking import only_columns
+from recsys.models.ratings import Baseline, Ratings
+from recsys.settings import Cfbis
+
+
+def _user_means(ratings: Matrix, baseline: Baseline) -> Array:
+    return per_entry(ratings, divide(row_sums(ratings, ratings.data), row_counts(ratings)))
+
+
+def _artist_means(ratings: Matrix, baseline: Baseline) -> Array:
+    return baseline.artist_means[ratings.indices]
+
+
+def _baselines(ratings: Matrix, baseline: Baseline) -> Array:
+    centers = baseline.artists[ratings.indices]
+    centers += per_entry(ratings, baseline.mean + baseline.users)
+    return centers
+
+
+CENTERS: dict[str, Callable[[Matrix, Baseline], Array | float]] = {
+    "cosine": lambda ratings, baseline: 0.0,
+    "adjusted_cosine": _user_means,
+    "pearson": _artist_means,
+    "baseline": _baselines,
+}
+"""Each similarity is a cosine of rating columns, after taking these from the ratings."""
+
+
+@dataclass(frozen=True)
+class Neighbors:
+    """Artists × artists, each row in rank order."""
+
+    nearest: Matrix
+    """Row t is NN(t)."""
+    reverse: Matrix
+    """Row t is RNN(t): every artist that has t among its `reverse_k` nearest."""
+
+    def only_of(self, artists: Array) -> "Neighbors":
+        """With the rows emptied where `artists` is false."""
+        tables = self.nearest, self.reverse
+        return Neighbors(*(keep_entries(table, per_entry(table, artists)) for table in tables))
+
+
+def similarity_name(ratings: Ratings, settings: Cfbis) -> str:
+    if settings.similarity != "auto":
+        return settings.similarity
+    return "cosine" if ratings.from_listens else "baseline"
+
+
+def find_neighbors(
+    ratings: Ratings, baseline: Baseline, settings: Cfbis, allowed: Array, engine: Engine
+) -> Neighbors:
+    """Both tables, among the `allowed` artists."""
+    name, matrix = similarity_name(ratings, settings), ratings.matrix
+    centered = only_columns(
+        with_values(matrix, matrix.data - CENTERS[name](matrix, baseline)), allowed
+    )
+    depth = max(settings.k, settings.reverse_k)
+    top = most_similar(
+        Cosines(centered, settings.shrinkage, settings.min_common, name == "pearson"), depth, engine
+    )
+    shape = (matrix.shape[1],) * 2
+    reverse = _in_rank_order(top.first(settings.reverse_k).matrix(shape).T.tocsr(), engine)
+    return Neighbors(top.first(settings.k).matrix(shape), reverse)
+
+
+def most_similar(cosines: Cosines, k: int, engine: Engine) -> Top:
+    """Every column's k nearest."""
+    columns = np.arange(len(cosines.numbering.labels), dtype=np.int32)
+    return Top.join(
+        engine.map(partial(cosines.top, k=k), row_blocks(columns, min(k, len(columns))))
+    )
+
+
+def _in_rank_order(table: Matrix, engine: Engine) -> Matrix:
+    """Sorts each row in place. Rows of like length go together, as a sort pads to the longest."""
+
+    def sort(rows: Array) -> None:
+        top = top_entries(table[rows], table.shape[1])
+        places = np.repeat(table.indptr[rows] - 1, top.counts) + top.ranks()
+        table.indices[places], table.data[places] = top.columns, top.scores
+
+    counts = row_counts(table)
+    sizes = np.ceil(np.log2(np.maximum(counts, 1))).astype(int)
+    groups = [
+        row_blocks(np.flatnonzero(sizes == size), 2**size)
+        for size in range(1, sizes.max(initial=0) + 1)
+    ]
+    list(engine.local().map(sort, [block for group in groups for block in group]))
+    return from_counts(counts, table.indices, table.data, table.shape[1])

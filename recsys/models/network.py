@@ -1,0 +1,38 @@
+"""The friendship network."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse import eye_array
+
+from recsys.arrays import Array, Matrix, Rules, ones, row_counts
+
+
+def symmetric(edges: Matrix) -> Matrix:
+    """1 wherever there is an edge in either direction."""
+    edges = ones(edges).sorted_indices()
+    return ones(edges + edges.T.tocsr())
+
+
+class Network:
+    """`A`: the symmetric 0/1 matrix of declared friendships."""
+
+    def __init__(self, trust: Matrix, rules: Rules, mutual_only: bool = False) -> None:
+        self.declared = symmetric(trust)
+        self.graph = ones(trust.multiply(trust.T).tocsr()) if mutual_only else self.declared
+        self.degrees: Array = row_counts(self.graph).astype(np.float64)
+        self.friendships = self.graph.nnz // 2
+        self.users = int(trust.shape[0])
+        self.allowed: Array = ~rules.opted_out
+        self.rules = rules
+
+    @cached_property
+    def known(self) -> Matrix:
+        """Whom not to offer each user: themselves, anyone declared either way, and the dismissed."""
+        return self.declared + (
+            eye_array(self.users, dtype=np.float32, format="csr") + self.rules.dismissed
+        )
+
+    def expanded(self, inferred: Matrix) -> Matrix:
+        """The declared friendships and the inferred ones, which are mutual."""
+        return ones(self.graph + symmetric(inferred))

@@ -1,0 +1,112 @@
+"""What every list model and link index is: something that ranks columns for a block of rows."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Protocol
+
+import numpy as np
+
+from recsys.arrays import (
+    Array,
+    Matrix,
+    Top,
+    from_counts,
+    keep_entries,
+    row_counts,
+    row_of_entries,
+    values_at,
+)
+from recsys.models.engine import Engine, row_blocks
+from recsys.models.kernels.product import Factor, top_entries
+
+RowSource = Callable[[Array], Matrix]
+"""Gives the rows of some matrix, perhaps by computing them."""
+
+
+class Ranker(Protocol):
+    def top(self, rows: Array, mask: Matrix, k: int) -> Top:
+        """For each `rows[i]`, its k best columns outside row i of `mask`; ties by position."""
+
+
+def rank_blocks(ranker: Ranker, rows: Array, mask: Matrix, k: int, engine: Engine) -> Iterator[Top]:
+    """The lists of `rows`, a block at a time. Here `mask` has a row for every user."""
+    return engine.map(
+        partial(_rank_block, ranker, mask, k), row_blocks(rows, min(k, mask.shape[1]))
+    )
+
+
+def rank_all(ranker: Ranker, rows: Array, mask: Matrix, k: int, engine: Engine) -> Top:
+    return Top.join(rank_blocks(ranker, rows, mask, k, engine))
+
+
+def _rank_block(ranker: Ranker, mask: Matrix, k: int, rows: Array) -> Top:
+    return ranker.top(rows, mask[rows], k)
+
+
+def only_columns(matrix: Matrix, allowed: Array) -> Matrix:
+    return matrix if allowed.all() else keep_entries(matrix, allowed[matrix.indices])
+
+
+def without(matrix: Matrix, mask: Matrix) -> Matrix:
+    """The entries of `matrix` where `mask`, whose stored values are not 0, has none."""
+    return keep_entries(matrix, values_at(mask, row_of_entries(matrix), matrix.indices) == 0)
+
+
+@dataclass(frozen=True)
+class Product:
+    """Ranks by the positive entries of `left @ right`."""
+
+    left: RowSource
+    right: Factor
+
+    def top(self, rows: Array, mask: Matrix, k: int) -> Top:
+        return self.right.top(self.left(rows), mask, k)._replace(rows=rows)
+
+    def at(self, rows: Array, wanted: Matrix) -> Array:
+        return self.right.at(self.left(rows), wanted)
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Ranks by the positive entries of rows that are computed whole."""
+
+    scores: RowSource
+    allowed: Array
+
+    def top(self, rows: Array, mask: Matrix, k: int) -> Top:
+        scores = self.scores(rows)
+        scores = keep_entries(scores, (scores.data > 0) & self.allowed[scores.indices])
+        # The mask is small: rank a little deeper, and strike it from the few entries left.
+        deep = top_entries(scores, k + int(row_counts(mask).max(initial=0))).matrix(scores.shape)
+        return Top.of_matrix(without(deep, mask)).first(k)._replace(rows=rows)
+
+
+@dataclass(frozen=True)
+class Narrowed:
+    """Ranks a few rows at a time, for a ranker that holds `width` entries per row on the way."""
+
+    ranker: Ranker
+    width: int
+
+    def top(self, rows: Array, mask: Matrix, k: int) -> Top:
+        pieces = row_blocks(np.arange(len(rows)), self.width)
+        return Top.join(self.ranker.top(rows[piece], mask[piece], k) for piece in pieces)
+
+
+class Chart:
+    """Ranks the allowed columns in one order for everybody."""
+
+    def __init__(self, scores: Array, allowed: Array) -> None:
+        order = np.argsort(-scores, kind="stable").astype(np.int32)
+        self.order, self.scores = order[allowed[order]], scores.astype(np.float32)
+
+    def top(self, rows: Array, mask: Matrix, k: int) -> Top:
+        depths = np.minimum(row_counts(mask) + k, len(self.order))
+        places = np.arange(depths.sum()) - np.repeat(np.cumsum(depths) - depths, depths)
+        columns = self.order[places]
+        deep = from_counts(depths, columns, self.scores[columns], mask.shape[1])
+        return Top.of_matrix(without(deep, mask)).first(k)._replace(rows=rows)
+
+    def at(self, rows: Array, wanted: Matrix) -> Array:
+        return self.scores[wanted.indices]

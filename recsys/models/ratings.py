@@ -1,0 +1,113 @@
+"""What CFBIS reads: ratings, or play counts standing in for them, and their baseline."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from recsys.arrays import (
+    Array,
+    Dataset,
+    Matrix,
+    column_counts,
+    divide,
+    per_entry,
+    row_counts,
+    row_of_entries,
+    row_sums,
+    with_values,
+)
+from recsys.errors import ConfigError
+from recsys.models.engine import Engine, row_blocks
+from recsys.settings import Cfbis
+
+USER_RIDGE, ARTIST_RIDGE, PASSES = 3, 5, 10
+RATERS_FOR_AUTO = 0.1
+
+
+@dataclass(frozen=True)
+class Ratings:
+    matrix: Matrix
+    lowest: float
+    highest: float
+    from_listens: bool
+
+    def clip(self, ratings: Array) -> Array:
+        return np.clip(ratings, self.lowest, self.highest)
+
+
+def rating_scale(ratings: Matrix, settings: Cfbis) -> tuple[float, float]:
+    seen = (float(ratings.data.min()), float(ratings.data.max())) if ratings.nnz else None
+    if not settings.scale:
+        return seen or (1.0, 5.0)
+    lowest, highest = settings.scale
+    if seen and (seen[0] < np.float32(lowest) or seen[1] > np.float32(highest)):
+        raise ConfigError(
+            f"cfbis.scale is {lowest:g} to {highest:g}, but the ratings run from {seen[0]:g} to "
+            f"{seen[1]:g}. Correct the scale or the ratings."
+        )
+    return lowest, highest
+
+
+def reads_listens(data: Dataset, settings: Cfbis) -> bool:
+    """Whether play counts stand in for ratings."""
+    if settings.input != "auto":
+        return settings.input == "listens"
+    rated, listened = row_counts(data.ratings) > 0, row_counts(data.listens) > 0
+    return bool(rated.sum() < RATERS_FOR_AUTO * (rated | listened).sum() - 1e-9)
+
+
+def choose_ratings(data: Dataset, settings: Cfbis, engine: Engine) -> Ratings:
+    if not reads_listens(data, settings):
+        return Ratings(data.ratings, *rating_scale(data.ratings, settings), from_listens=False)
+    listens = data.listens
+    stars = engine.local().map(
+        lambda rows: _stars_by_rank(listens[rows]), row_blocks(np.arange(data.users))
+    )
+    values = np.concatenate([np.zeros(0, np.float32), *stars])
+    return Ratings(with_values(listens, values), 1.0, 5.0, from_listens=True)
+
+
+def _stars_by_rank(plays: Matrix) -> Array:
+    """Each user's least played artist gets 1 and their most played 5. Equal counts share a rank."""
+    keys = row_of_entries(plays).astype(np.int64) << 32 | plays.data.view(np.int32)
+    order = np.argsort(keys)
+    firsts = np.flatnonzero(np.diff(keys[order], prepend=-1))
+    ties = np.diff(firsts, append=plays.nnz)
+    ranks = np.empty(plays.nnz)
+    ranks[order] = np.repeat(firsts + (ties - 1) / 2, ties)
+    middles = plays.indptr[:-1] + (row_counts(plays) - 1) / 2
+    steps = divide(4.0, row_counts(plays) - 1.0)
+    return (3 + (ranks - per_entry(plays, middles)) * per_entry(plays, steps)).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """`μ + b_user + b_artist`, and each artist's mean and number of raters."""
+
+    mean: float
+    users: Array
+    artists: Array
+    artist_means: Array
+    raters: Array
+
+    @staticmethod
+    def fit(ratings: Matrix) -> "Baseline":
+        """Ridge regression, by alternating between artists and users."""
+        user_counts, raters = row_counts(ratings), column_counts(ratings)
+        user_sums = row_sums(ratings, ratings.data)
+        values = ratings.data.astype(np.float64)
+        rated = csr_array((values, ratings.indices, ratings.indptr), shape=ratings.shape)
+        artist_sums = rated.T @ np.ones(ratings.shape[0])
+        mean = float(user_sums.sum() / max(ratings.nnz, 1))
+        rated.data[:] = 1
+        users = np.zeros(ratings.shape[0])
+        for _ in range(PASSES):
+            artists = (artist_sums - mean * raters - rated.T @ users) / (raters + ARTIST_RIDGE)
+            users = (user_sums - mean * user_counts - rated @ artists) / (user_counts + USER_RIDGE)
+        return Baseline(mean, users, artists, divide(artist_sums, raters), raters)
+
+    def predict(self, users: Array, artists: Array) -> Array:
+        """Unclipped. A position of −1 is an unknown id, which has no bias."""
+        biases: Array = np.append(self.users, 0)[users] + np.append(self.artists, 0)[artists]
+        return self.mean + biases

@@ -1,0 +1,107 @@
+"""What users have heard and like, in the forms that list models read."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from recsys.arrays import (
+    Array,
+    Dataset,
+    Matrix,
+    column_counts,
+    divide,
+    keep_entries,
+    ones,
+    per_entry,
+    row_counts,
+    row_sums,
+    with_values,
+)
+from recsys.models.ratings import rating_scale
+from recsys.settings import Cfbis
+
+
+def scale_rows(matrix: Matrix, factors: Array) -> Matrix:
+    return with_values(matrix, matrix.data * per_entry(matrix, factors.astype(np.float32)))
+
+
+def scale_columns(matrix: Matrix, factors: Array) -> Matrix:
+    return with_values(matrix, matrix.data * factors.astype(np.float32)[matrix.indices])
+
+
+def row_norms(matrix: Matrix) -> Array:
+    return np.sqrt(row_sums(matrix, np.square(matrix.data)))
+
+
+def unit_rows(matrix: Matrix) -> Matrix:
+    return scale_rows(matrix, divide(1, row_norms(matrix)))
+
+
+def rows_summing_to_one(matrix: Matrix) -> Matrix:
+    return scale_rows(matrix, divide(1, row_sums(matrix, matrix.data)))
+
+
+def _marks(matrix: Matrix) -> Matrix:
+    return csr_array(
+        (np.ones(matrix.nnz, np.bool_), matrix.indices, matrix.indptr), shape=matrix.shape
+    )
+
+
+class Taste:
+    def __init__(self, data: Dataset, settings: Cfbis) -> None:
+        self.data = data
+        self.allowed: Array = ~data.rules.blocked_artists
+        self.middle = np.float32(sum(rating_scale(data.ratings, settings)) / 2)
+
+    @cached_property
+    def hidden(self) -> Matrix:
+        """What each user must not be shown: all they have seen, and what is blocked for them."""
+        data = self.data
+        others = [matrix for matrix in (data.ratings, data.rules.blocked_pairs) if matrix.nnz]
+        return sum(map(_marks, others), _marks(data.listens))
+
+    @cached_property
+    def shares(self) -> Matrix:
+        """`C'`: play counts, each row scaled to sum 1.
+
+        For a user with no listens, the artists rated at or above the middle of the scale stand in.
+        """
+        listens, ratings = self.data.listens, self.data.ratings
+        played = keep_entries(listens, listens.data > 0)
+        stands_in = (row_counts(played) == 0) & (row_counts(ratings) > 0)
+        if stands_in.any():
+            liked = per_entry(ratings, stands_in) & (ratings.data >= self.middle)
+            played = played + ones(keep_entries(ratings, liked))
+        return rows_summing_to_one(played)
+
+    @cached_property
+    def heard(self) -> Matrix:
+        """`B`: 1 for each artist in `shares`."""
+        return ones(self.shares)
+
+    @cached_property
+    def listeners(self) -> Array:
+        return column_counts(self.shares)
+
+    @cached_property
+    def likes(self) -> Matrix:
+        """Evidence of liking, about 1 for a typical artist of the user's and more for a favourite.
+
+        It comes from plays and from ratings at or above the middle of the scale. A lower rating
+        cancels the plays.
+        """
+        listens, ratings = self.data.listens, self.data.ratings
+        played = keep_entries(listens, listens.data > 0)
+        strength = with_values(played, np.log1p(played.data))
+        likes = scale_rows(strength, divide(row_counts(played), row_sums(played, strength.data)))
+        if not ratings.nnz:
+            return likes
+        reach = ratings.data.max() - self.middle
+        above = (
+            (ratings.data - self.middle) / reach
+            if reach > 0
+            else np.where(ratings.data < self.middle, -1, 0.5)
+        )
+        likes = likes + with_values(ratings, np.where(above >= 0, 0.5 + above, -1e9))
+        return keep_entries(likes, likes.data > 0)
