@@ -1,0 +1,108 @@
+"""The command that loads input into the warehouse."""
+
+import signal
+from pathlib import Path
+from typing import Any
+
+import click
+
+from recsys.cli.options import open_config, set_option
+from recsys.cli.output import Output, row_output
+from recsys.text import printable
+
+TABLES = ["users", "artists", "listens", "plays", "ratings", "trust", "trust_edges"]
+
+
+def _column_choices(_: click.Context, __: click.Parameter, given: tuple[str]) -> dict[str, str]:
+    if any("=" not in choice for choice in given):
+        raise click.BadParameter("write NAME=SOURCE, such as user_id=customer.")
+    return {name.strip(): source for name, _, source in (c.partition("=") for c in given)}
+
+
+@click.command("import")
+@click.argument("table", type=click.Choice(TABLES), metavar="TABLE")
+@click.argument("files", nargs=-1, metavar="FILE...")
+@click.option(
+    "--mode",
+    type=click.Choice(["upsert", "add", "replace"]),
+    help="Counts are totals, increments, or the whole table.  [default: upsert, but stop if a "
+    "stored play count would change]",
+)
+@click.option(
+    "--column",
+    "columns",
+    multiple=True,
+    callback=_column_choices,
+    metavar="NAME=SOURCE",
+    help="Read column NAME from this heading or position; NAME= reads none. Repeatable.",
+)
+@click.option("--user", metavar="ID", help="Whose rows these are, if the file is one user's.")
+@click.option("--dry-run", is_flag=True, help="Show how the first rows are read; change nothing.")
+@click.option("--skip-bad-rows", is_flag=True, help="Load the rest, and write bad rows to a file.")
+@click.option(
+    "--rejects",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="That file.  [default: ./TABLE-rejects.csv]",
+)
+@click.option("--again", is_flag=True, help="With --mode add: add rows that were added before.")
+@click.option("--url", envvar="RECSYS_IMPORT_URL", show_envvar=True, help="A database to query.")
+@click.option("--query", metavar="SQL", help="The SELECT to run there, instead of reading files.")
+@click.option("--header/--no-header", default=None, help="Whether the first row names the columns.")
+@click.option("--delimiter", help="What separates fields, such as ';', tab or space.")
+@click.option(
+    "--quotes", type=click.Choice(["csv", "literal"]), help="Quotes enclose fields, or are text."
+)
+@click.option("--encoding", help="The text encoding, such as cp1251.")
+@click.option("--decimal", type=click.Choice(["point", "comma"]), help="The decimal mark.")
+@click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="How to read 03/04/2021.")
+@click.option("--sheet", help="The sheet of a workbook.")
+@row_output
+@set_option
+def import_(
+    table: str,
+    files: tuple[str, ...],
+    url: str | None,
+    query: str | None,
+    output: Output,
+    assignments: tuple[str, ...],
+    **choices: Any,
+) -> None:
+    """Load users, artists, listens, plays, ratings or trust, all or nothing.
+
+    Reads delimited text, xlsx, Parquet, JSON and play histories, plain, gzipped or zipped. The
+    FILE - is standard input.
+
+    \b
+    Examples:
+      recsys import listens user_artists.dat
+      recsys import listens today.csv --mode add
+      recsys import plays my_spotify_data.zip --user 42
+      recsys import ratings export.xlsx --column rating=Note --dry-run
+      recsys import trust --url postgresql://app@db/music --query 'SELECT * FROM friends'
+    """
+    if bool(files) == bool(query) or (query and not url):
+        raise click.UsageError("Give either files, or --url with --query.")
+    from recsys.cli.logs import log
+    from recsys.storage.importing import ImportOptions, import_files, import_query
+
+    # Being stopped must unwind like Ctrl-C, which removes the private copies of the input.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    config, options = open_config(assignments), ImportOptions(**choices)
+    if url and query:
+        summary = import_query(config, table, url, query, options)
+    else:
+        summary = import_files(config, table, files, options)
+    for note in summary.notes:
+        log.info("%s", note)
+    if options.dry_run:
+        columns = list(dict.fromkeys(name for row in summary.preview for name in row))
+        output.rows(columns, [[row.get(name) for name in columns] for row in summary.preview])
+        log.info("%s", summary)
+    elif output.format == "table":
+        click.echo("\n".join(map(printable, str(summary).split("\n"))))
+    else:
+        counts = summary.counts()
+        output.rows(list(counts), [list(counts.values())])
+
+
+COMMANDS = [import_]

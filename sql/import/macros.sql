@@ -1,0 +1,98 @@
+-- How text becomes ids, numbers and times. `staging.py` sets the variables.
+
+CREATE MACRO has(role) AS list_contains(getvariable('roles'), role);
+
+-- Few cells need trimming, and asking is several times faster than doing.
+CREATE MACRO trimmed(text) AS CASE
+    WHEN text < '!' OR suffix(text, ' ') OR text >= '~' OR suffix(text, chr(160))
+    THEN nullif(trim(text), '') ELSE text END;
+
+CREATE MACRO shown(text) AS to_json(CASE
+    WHEN length(text) > 60 THEN left(text, 60) || '…' ELSE text END)::VARCHAR;
+
+-- A whole number in a float column is the id 7, not 7.0, while the type still has every digit.
+CREATE MACRO float_text(number, exact_below) AS CASE
+    WHEN isnan(number) THEN NULL
+    WHEN abs(number) >= exact_below THEN printf('%.16e', number)
+    WHEN number = trunc(number) THEN number::BIGINT::VARCHAR
+    ELSE number::VARCHAR END;
+
+CREATE MACRO id_fault(role, id) AS CASE
+    WHEN id IS NULL THEN role || ' is empty'
+    WHEN NOT regexp_matches(id, '^[ \x{a0}]|[\x00\t\n+#]') AND strlen(id) <= getvariable('longest')
+        THEN NULL
+    WHEN trim(id) = '' THEN role || ' is empty'
+    WHEN length(id) > getvariable('longest')
+        THEN role || ' is over the limit of ' || getvariable('longest') || ' characters'
+    WHEN getvariable('is_hand_made') AND regexp_matches(id, '[\x00\t\n]')
+        THEN role || ' ' || shown(id) || ' has a tab, line break or NUL; check --delimiter'
+    WHEN getvariable('is_hand_made') AND id IN ('#N/A', '#REF!', '#VALUE!', '#NAME?', '#DIV/0!')
+        THEN role || ' is the spreadsheet error ' || id
+    WHEN regexp_full_match(id, '\d[.,]\d+[eE]\+\d\d')
+        THEN role || ' ' || id || ' was rounded as a number; export the column as text'
+    END;
+
+CREATE MACRO name_fault(name) AS CASE WHEN length(name) > getvariable('longest')
+    THEN 'the name is over the limit of ' || getvariable('longest') || ' characters' END;
+
+-- Numbers. Only a form such as 1,234 or 1.234 depends on the decimal mark.
+
+CREATE MACRO with_point(text) AS try_cast(CASE
+    WHEN regexp_full_match(text, '[+-]?[1-9]\d{0,2}((,\d\d)*,\d{3}|[\pZ''’]\d{3})+(\.\d*)?')
+    THEN regexp_replace(text, '[,\pZ''’]', '', 'g') ELSE text END AS DOUBLE);
+
+CREATE MACRO with_comma(text) AS with_point(translate(text, '.,', ',.'));
+
+CREATE MACRO is_doubtful_number(text) AS regexp_full_match(text, '\s*[+-]?[1-9]\d{0,2}[.,]\d{3}\s*');
+
+CREATE MACRO read_number(text) AS coalesce(
+    CASE WHEN strlen(text) < 5 OR NOT contains(text, '.') THEN try_cast(text AS DOUBLE) END,
+    CASE
+        WHEN NOT is_doubtful_number(text) THEN coalesce(with_point(text), with_comma(text))
+        WHEN getvariable('decimal_mark') = 'point' THEN with_point(text)
+        WHEN getvariable('decimal_mark') = 'comma' THEN with_comma(text)
+    END);
+
+-- Times, as UTC. Only a form such as 03/04/2021 depends on the order of day and month.
+
+CREATE MACRO spaced(text) AS regexp_replace(regexp_replace(regexp_replace(
+    trim(text), '^(\d+)[./-] ?(\w+)[./-] ?(\d+)', '\1 \2 \3'), '[,\pZ]+', ' ', 'g'),
+    ' (UTC|GMT)$', '');
+
+CREATE MACRO in_utc(instant) AS try(make_timestamp(epoch_us(instant)));
+CREATE MACRO day_first(text) AS in_utc(try_strptime(spaced(text), day_first_formats()));
+CREATE MACRO month_first(text) AS in_utc(try_strptime(spaced(text), month_first_formats()));
+
+CREATE MACRO is_doubtful_date(text) AS
+    regexp_matches(text, '^\s*\d\d?[/-]\d\d?[/-]') AND day_first(text) <> month_first(text);
+
+-- The size of a number tells its unit. Without a heading, a small one is no sign of a time.
+CREATE MACRO from_number(number) AS try(CASE
+    WHEN number >= 1e17 THEN make_timestamp((number / 1e3)::BIGINT)
+    WHEN number >= 1e14 THEN make_timestamp(number::BIGINT)
+    WHEN number BETWEEN 19e12 AND 22e12 THEN strptime(number::BIGINT::VARCHAR, '%Y%m%d%H%M%S')
+    WHEN number >= 1e11 THEN make_timestamp((number * 1e3)::BIGINT)
+    WHEN number >= 1e8 THEN make_timestamp((number * 1e6)::BIGINT)
+    WHEN number BETWEEN 19e6 AND 22e6 THEN strptime(number::BIGINT::VARCHAR, '%Y%m%d')
+    WHEN getvariable('by_position') THEN NULL
+    WHEN number BETWEEN 20000 AND 80000 AND NOT getvariable('is_history')
+        THEN TIMESTAMP '1899-12-30' + to_seconds(round(number * 86400))
+    WHEN number >= 0 THEN make_timestamp((number * 1e6)::BIGINT)
+    END);
+
+CREATE MACRO means_no_time(text) AS text IS NULL OR lower(text) IN
+    ('0', 'null', 'none', 'na', 'n/a', 'nan', 'nat', '\n', '0000-00-00', '0000-00-00 00:00:00');
+
+CREATE MACRO read_time(text) AS CASE
+    WHEN text IS NULL OR text = '0' THEN NULL
+    WHEN regexp_full_match(text, '\d+([.,]\d+)?([eE]\+?\d+)?')
+        THEN from_number(try_cast(replace(text, ',', '.') AS DOUBLE))
+    WHEN regexp_matches(text, '^\d{4}[/-].*\d(Z|[+-]\d\d:?\d*| UTC)?$')
+        THEN in_utc(try_cast(text AS TIMESTAMPTZ))
+    WHEN NOT regexp_matches(text, '^\s*\d\d?[./-] ?\d\d?[./-]')
+        THEN in_utc(try_strptime(spaced(text), unmistakable_formats()))
+    WHEN getvariable('date_order') = 'dmy' THEN day_first(text)
+    WHEN getvariable('date_order') = 'mdy' THEN month_first(text)
+    WHEN is_doubtful_date(text) THEN NULL
+    ELSE coalesce(day_first(text), month_first(text))
+    END;
