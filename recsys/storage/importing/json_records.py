@@ -29,6 +29,8 @@ def read_json(work: Workspace, file: File) -> Source | None:
     start = _start(file.path)
     has_lines = bool(_OBJECT_PER_LINE.match(start))
     form = "newline_delimited" if has_lines else "array" if _ARRAY.match(start) else "unstructured"
+    if form == "array" and not _end(file.path).rstrip().endswith(b"]"):
+        raise InputError("it is cut off: its array is never closed. Export it again.")
     records = work.new_name()
     arguments = {
         "path": str(file.path),
@@ -70,6 +72,12 @@ def read_json(work: Workspace, file: File) -> Source | None:
 def _start(path: Path) -> str:
     with path.open(encoding="utf-8") as text:
         return text.read(1 << 17)
+
+
+def _end(path: Path) -> bytes:
+    with path.open("rb") as content:
+        content.seek(max(0, path.stat().st_size - 4096))
+        return content.read()
 
 
 def _pointer(key: Sequence[str]) -> str:
