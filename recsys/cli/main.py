@@ -5,12 +5,13 @@ from pathlib import Path
 
 import click
 
-from recsys.cli import import_commands, setup_commands
+from recsys.cli import evaluation_commands, import_commands, setup_commands
 from recsys.errors import RecsysError
 
 COMMAND_MODULES = [
     setup_commands,
     import_commands,
+    evaluation_commands,
 ]
 
 

@@ -1,0 +1,1 @@
+"""One HTML file on the data, the models and past runs."""

@@ -1,0 +1,59 @@
+"""Evaluates the models on a warehouse's data, or on any dataset."""
+
+from collections.abc import Callable
+
+import pandas as pd
+
+from recsys.arrays import Dataset
+from recsys.config import Config
+from recsys.errors import ConfigError
+from recsys.evaluation.estimates import Results
+from recsys.evaluation.links import evaluate_links
+from recsys.evaluation.lists import evaluate_lists
+from recsys.evaluation.options import Options
+from recsys.evaluation.ratings import evaluate_ratings
+from recsys.evaluation.splits import Times
+from recsys.machine import thread_count
+from recsys.models.engine import Engine
+from recsys.models.workbench import Workbench
+from recsys.settings import Settings
+from recsys.storage.database import Connection
+from recsys.storage.snapshot import Snapshot, pull, times_of
+from recsys.storage.warehouse import open_warehouse
+
+KINDS: dict[str, Callable[[Workbench, Options, Times | None], Results]] = {
+    "links": evaluate_links,
+    "lists": evaluate_lists,
+    "ratings": evaluate_ratings,
+}
+
+
+def evaluate(config: Config, kind: str, options: Options | None = None) -> pd.DataFrame:
+    """A row for each model, length and group. The warehouse is held only while it is read."""
+    options = options or Options()
+    with open_warehouse(config, read_only=True) as db:
+        snapshot, times = pull_for(db, options)
+    return evaluate_data(snapshot.data, config.settings, kind, options, times).table()
+
+
+def evaluate_data(
+    data: Dataset,
+    settings: Settings,
+    kind: str,
+    options: Options | None = None,
+    times: Times | None = None,
+) -> Results:
+    if kind not in KINDS:
+        raise ConfigError(f"Cannot evaluate {kind!r}. Choose from: {', '.join(KINDS)}.")
+    return KINDS[kind](workbench(data, settings), options or Options(), times)
+
+
+def workbench(data: Dataset, settings: Settings) -> Workbench:
+    return Workbench(data, settings, Engine(thread_count(settings.compute.threads)))
+
+
+def pull_for(db: Connection, options: Options) -> tuple[Snapshot, Times | None]:
+    """The inputs, with their times if the split needs them."""
+    snapshot = pull(db)
+    by_time = options.split == "time"
+    return snapshot, Times.of(snapshot.data, *times_of(db, snapshot)) if by_time else None
