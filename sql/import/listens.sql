@@ -20,6 +20,7 @@ SELECT
     user_id,
     artist_id,
     old_count,
+    row_id,
     new_count + if(getvariable('mode') = 'add', old_count, 0) AS play_count,
     if(getvariable('mode') = 'replace', new_time, greatest(old_time, new_time)) AS last_played_at,
     play_count <> old_count OR last_played_at IS DISTINCT FROM old_time AS differs
@@ -27,6 +28,7 @@ FROM (
     SELECT
         user_id,
         artist_id,
+        if(count(*) = 1, min(stored.rowid), NULL) AS row_id,
         sum(stored.play_count)::BIGINT AS old_count,
         max(stored.last_played_at) AS old_time,
         max(new.play_count) AS new_count,
@@ -35,10 +37,11 @@ FROM (
     GROUP BY user_id, artist_id
 );
 
-CREATE OR REPLACE TEMP VIEW outdated AS
-SELECT user_id, artist_id, play_count, last_played_at FROM matched WHERE differs;
+CREATE OR REPLACE TEMP VIEW outdated AS FROM matched WHERE differs;
 
 CREATE OR REPLACE TEMP VIEW arrivals AS
-FROM incoming ANTI JOIN matched USING (user_id, artist_id) UNION ALL FROM outdated;
+FROM incoming ANTI JOIN matched USING (user_id, artist_id)
+UNION ALL
+SELECT user_id, artist_id, play_count, last_played_at FROM outdated;
 
 SELECT (SELECT count(*) FROM incoming), count(*), count(*) FILTER (differs) FROM matched;

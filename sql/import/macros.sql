@@ -2,10 +2,7 @@
 
 CREATE MACRO has(role) AS list_contains(getvariable('roles'), role);
 
--- Few cells need trimming, and asking is several times faster than doing.
-CREATE MACRO trimmed(text) AS CASE
-    WHEN text < '!' OR suffix(text, ' ') OR text >= '~' OR suffix(text, chr(160))
-    THEN nullif(trim(text), '') ELSE text END;
+CREATE MACRO trimmed(text) AS nullif(trim(text), '');
 
 CREATE MACRO shown(text) AS to_json(CASE
     WHEN length(text) > 60 THEN left(text, 60) || '…' ELSE text END)::VARCHAR;
@@ -19,8 +16,10 @@ CREATE MACRO float_text(number, exact_below) AS CASE
 
 CREATE MACRO id_fault(role, id) AS CASE
     WHEN id IS NULL THEN role || ' is empty'
-    WHEN NOT regexp_matches(id, '^[ \x{a0}]|[\x00\t\n+#]') AND strlen(id) <= getvariable('longest')
-        THEN NULL
+    -- Nearly every id passes this test, which is faster than a pattern.
+    WHEN id >= '$' AND id < '~' AND strlen(id) < 256 AND NOT (
+        contains(id, '+') OR contains(id, chr(0)) OR contains(id, chr(9)) OR contains(id, chr(10))
+    ) THEN NULL
     WHEN trim(id) = '' THEN role || ' is empty'
     WHEN length(id) > getvariable('longest')
         THEN role || ' is over the limit of ' || getvariable('longest') || ' characters'

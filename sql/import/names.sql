@@ -12,9 +12,9 @@ SELECT {key}, new.name, bool_or(
 FROM {table} AS stored JOIN incoming AS new USING ({key})
 GROUP BY {key}, new.name;
 
-CREATE OR REPLACE TEMP VIEW outdated AS SELECT {key}, name FROM matched WHERE differs;
+CREATE OR REPLACE TEMP VIEW outdated AS SELECT *, NULL AS row_id FROM matched WHERE differs;
 
 CREATE OR REPLACE TEMP VIEW arrivals AS
-FROM incoming ANTI JOIN matched USING ({key}) UNION ALL FROM outdated;
+FROM incoming ANTI JOIN matched USING ({key}) UNION ALL SELECT {key}, name FROM outdated;
 
 SELECT (SELECT count(*) FROM incoming), count(*), count(*) FILTER (differs) FROM matched;

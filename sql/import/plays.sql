@@ -1,10 +1,10 @@
 -- A play is a user, an artist and a time. Plays without a time can only be counted, so a pair
 -- keeps as many as the file or the table that has most: `copy` numbers them.
 CREATE OR REPLACE TEMP TABLE candidates AS
-SELECT user_id, artist_id, moment AS played_at, 1 AS copy, min(source) AS source
+SELECT user_id, artist_id, moment AS played_at, 1 AS copy
 FROM kept WHERE moment IS NOT NULL GROUP BY ALL
 UNION ALL
-SELECT DISTINCT user_id, artist_id, NULL, row_number() OVER (PARTITION BY user_id, artist_id, source), 0
+SELECT DISTINCT user_id, artist_id, NULL, row_number() OVER (PARTITION BY user_id, artist_id, source)
 FROM kept WHERE moment IS NULL;
 
 -- Some exports drop the seconds, so a history's play on the minute is the same as one later in
@@ -14,15 +14,15 @@ CREATE OR REPLACE TEMP MACRO is_rounded(instant) AS
     getvariable('by_minute') AND instant = minute_of(instant);
 
 DELETE FROM candidates USING (
-    SELECT rounded.rowid AS id
-    FROM candidates AS rounded JOIN candidates AS precise
-        ON precise.user_id = rounded.user_id AND precise.artist_id = rounded.artist_id
-        AND minute_of(precise.played_at) = rounded.played_at
-    WHERE is_rounded(rounded.played_at) AND precise.played_at <> minute_of(precise.played_at)
-    GROUP BY rounded.rowid
+    SELECT user_id, artist_id, rounded.moment
+    FROM kept AS rounded JOIN kept AS precise USING (user_id, artist_id)
+    WHERE is_rounded(rounded.moment)
+        AND minute_of(precise.moment) = rounded.moment AND precise.moment <> rounded.moment
+    GROUP BY ALL
     HAVING bool_and(precise.source <> rounded.source)
 ) AS doubled
-WHERE candidates.rowid = doubled.id;
+WHERE doubled.user_id = candidates.user_id AND doubled.artist_id = candidates.artist_id
+    AND doubled.moment = candidates.played_at;
 
 CREATE OR REPLACE TEMP VIEW incoming AS SELECT user_id, artist_id, played_at FROM candidates;
 
@@ -46,7 +46,7 @@ WHERE getvariable('mode') <> 'replace' AND is_rounded(new.played_at)
     );
 
 CREATE OR REPLACE TEMP TABLE outdated AS
-SELECT DISTINCT user_id, artist_id, played_at FROM plays AS stored
+SELECT DISTINCT user_id, artist_id, played_at, NULL AS row_id FROM plays AS stored
 SEMI JOIN arrivals AS new
     ON new.user_id = stored.user_id AND new.artist_id = stored.artist_id
     AND minute_of(new.played_at) = stored.played_at

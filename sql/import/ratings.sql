@@ -12,7 +12,8 @@ CREATE OR REPLACE TEMP TABLE matched AS
 WITH per_time AS (
     SELECT
         user_id, artist_id, new.rating, new.rated_at,
-        stored.rated_at AS old_time, avg(stored.rating) AS old_rating
+        stored.rated_at AS old_time, avg(stored.rating) AS old_rating,
+        count(*) AS copies, min(stored.rowid) AS first_row
     FROM ratings AS stored JOIN incoming AS new USING (user_id, artist_id)
     GROUP BY ALL
 )
@@ -23,13 +24,17 @@ SELECT user_id, artist_id, rating, rated_at, CASE
     WHEN rated_at IS NULL THEN rating <> old_rating
     WHEN rated_at = old_time THEN rating <> old_rating
     ELSE old_time IS NULL OR rated_at > old_time
-END AS differs
+END AS differs,
+if(sum(copies) OVER pair = 1, first_row, NULL) AS row_id
 FROM per_time
-QUALIFY row_number() OVER (PARTITION BY user_id, artist_id ORDER BY old_time DESC NULLS LAST) = 1;
+WINDOW pair AS (PARTITION BY user_id, artist_id)
+QUALIFY old_time IS NOT DISTINCT FROM max(old_time) OVER pair;
 
-CREATE OR REPLACE TEMP VIEW outdated AS SELECT * EXCLUDE (differs) FROM matched WHERE differs;
+CREATE OR REPLACE TEMP VIEW outdated AS FROM matched WHERE differs;
 
 CREATE OR REPLACE TEMP VIEW arrivals AS
-FROM incoming ANTI JOIN matched USING (user_id, artist_id) UNION ALL FROM outdated;
+FROM incoming ANTI JOIN matched USING (user_id, artist_id)
+UNION ALL
+SELECT user_id, artist_id, rating, rated_at FROM outdated;
 
 SELECT (SELECT count(*) FROM incoming), count(*), count(*) FILTER (differs) FROM matched;

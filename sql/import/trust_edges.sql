@@ -5,6 +5,6 @@ SELECT user_id, friend_id FROM singles UNION ALL SELECT DISTINCT user_id, friend
 CREATE OR REPLACE TEMP TABLE arrivals AS
 FROM incoming ANTI JOIN trust_edges USING (user_id, friend_id);
 
-CREATE OR REPLACE TEMP VIEW outdated AS FROM incoming WHERE false;
+CREATE OR REPLACE TEMP VIEW outdated AS SELECT *, NULL AS row_id FROM incoming WHERE false;
 
 SELECT count(*), count(*) - (SELECT count(*) FROM arrivals), 0 FROM incoming;

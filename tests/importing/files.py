@@ -31,8 +31,8 @@ def workbook(formats=(), **sheets):
             sheet.append(row)
         for cell in (cell for row in sheet for cell in row if isinstance(cell.value, str)):
             cell.data_type = "s"
-        for address, number_format in formats:
-            sheet[address].number_format = number_format
+    for address, number_format in formats:
+        sheet[address].number_format = number_format
     content = io.BytesIO()
     book.save(content)
     return content.getvalue()

@@ -63,10 +63,12 @@ def test_a_broken_file_is_refused_even_when_skipping(importer, kind):
 
 
 def test_ids_that_are_no_ids(importer):
-    rows = f"{'x' * 10_001},a,1,\n1.23457E+18,a,1,\n#N/A,a,1,\n"
+    rows = f"{'x' * 10_001},a,1,\n1.23457E+18,a,1,\n#N/A,a,1,\nu\0,a,1,\n"
     nested = '[{"user": 1, "item": [2], "plays": 3}]'
     message = importer.refusal("listens", HEADER + rows)
-    assert all(cause in message for cause in ("limit of 10000", "rounded", "spreadsheet error"))
+    assert all(
+        cause in message for cause in ("limit of 10000", "rounded", "spreadsheet error", "NUL")
+    )
     assert "a list or an object" in importer.refusal("listens", nested)
 
 

@@ -47,7 +47,7 @@ def test_lastfm_1k_goes_to_plays_once(importer):
 
 def test_scrobbles_need_a_user_and_keep_undated_plays(importer):
     assert "--user" in importer.refusal("plays", SCROBBLES)
-    importer.load("plays", SCROBBLES, SCROBBLES, user="me")
+    importer.load("plays", SCROBBLES, "My scrobbles,,,\n" + SCROBBLES, user="me")
     assert importer.load("plays", SCROBBLES, user="me").added == 0
     assert importer.named("plays", "played_at") == [
         ("me", "Low", NOON),
@@ -109,6 +109,7 @@ def test_spotify_leaves_out_podcasts_skips_and_private_plays(importer):
     assert (summary.read, summary.added, summary.merged) == (7, 2, 2)
     assert list(summary.left_out.values()) == [1, 1, 1]
     assert len(importer.rows("artists")) == 2
+    assert "--column" in importer.refusal("plays", extended, user="me", columns={"played_at": "ts"})
 
 
 def test_rejects_hold_no_ip_address(importer):

@@ -25,7 +25,7 @@ FORMS = {
     "files joined end to end": CLEAN.replace("\n7", "\nuser_id,artist_id,rating\n7"),
     "gzip": gzip.compress(CLEAN.encode()),
     "zip": zipped({"ratings.csv": CLEAN, "__MACOSX/._ratings.csv": "\0"}),
-    "xlsx": workbook([("A4", "000")], Sheet=SHEET),
+    "xlsx": workbook([("A4", "000")], Notes=[["Read me first"]], Sheet=SHEET),
     "parquet": parquet(userId=["007", "7"], item_id=["Björk", "b"], rating=[3.5, 0]),
     "json": "[" + ",\n".join(RECORDS) + "]",
     "json in a wrapper": '{"count": 2, "rows": [' + ",".join(RECORDS) + "]}",
@@ -131,8 +131,10 @@ def test_columns_map_by_heading_or_position(importer):
         ("ratings", "1,2,3,5\n", "is not a time"),
         ("artists", "1 Low\n2 Can\n", "--delimiter"),
         ("ratings", workbook(a=SHEET, b=SHEET), "--sheet"),
+        ("artists", "artist_key,name\nk,Low\n", "--column artist_id=NAME"),
+        ("trust", "user,friend\n7.0,8.0\n", "not the id 7"),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_what_could_be_misread_is_refused(importer, table, content, remedy):
     assert remedy in importer.refusal(table, content)

@@ -6,20 +6,13 @@ from dataclasses import replace
 
 from recsys.errors import InputError
 from recsys.storage.database import literal
-from recsys.storage.importing import shapes
+from recsys.storage.importing import doubts, shapes
+from recsys.storage.importing.doubts import MissingColumn, listed
 from recsys.storage.importing.shapes import Field, Shape, plain
-from recsys.storage.importing.source import Layout, Naming, Workspace
-
-Sample = Sequence[Sequence[str]]
-Positions = dict[str, int]
-"""Each role's column, from 0."""
+from recsys.storage.importing.source import Layout, Naming, Positions, Sample, Workspace
 
 NUMBER = re.compile(r"[+-]?[\d.,' ]*\d([eE][+-]?\d+)?")
 _ABOUT_A_TRACK = re.compile("track|album|song|title|release|duration|^id$|^$")
-
-
-class MissingColumn(InputError):
-    """The headings lack a column that the table needs."""
 
 
 def by_heading(work: Workspace, headings: Sequence[str], sample: Sample) -> Layout:
@@ -31,9 +24,14 @@ def by_heading(work: Workspace, headings: Sequence[str], sample: Sample) -> Layo
     _require(work, shape, positions, headings)
     ignored = [column for column in range(len(headings)) if column not in positions.values()]
     if shape is shapes.PLAYS and not work.options.columns:
-        _refuse_counts([headings[column] for column in ignored])
+        doubts.refuse_counts([headings[column] for column in ignored])
     if shape is shapes.TRUST and "value" not in positions and "weight" not in work.options.columns:
-        _refuse_unread_distrust(headings, ignored, sample)
+        doubts.refuse_unread_distrust(headings, ignored, sample)
+
+    unread = [headings[column] for column in ignored if headings[column]]
+    if shape is shapes.ARTISTS and unread:
+        doubts.refuse_unread_id_or_name(work, positions, unread)
+    doubts.refuse_float_ids(work, positions, sample)
 
     naming: Naming = "named" if "artist_name" in positions else "id"
     if "artist_id" not in positions and shape is shapes.ARTISTS:
@@ -44,7 +42,7 @@ def by_heading(work: Workspace, headings: Sequence[str], sample: Sample) -> Layo
             naming = "mbid"
         elif heading in shapes.LOOSE_ARTIST.split() and naming == "id":
             naming = "loose" if shape.field("artist_name") else "id"
-    return layout(work, shape, positions, naming)
+    return replace(layout(work, shape, positions, naming), ignored=unread)
 
 
 def by_position(work: Workspace, sample: Sample) -> Layout:
@@ -68,6 +66,7 @@ def by_position(work: Workspace, sample: Sample) -> Layout:
         if field.name not in work.options.columns and column not in positions.values():
             positions[field.role] = column
     _require(work, shape, positions, sample[0])
+    doubts.refuse_float_ids(work, positions, sample)
     if "name" in positions and "name" not in work.options.columns:
         names = [row[positions["name"]] for row in sample]
         if len(names) > 2 and all(name.isdigit() for name in names):
@@ -135,7 +134,7 @@ def _chosen(work: Workspace, shape: Shape, headings: Sequence[str]) -> Positions
             positions[field.role] = found[0]
         else:
             raise MissingColumn(
-                f"--column {field.name}={wanted} names no single column of: {_listed(headings)}."
+                f"--column {field.name}={wanted} names no single column of: {listed(headings)}."
             )
     return positions
 
@@ -153,7 +152,7 @@ def _require(work: Workspace, shape: Shape, positions: Positions, seen: Sequence
                 "play_count": ", or import single plays with their times as `plays`",
             }
             raise MissingColumn(
-                f"found no {field.name} column in: {_listed(seen)}. Name it with --column "
+                f"found no {field.name} column in: {listed(seen)}. Name it with --column "
                 f"{field.name}=NAME or {field.name}=POSITION{other_way.get(field.name, '')}."
             )
 
@@ -167,25 +166,3 @@ def _are_plays(work: Workspace, headings: Sequence[str], sample: Sample) -> bool
         and any(NUMBER.fullmatch(row[column]) for row in sample)
         for column, heading in enumerate(headings)
     )
-
-
-def _refuse_counts(ignored: Sequence[str]) -> None:
-    for heading in ignored:
-        if plain(heading) in " ".join(shapes.PLAY_COUNT.aliases).split():
-            raise InputError(
-                f"{heading!r} looks like play counts, but a row of `plays` is one play. Import it "
-                "as `listens`, or confirm with --column played_at=NAME."
-            )
-
-
-def _refuse_unread_distrust(headings: Sequence[str], ignored: list[int], sample: Sample) -> None:
-    for column in ignored:
-        if any(re.fullmatch(r"-[\d.,]+", row[column]) for row in sample):
-            raise InputError(
-                f"{headings[column]!r} has negative numbers, which may mean distrust. Give "
-                f"--column weight={column + 1} if so, or --column weight= to ignore it."
-            )
-
-
-def _listed(cells: Sequence[str]) -> str:
-    return ", ".join(repr(cell[:40]) for cell in cells[:20])

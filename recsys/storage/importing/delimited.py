@@ -161,9 +161,11 @@ def _delimiter(work: Workspace, path: Path) -> str:
     sample = "\n".join([line[:2000] for line in lines if line.strip()][:60])
     if "\0" in sample[:8]:
         raise InputError("it is not plain text. Name its encoding, such as --encoding utf-16-le.")
-    # Names are full of spaces, and quotes in dumps are not balanced.
+    # Names are full of spaces. Quotes are masked, since in dumps they are not balanced.
     candidates = [",", "\t", ";", "|", _STAND_IN] + ([] if work.shape.field("name") else [" "])
-    sample = re.sub(r"""(?<![^\n,;\t| :])"[^"\n]*"|["'~\\]""", "x", sample).replace("::", _STAND_IN)
+    sample = re.sub(r"""(?<![^\n,;\t| :])"[^"\n]*"|["'~\\\0]""", "x", sample).replace(
+        "::", _STAND_IN
+    )
     dialect = Detector().detect(sample or ",", delimiters=candidates, method="consistency")
     if dialect is None:
         raise InputError("cannot tell what separates its fields. Say so with --delimiter.")

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 
 from recsys.errors import InputError
 from recsys.storage.importing import columns, histories
-from recsys.storage.importing.columns import NUMBER, MissingColumn, Sample
+from recsys.storage.importing.columns import NUMBER
+from recsys.storage.importing.doubts import MissingColumn
 from recsys.storage.importing.shapes import plain
-from recsys.storage.importing.source import Layout, Workspace
+from recsys.storage.importing.source import Layout, Sample, Workspace
 
 _TITLE_ROWS = 30
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 
 from recsys.errors import InputError
 from recsys.storage.importing import columns, shapes
-from recsys.storage.importing.columns import Sample
-from recsys.storage.importing.source import Layout, Workspace
+from recsys.storage.importing.source import Layout, Sample, Workspace
 
 _MBID = r"([0-9a-fA-F-]{36})?"
 _ANY = r".*"
+_DAY_OR_NONE = r"(\d\d? \w{3} \d{4},? .*)?"
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,7 @@ class Dump:
     shape: shapes.Shape
     cells: tuple[tuple[str, str], ...]
     """Each column's role, if it has one, and the pattern of its cells."""
+    left_out: str = "NULL"
 
 
 def _spotify(time: str, artist: str, milliseconds: str) -> Export:
@@ -66,10 +67,12 @@ _LASTFM_1K = Dump(shapes.PLAYS, (*_USER_AND_TIME, *_ARTIST, ("", _MBID), ("", _A
 _LASTFM_360K = Dump(shapes.LISTENS, (("user_id", r".+"), *_ARTIST, ("value", r"\d+")))
 _BARE_SCROBBLES = Dump(
     shapes.PLAYS,
-    (("artist_name", r".+"), ("", _ANY), ("", _ANY), ("moment", r"(\d\d? \w{3} \d{4},? .*)?")),
+    (("artist_name", r".+"), ("", _ANY), ("", r"(?!\d+$).*"), ("moment", _DAY_OR_NONE)),
+    "CASE WHEN c2 IS NULL AND c3 IS NULL THEN 'titles and other rows with no track or time' END",
 )
 DUMPS = [_LASTFM_1K, _LASTFM_360K, _BARE_SCROBBLES]
 
+_HISTORY_SHAPES = shapes.LISTENS, shapes.PLAYS
 _HISTORY_KEY = re.compile(rb'"(listened_at|msPlayed|ms_played)"\s*:')
 
 
@@ -79,7 +82,7 @@ def is_history_json(head: bytes) -> bool:
 
 
 def recognise_headings(work: Workspace, headings: Sequence[str]) -> Layout | None:
-    if not _may_be_history(work):
+    if work.shape not in _HISTORY_SHAPES:
         return None
     column = {shapes.plain(heading): number for number, heading in enumerate(headings)}
 
@@ -88,6 +91,10 @@ def recognise_headings(work: Workspace, headings: Sequence[str]) -> Layout | Non
 
     for export in EXPORTS:
         if all(cell(heading) != "NULL" for heading in export.signature):
+            if work.options.columns and export.left_out:
+                raise InputError("this is a known export, with rules of its own. Drop --column.")
+            if work.options.columns:
+                return None
             cells = {role: cell(h) for role, h in export.headings.items() if cell(h) != "NULL"}
             if "user_id" not in cells and "userid" in column:
                 cells["user_id"] = cell("user_id")
@@ -101,14 +108,14 @@ def recognise_headings(work: Workspace, headings: Sequence[str]) -> Layout | Non
 
 
 def recognise_rows(work: Workspace, sample: Sample) -> Layout | None:
-    if not _may_be_history(work):
+    if work.shape not in _HISTORY_SHAPES or work.options.columns:
         return None
     for dump in DUMPS:
         if 2 * sum(_fits(dump, row) for row in sample) > len(sample):
             if dump.shape is shapes.LISTENS and work.shape is shapes.PLAYS:
                 raise InputError("this dump has play counts. Import it as `listens`.")
             cells = {role: f"c{column}" for column, (role, _) in enumerate(dump.cells) if role}
-            return _history(work, Layout(dump.shape, cells, "mbid"))
+            return _history(work, Layout(dump.shape, cells, "mbid", dump.left_out))
     return None
 
 
@@ -116,10 +123,6 @@ def _fits(dump: Dump, row: Sequence[str]) -> bool:
     return len(row) == len(dump.cells) and all(
         re.fullmatch(pattern, cell) for (_, pattern), cell in zip(dump.cells, row, strict=True)
     )
-
-
-def _may_be_history(work: Workspace) -> bool:
-    return work.shape in (shapes.LISTENS, shapes.PLAYS) and not work.options.columns
 
 
 def _history(work: Workspace, layout: Layout) -> Layout:

@@ -1,7 +1,8 @@
 """Compares staged rows with the stored ones, and applies the difference in one transaction.
 
-For each table, `sql/import/<table>.sql` defines `incoming` (a row per key), `outdated` (the keys
-of stored rows that change) and `arrivals` (the rows to insert), and counts them.
+For each table, `sql/import/<table>.sql` defines `incoming` (a row per key), `outdated` (the key
+and `row_id` of stored rows that change) and `arrivals` (the rows to insert). It returns how many
+rows come in, how many of them match a stored row, and how many of those differ from it.
 """
 
 from collections.abc import Sequence

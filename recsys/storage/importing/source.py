@@ -12,6 +12,10 @@ from recsys.storage.database import Connection, connect, scalar
 from recsys.storage.importing.options import ImportOptions
 from recsys.storage.importing.shapes import Shape
 
+Sample = Sequence[Sequence[str]]
+Positions = dict[str, int]
+"""Each role's column, from 0."""
+
 Naming = Literal["id", "named", "mbid", "loose"]
 """How rows give their artist: an id alone; an id or else a name; a MusicBrainz id or else a name;
 one cell that may be either."""
@@ -54,6 +58,8 @@ class Layout:
     """SQL for the reason to leave a row out."""
     by_position: bool = False
     is_history: bool = False
+    ignored: Sequence[str] = ()
+    """The headings of columns that are not read."""
 
 
 @dataclass(frozen=True)

@@ -70,6 +70,8 @@ def stage(work: Workspace, source: Source) -> Staged:
     if doubts:
         position, cause = run_named(work.db, "import/first_doubt", rows=staged.rows).fetchall()[0]
         raise InputError(f"{source.unit} {source.numbers([position])[0]}: {cause}")
+    if source.layout.ignored:
+        work.notes.append(f"{source.name}: ignored {', '.join(source.layout.ignored[:20])}.")
     return staged
 
 

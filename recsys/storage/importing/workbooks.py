@@ -3,14 +3,17 @@
 import csv
 import re
 import warnings
+from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 from recsys.errors import InputError
 from recsys.storage.importing import limits
 from recsys.storage.importing.cell_text import cell_text
 from recsys.storage.importing.delimited import Dialect, read_dialect
+from recsys.storage.importing.headers import find_start
 from recsys.storage.importing.source import File, Source, Workspace
 
 
@@ -21,7 +24,7 @@ def read_workbook(work: Workspace, file: File) -> Source:
         with file.path.open("rb") as content, warnings.catch_warnings(action="ignore"):
             workbook = load_workbook(content, read_only=True, data_only=True)
             with closing(workbook):
-                rows = _rows(_sheet(work, workbook))
+                rows = _rows(_sheet(work, file, workbook).iter_rows())
     except (InputError, MemoryError):
         raise
     except Exception as error:  # openpyxl lets through whatever its XML and zip readers raise
@@ -34,23 +37,34 @@ def read_workbook(work: Workspace, file: File) -> Source:
     return replace(read_dialect(work, copy, Dialect(",")), unit="row")
 
 
-def _sheet(work: Workspace, workbook: Any) -> Any:
+def _sheet(work: Workspace, file: File, workbook: Any) -> Any:
     sheets = workbook.worksheets
     for sheet in sheets:
         sheet.reset_dimensions()  # some programs state a wrong size, which would hide rows
     wanted = work.options.sheet or work.shape.table.removesuffix("_edges")
     found = [sheet for sheet in sheets if sheet.title.casefold() == wanted.casefold()]
     if not found and not work.options.sheet:
-        found = [sheet for sheet in sheets if any(map(any, sheet.values))] or sheets[:1]
+        filled = [sheet for sheet in sheets if any(map(any, sheet.values))] or sheets[:1]
+        found = filled if len(filled) == 1 else [s for s in filled if _has_table(work, s)]
     if len(found) != 1:
         titles = ", ".join(repr(sheet.title) for sheet in sheets)
         raise InputError(f"choose one of its sheets with --sheet: {titles}.")
+    if len(sheets) > 1:
+        work.notes.append(f"{file.name}: read the sheet {found[0].title!r}; --sheet names another.")
     return found[0]
 
 
-def _rows(sheet: Any) -> list[list[str]]:
+def _has_table(work: Workspace, sheet: Any) -> bool:
+    rows = _rows(islice(sheet.iter_rows(), 100))
+    try:
+        return any(rows) and bool(find_start(replace(work, notes=[]), "", rows))
+    except InputError:
+        return False
+
+
+def _rows(sheet_rows: Iterable[Any]) -> list[list[str]]:
     rows = []
-    for cells in sheet.iter_rows():
+    for cells in sheet_rows:
         row = [_text(cell) for cell in cells]
         while row and not row[-1]:
             row.pop()
