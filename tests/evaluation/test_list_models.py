@@ -1,0 +1,50 @@
+"""The list models against their dense formulas."""
+
+import numpy as np
+import pytest
+from sklearn.metrics.pairwise import cosine_similarity
+from sklearn.preprocessing import normalize
+
+from recsys.evaluation.lists import make_lists
+from tests.evaluation.datasets import bench, dataset, everyone, random_data
+
+DRAWN = random_data()
+PLAYS = DRAWN.listens.toarray().astype(float)
+PLAYS[0] = PLAYS[:, 0] = 0  # a user with no listens, and an artist with no listeners
+DATA = dataset(PLAYS, trust=DRAWN.trust.toarray())
+A = ((DATA.trust + DATA.trust.T).toarray() > 0).astype(float)
+B, SHARES = (PLAYS > 0).astype(float), normalize(PLAYS, "l1")
+LIKES = normalize(np.log1p(PLAYS), "l1") * B.sum(axis=1, keepdims=True)
+
+
+def expanded():
+    degrees, walk = A.sum(axis=1), normalize(A, "l1")
+    one_way = degrees[:, None] * (walk + walk @ walk + walk @ walk @ walk)
+    srw = ((one_way + one_way.T) * (1 - A - np.eye(len(A)))).round(9)
+    friends = A.copy()
+    for user in np.flatnonzero((degrees < 10) & (srw.max(axis=1) > 0)):
+        friends[user, srw[user].argmax()] = friends[srw[user].argmax(), user] = 1
+    return friends
+
+
+def through_neighbors(work):
+    return LIKES @ (work.neighbors.nearest.toarray() + work.neighbors.reverse.toarray()).T
+
+
+REFERENCES = {
+    "ltpn": lambda work: (cosine_similarity(SHARES) * A) @ SHARES,
+    "feltpn": lambda work: (cosine_similarity(SHARES) * expanded()) @ SHARES,
+    "cf": lambda work: (cosine_similarity(B) * (1 - np.eye(len(B)))) @ B,
+    "nbi": lambda work: B @ normalize(B.T, "l1") @ normalize(B, "l1"),
+    "popular": lambda work: np.tile(B.sum(axis=0), (len(B), 1)),
+    "friends": lambda work: expanded() @ normalize(LIKES),
+    "neighbors": through_neighbors,
+}
+
+
+@pytest.mark.parametrize("name", REFERENCES)
+def test_model_matches_its_formula(name):
+    work = bench(DATA, cfbis__k=5, cfbis__reverse_k=7)
+    scores = make_lists(work, name, everyone(DATA), DATA.artists).matrix(B.shape).toarray()
+    np.testing.assert_allclose(scores, REFERENCES[name](work) * (1 - B), rtol=2e-5)
+    assert scores.any()
