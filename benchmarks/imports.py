@@ -69,6 +69,8 @@ def run_sql(folder: Path, sql: str, database: str = ":memory:") -> tuple[float, 
 
 def import_listens(folder: Path, project: str, *arguments: str) -> tuple[float, float]:
     command = [*RECSYS, "--config", f"{project}/config.toml"]
+    (folder / project).mkdir(exist_ok=True)
+    (folder / project / "config.toml").write_text("# Every setting has its default.\n")
     measure(folder, *command, "init")
     return measure(folder, *command, "import", "listens", *arguments)
 

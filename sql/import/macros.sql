@@ -74,6 +74,7 @@ CREATE MACRO from_number(number) AS try(CASE
     WHEN number >= 1e8 THEN make_timestamp((number * 1e6)::BIGINT)
     WHEN number BETWEEN 19e6 AND 22e6 THEN strptime(number::BIGINT::VARCHAR, '%Y%m%d')
     WHEN getvariable('by_position') THEN NULL
+    WHEN number BETWEEN 1900 AND 2100 AND NOT getvariable('is_history') THEN NULL  -- a year
     WHEN number BETWEEN 20000 AND 80000 AND NOT getvariable('is_history')
         THEN TIMESTAMP '1899-12-30' + to_seconds(round(number * 86400))
     WHEN number >= 0 THEN make_timestamp((number * 1e6)::BIGINT)

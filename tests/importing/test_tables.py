@@ -133,8 +133,9 @@ def test_columns_map_by_heading_or_position(importer):
         ("ratings", workbook(a=SHEET, b=SHEET), "--sheet"),
         ("artists", "artist_key,name\nk,Low\n", "--column artist_id=NAME"),
         ("trust", "user,friend\n7.0,8.0\n", "not the id 7"),
+        ("ratings", "user,item,rating,date\nu,a,1,2021\n", "is not a time"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_what_could_be_misread_is_refused(importer, table, content, remedy):
     assert remedy in importer.refusal(table, content)

@@ -115,7 +115,8 @@ def _refuse_unknown_header(work: Workspace, sample: Sample) -> None:
             not has_digit(first[column]) and all(map(has_digit, cells))
         )
 
-    if rest and not any(map(NUMBER.fullmatch, first)) and any(map(is_of_a_kind, range(len(first)))):
+    telling = range(1 if work.shape.field("name") else len(first))  # a name can be anything
+    if rest and not any(map(NUMBER.fullmatch, first)) and any(map(is_of_a_kind, telling)):
         example = " ".join(f"--column {f.name}=NAME" for f in work.shape.fields if f.required)
         raise InputError(
             f"the first row, {', '.join(first)[:120]!r}, looks like a header with unknown names. "

@@ -97,7 +97,12 @@ def open_workspace(shape: Shape, options: ImportOptions, threads: int = 0) -> It
     with TemporaryDirectory(prefix="recsys-import-") as folder, connect(threads=threads) as db:
         spill_to(db, Path(folder) / "spill")
         db.execute("SET TimeZone = 'UTC'")
-        yield Workspace(shape, options, Path(folder), db)
+        try:
+            yield Workspace(shape, options, Path(folder), db)
+        except RuntimeError as error:
+            if str(error) == "Query interrupted":  # as DuckDB reports Ctrl-C
+                raise KeyboardInterrupt from None
+            raise
 
 
 def spill_to(db: Connection, folder: Path) -> None:
