@@ -1,7 +1,8 @@
 """The array types that storage and models hand each other. Rows and columns are positions."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -38,6 +39,17 @@ def with_values(matrix: Matrix, values: Array) -> Matrix:
 def ones(matrix: Matrix) -> Matrix:
     """1 at each stored entry, stored zeros included."""
     return with_values(matrix, np.ones(matrix.nnz, np.float32))
+
+
+def union(*matrices: Matrix) -> Matrix:
+    """True wherever any of the matrices stores an entry, a stored 0 included."""
+    first, *others = (
+        csr_array(
+            (np.ones(matrix.nnz, np.bool_), matrix.indices, matrix.indptr), shape=matrix.shape
+        )
+        for matrix in [matrix for matrix in matrices if matrix.nnz] or matrices[:1]
+    )
+    return sum(others, first)
 
 
 def keep_entries(matrix: Matrix, keep: Array) -> Matrix:
@@ -77,7 +89,10 @@ def row_of_entries(matrix: Matrix) -> Array:
 
 def values_at(matrix: Matrix, rows: Array, columns: Array) -> Array:
     """`matrix[rows[i], columns[i]]` for each i, 0 where nothing is stored."""
-    return np.asarray(matrix[rows, columns]) if len(rows) else np.zeros(0, matrix.dtype)
+    if not len(rows):
+        return np.zeros(0, matrix.dtype)
+    # Copies, since SciPy fails on some read-only index arrays.
+    return np.asarray(matrix[rows.astype(np.int32), columns.astype(np.int32)])
 
 
 def divide(top: Any, bottom: Array) -> Array:
@@ -129,6 +144,17 @@ class Top(NamedTuple):
     def of_matrix(matrix: Matrix) -> "Top":
         rows = np.arange(matrix.shape[0], dtype=np.int32)
         return Top(rows, row_counts(matrix), matrix.indices, matrix.data)
+
+    @staticmethod
+    def blocks_of(matrix: Matrix, size: int = 4096) -> Iterator["Top"]:
+        """`of_matrix`, some rows at a time, without a copy."""
+        whole = Top.of_matrix(matrix)
+        for first in range(0, matrix.shape[0], size):
+            rows = slice(first, min(first + size, matrix.shape[0]))
+            entries = slice(matrix.indptr[rows.start], matrix.indptr[rows.stop])
+            yield Top(
+                whole.rows[rows], whole.counts[rows], whole.columns[entries], whole.scores[entries]
+            )
 
     @staticmethod
     def join(blocks: Iterable["Top"]) -> "Top":
@@ -183,3 +209,13 @@ class Dataset:
     @property
     def artists(self) -> int:
         return int(self.listens.shape[1])
+
+    @cached_property
+    def seen(self) -> Matrix:
+        """True for each artist that a user has listened to or rated."""
+        return union(self.listens, self.ratings)
+
+    @cached_property
+    def acquainted(self) -> Matrix:
+        """True for two users of whom either has declared the other."""
+        return union(self.trust, self.trust.T.tocsr())

@@ -3,8 +3,11 @@
 `config.toml` and `docs/settings.md` are generated from these classes by `make docs`.
 """
 
+from datetime import datetime
 from typing import Annotated, Literal
+from zoneinfo import ZoneInfo
 
+from cronsim import CronSim, CronSimError
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 LinkIndex = Literal[
@@ -13,6 +16,16 @@ LinkIndex = Literal[
 ]  # fmt: skip
 ListModelName = Literal["blend", "feltpn", "ltpn", "cf", "nbi", "neighbors", "friends", "popular"]
 Similarity = Literal["auto", "baseline", "cosine", "adjusted_cosine", "pearson"]
+
+CRON_NICKNAMES = {
+    "@hourly": "0 * * * *",
+    "@daily": "0 0 * * *",
+    "@midnight": "0 0 * * *",
+    "@weekly": "0 0 * * 0",
+    "@monthly": "0 0 1 * *",
+    "@yearly": "0 0 1 1 *",
+    "@annually": "0 0 1 1 *",
+}
 
 Length = Annotated[int, Field(ge=1, le=100_000)]
 Count = Annotated[int, Field(ge=0, lt=2**31)]
@@ -116,6 +129,9 @@ class Gate(Section):
     max_accuracy_drop: Share = Field(
         0.1, description="Hold a run when hold-out NDCG fell by this share and by more than noise."
     )
+    beat_popular: bool = Field(
+        True, description="Serve the popular artists in place of a model that is clearly worse."
+    )
 
 
 class Export(Section):
@@ -124,8 +140,8 @@ class Export(Section):
         "", description="Folder of the exports; empty: exports in the data folder."
     )
     format: Literal["parquet", "csv"] = Field("parquet", description="Format of the exports.")
-    exact_csv: bool = Field(
-        False, description="Write CSV cells exactly, even ones a spreadsheet would run as formulas."
+    csv_text: Literal["ask", "exact", "escape"] = Field(
+        "ask", description="CSV text that looks like a formula; ask: escape it, but stop at an id."
     )
 
 
@@ -137,6 +153,29 @@ class Schedule(Section):
     on_failure: list[str] = Field(
         [], description="Program and arguments to call when a run fails for good; JSON on stdin."
     )
+
+    @field_validator("cron")
+    @classmethod
+    def _fires(cls, cron: str) -> str:
+        try:
+            next(CronSim(expand_cron(cron), datetime.now()))
+        except (CronSimError, StopIteration) as error:
+            cause = str(error) or "It never fires"
+            raise ValueError(f"{cause}; give minute, hour, day, month and weekday") from None
+        return cron
+
+    @field_validator("timezone")
+    @classmethod
+    def _exists(cls, timezone: str) -> str:
+        try:
+            ZoneInfo(timezone)
+        except (KeyError, ValueError, OSError):
+            raise ValueError("give a name such as UTC or Europe/Berlin") from None
+        return timezone
+
+
+def expand_cron(cron: str) -> str:
+    return CRON_NICKNAMES.get(cron.strip().lower(), cron)
 
 
 class Monitor(Section):

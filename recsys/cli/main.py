@@ -5,12 +5,22 @@ from pathlib import Path
 
 import click
 
-from recsys.cli import evaluation_commands, import_commands, setup_commands
+from recsys.cli import (
+    evaluation_commands,
+    import_commands,
+    lookup_commands,
+    release_commands,
+    run_commands,
+    setup_commands,
+)
 from recsys.errors import RecsysError
 
 COMMAND_MODULES = [
     setup_commands,
     import_commands,
+    run_commands,
+    lookup_commands,
+    release_commands,
     evaluation_commands,
 ]
 

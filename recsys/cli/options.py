@@ -17,10 +17,12 @@ set_option = click.option(
 
 
 def open_config(assignments: tuple[str, ...] = ()) -> "Config":
-    """Load the config named on the command line, and start logging as it says."""
+    """Load the config named on the command line, start logging, and mend what a kill left."""
     from recsys.cli.logs import start_logging
     from recsys.config import load_config, parse_assignments
+    from recsys.pipeline.recovery import recover
 
     config = load_config(click.get_current_context().obj, parse_assignments(assignments))
     start_logging(config.settings.monitor.json_logs)
+    recover(config)
     return config

@@ -49,6 +49,10 @@ class Engine:
                 self.on_progress(done, len(blocks))
                 yield result
 
+    def together(self, *tasks: Callable[[], Any]) -> list[Any]:
+        """The results of a few unlike tasks, run side by side in this process."""
+        return list(self.local().map(lambda task: task(), tasks))
+
     def local(self) -> "Engine":
         """An engine for work that is not worth sending elsewhere."""
         return self

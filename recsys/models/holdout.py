@@ -1,6 +1,7 @@
 """Hides some rows from a model, and scores its lists against them."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,6 +19,21 @@ from recsys.arrays import (
     values_at,
 )
 from recsys.models.ranking import without
+
+TRIAL_LENGTH = 10
+
+
+class Trial(NamedTuple):
+    """For each user of a hold-out, the NDCG of a model's list and of the popular one."""
+
+    model: Array
+    popular: Array
+
+
+def sample_users(matrix: Matrix, most: int, random: np.random.Generator) -> Array:
+    """Ascending users who have an entry to hold out and another to keep."""
+    able = np.flatnonzero(row_counts(matrix) >= 2).astype(np.int32)
+    return np.sort(random.permutation(able)[:most])
 
 
 def last_of_rows(matrix: Matrix, order: Array, amounts: Array) -> Array:

@@ -3,10 +3,20 @@
 from collections.abc import Callable
 
 from recsys.models import lists
-from recsys.models.ranking import Ranker
+from recsys.models.learning.blend import fit_blend
+from recsys.models.learning.panel import Panel
+from recsys.models.ranking import Narrowed, Ranker
 from recsys.models.workbench import Workbench
 
+
+def blend(bench: Workbench) -> Ranker:
+    """With too little data to learn from, FELTPN stands in."""
+    fitted = fit_blend(bench)
+    return Narrowed(fitted[0], Panel.ENTRIES_PER_ROW) if fitted else LIST_MODELS["feltpn"](bench)
+
+
 LIST_MODELS: dict[str, Callable[[Workbench], Ranker]] = {
+    "blend": blend,
     "feltpn": lambda bench: lists.through_friends(bench.taste, bench.expanded),
     "ltpn": lambda bench: lists.through_friends(bench.taste, bench.network.graph),
     "cf": lambda bench: lists.cf(bench.taste),

@@ -61,10 +61,28 @@ class Product:
     right: Factor
 
     def top(self, rows: Array, mask: Matrix, k: int) -> Top:
-        return self.right.top(self.left(rows), mask, k)._replace(rows=rows)
+        return self.opinion(rows).top(mask, k)._replace(rows=rows)
 
-    def at(self, rows: Array, wanted: Matrix) -> Array:
-        return self.right.at(self.left(rows), wanted)
+    def opinion(self, rows: Array) -> "ProductRows":
+        return ProductRows(self.left(rows), self.right)
+
+
+@dataclass(frozen=True)
+class ProductRows:
+    """Some rows of a product, not yet multiplied out."""
+
+    left: Matrix
+    right: Factor
+
+    def top(self, mask: Matrix, k: int) -> Top:
+        return self.right.top(self.left, mask, k)
+
+    def at(self, wanted: Matrix) -> Array:
+        return self.right.at(self.left, wanted)
+
+    def terms(self, column: int) -> tuple[Array, Array]:
+        """The inner positions and the terms that sum to the first row's score for a column."""
+        return self.left.indices, self.left.data * self.right.column(column, self.left.indices)
 
 
 @dataclass(frozen=True)
@@ -108,5 +126,20 @@ class Chart:
         deep = from_counts(depths, columns, self.scores[columns], mask.shape[1])
         return Top.of_matrix(without(deep, mask)).first(k)._replace(rows=rows)
 
-    def at(self, rows: Array, wanted: Matrix) -> Array:
-        return self.scores[wanted.indices]
+    def opinion(self, rows: Array) -> "ChartRows":
+        return ChartRows(self, rows)
+
+
+@dataclass(frozen=True)
+class ChartRows:
+    chart: Chart
+    rows: Array
+
+    def top(self, mask: Matrix, k: int) -> Top:
+        return self.chart.top(self.rows, mask, k)
+
+    def at(self, wanted: Matrix) -> Array:
+        return self.chart.scores[wanted.indices]
+
+    def terms(self, column: int) -> tuple[Array, Array]:
+        return np.array([-1]), self.chart.scores[[column]]

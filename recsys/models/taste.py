@@ -3,7 +3,6 @@
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from recsys.arrays import (
     Array,
@@ -16,6 +15,7 @@ from recsys.arrays import (
     per_entry,
     row_counts,
     row_sums,
+    union,
     with_values,
 )
 from recsys.models.ratings import rating_scale
@@ -42,12 +42,6 @@ def rows_summing_to_one(matrix: Matrix) -> Matrix:
     return scale_rows(matrix, divide(1, row_sums(matrix, matrix.data)))
 
 
-def _marks(matrix: Matrix) -> Matrix:
-    return csr_array(
-        (np.ones(matrix.nnz, np.bool_), matrix.indices, matrix.indptr), shape=matrix.shape
-    )
-
-
 class Taste:
     def __init__(self, data: Dataset, settings: Cfbis) -> None:
         self.data = data
@@ -57,9 +51,7 @@ class Taste:
     @cached_property
     def hidden(self) -> Matrix:
         """What each user must not be shown: all they have seen, and what is blocked for them."""
-        data = self.data
-        others = [matrix for matrix in (data.ratings, data.rules.blocked_pairs) if matrix.nnz]
-        return sum(map(_marks, others), _marks(data.listens))
+        return union(self.data.seen, self.data.rules.blocked_pairs)
 
     @cached_property
     def shares(self) -> Matrix:

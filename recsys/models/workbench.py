@@ -20,6 +20,15 @@ class Workbench:
     def __init__(self, data: Dataset, settings: Settings, engine: Engine) -> None:
         self.data, self.settings, self.engine = data, settings, engine
 
+    def on(self, data: Dataset) -> "Workbench":
+        """A workbench for part of this data. What the two have in common is fitted once."""
+        part = Workbench(data, self.settings, self.engine)
+        if data.trust is self.data.trust:
+            part.network, part.inferred, part.expanded = self.network, self.inferred, self.expanded
+        if data.listens is self.data.listens and data.ratings is self.data.ratings:
+            part.taste = self.taste
+        return part
+
     @cached_property
     def network(self) -> Network:
         return Network(self.data.trust, self.data.rules, self.settings.friends.mutual_only)

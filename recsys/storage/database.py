@@ -3,14 +3,22 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias
 
 import duckdb
-from duckdb import DuckDBPyConnection as Connection
 
 from recsys.bundled_files import named_sql
 
-__all__ = ["Connection", "attach", "connect", "literal", "run_named", "scalar", "transaction"]
+Connection: TypeAlias = duckdb.DuckDBPyConnection
+
+
+class Rows(NamedTuple):
+    columns: list[str]
+    rows: list[tuple[Any, ...]]
+
+    @staticmethod
+    def of(result: Connection) -> "Rows":
+        return Rows([column[0] for column in result.description], result.fetchall())
 
 
 def connect(path: Path | None = None, read_only: bool = False, threads: int = 0) -> Connection:

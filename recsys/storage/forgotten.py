@@ -3,9 +3,13 @@
 from recsys.storage.database import Connection, scalar
 
 
+def count_forgotten(db: Connection) -> int:
+    return int(scalar(db, "SELECT count(*) FROM forgotten_users"))
+
+
 def forgotten_among(db: Connection, ids_query: str) -> list[str]:
     """Those of the user ids selected by `ids_query` that have been erased."""
-    if not scalar(db, "SELECT count(*) FROM forgotten_users"):
+    if not count_forgotten(db):
         return []
     found = db.execute(f"""
         SELECT id FROM (SELECT DISTINCT id FROM ({ids_query}) AS given(id))

@@ -1,9 +1,31 @@
 """Loads a generated music service into a warehouse."""
 
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
 from recsys.config import Config
-from recsys.storage.database import transaction
+from recsys.errors import RecsysError
+from recsys.storage.database import scalar, transaction
+from recsys.storage.project import init_project
 from recsys.storage.warehouse import open_warehouse
 from recsys.synthetic import Shape, generate
+
+DEMO_MARK = ".recsys-demo"
+
+
+def demo_project(folder: Path, users: int, overrides: Mapping[str, Any]) -> Config:
+    """A project of sample data, in a new folder or one that an earlier demo made."""
+    if folder.exists() and any(folder.iterdir()) and not (folder / DEMO_MARK).exists():
+        raise RecsysError(f"{folder} holds other files. Give the demo a folder of its own.")
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / DEMO_MARK).touch()
+    config = init_project(folder / "config.toml", overrides)
+    with open_warehouse(config) as db:
+        loaded = scalar(db, "SELECT count(*) FROM users")
+    if not loaded:
+        load_sample(config, Shape(users=users, artists=max(2000, users * 5 // 6)))
+    return config
 
 
 def load_sample(config: Config, shape: Shape) -> None:

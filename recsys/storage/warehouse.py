@@ -58,7 +58,7 @@ def _wait_for(config: Config, read_only: bool) -> Iterator[Connection]:
             else:
                 yield db
                 return
-        if not announced:
+        if not announced and patience > 1:
             log.warning("The warehouse is locked; waiting up to %g s.", patience)
             announced = True
         time.sleep(0.05)

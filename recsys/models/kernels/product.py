@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recsys.arrays import Array, Matrix, Top, column_counts, row_counts
+from recsys.arrays import Array, Matrix, Top, column_counts, from_counts, row_counts, values_at
 from recsys.models.kernels.accumulate import (
     AHEAD,
     ONE,
@@ -15,6 +15,7 @@ from recsys.models.kernels.accumulate import (
     entries,
     exclude,
     fetch,
+    fixed,
     sparse,
     unsigned,
 )
@@ -64,6 +65,21 @@ class Factor:
         _at(inputs, scratch(self.width), values)
         return values
 
+    def column(self, column: int, rows: Array) -> Array:
+        """`right[rows, column]`."""
+        right = self.right
+        matrix = from_counts(
+            np.diff(right.starts), right.columns.view(np.int32), right.values, self.width
+        )
+        return values_at(matrix, rows, np.full(len(rows), self.numbering.numbers[column], np.int32))
+
+    def strongest(self, left: Matrix, wanted: Matrix) -> Array:
+        """For each stored entry of `wanted`, the inner position of its largest term, or −1."""
+        inputs = _Inputs(sparse(left), self.right, self.numbering.of(wanted), self.numbering.labels)
+        found = np.full(wanted.nnz + 1, -1, np.int32)
+        _strongest(inputs, np.zeros(self.width, np.uint32), np.zeros(wanted.nnz + 1), found)
+        return found[1:]
+
     def dots(self, rows: Array, wanted: Matrix) -> Array:
         """For each stored (i, j) of `wanted`, the dot product of rows `rows[i]` and j."""
         values = np.empty(wanted.nnz)
@@ -76,6 +92,12 @@ def top_entries(scores: Matrix, k: int) -> Top:
     rows = np.arange(scores.shape[0], dtype=np.int32)
     inputs = (sparse(scores), unsigned(np.arange(scores.shape[1], dtype=np.int32)))
     return ranked(_top_entries, inputs, rows, k, int(row_counts(scores).max(initial=0)))
+
+
+def top_dense(scores: Array, labels: Array, k: int) -> Top:
+    """The k highest entries of each row of a dense array whose columns stand for `labels`."""
+    rows = np.arange(len(scores), dtype=np.int32)
+    return ranked(_top_dense, (fixed(scores, np.float32), unsigned(labels)), rows, k, len(labels))
 
 
 class _Inputs(NamedTuple):
@@ -127,6 +149,24 @@ def _at(inputs: _Inputs, memory: Scratch, values: Array) -> None:
 
 
 @kernel
+def _strongest(inputs: _Inputs, slots: Array, largest: Array, found: Array) -> None:
+    """`slots[column]` is 1 + the place of a wanted entry; slot 0 takes all the other terms."""
+    wanted = inputs.marked
+    for row in range(len(wanted.starts) - 1):
+        for entry in range(wanted.starts[row], wanted.starts[row + 1]):
+            slots[wanted.columns[entry]] = entry + ONE
+        inners, weights = entries(inputs.left, np.uint32(row))
+        for i, inner in enumerate(inners):
+            columns, values = entries(inputs.right, inner)
+            for j, column in enumerate(columns):
+                slot, term = slots[column], np.float64(weights[i]) * values[j]
+                if term > largest[slot]:
+                    largest[slot], found[slot] = term, inner
+        for column in entries(wanted, np.uint32(row))[0]:
+            slots[column] = 0
+
+
+@kernel
 def _dots(matrix: Sparse, rows: Array, wanted: Sparse, dense: Array, out: Array) -> None:
     last = np.uint64(len(wanted.columns))
     for i, row in enumerate(rows):
@@ -155,3 +195,17 @@ def _top_entries(
         for j, column in enumerate(columns):
             memory.touched[j], memory.scores[j] = column, values[j]
         select(memory, len(columns), labels, k, keys[i])
+
+
+@kernel
+def _top_dense(
+    inputs: tuple[Array, Array], rows: Array, k: int, memory: Scratch, keys: Array
+) -> None:
+    dense, labels = inputs
+    for column in range(len(labels)):
+        memory.touched[column] = column
+    for i, row in enumerate(rows):
+        values, scores = dense[row], memory.scores
+        for column in range(np.uint64(len(labels))):
+            scores[column] = values[column]
+        select(memory, len(labels), labels, k, keys[i])

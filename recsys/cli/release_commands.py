@@ -1,0 +1,162 @@
+"""Commands that change or copy the live release between runs."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+import click
+
+from recsys.cli.options import open_config, set_option
+from recsys.cli.output import csv_text_options
+from recsys.errors import RecsysError
+from recsys.text import printable
+
+if TYPE_CHECKING:
+    from recsys.storage.table_files import CsvText
+
+OUT_OF_REACH = """Copies that recsys cannot reach, and that may still hold the user:
+  - the files and databases you imported from, and files of rejected rows
+  - backups and snapshots of the data folder, and freed blocks on the disk
+  - exports outside the exports folder, reports, logs, and saved command output
+  - other systems that loaded the results, and readers that still have the old file open"""
+
+
+@click.command()
+@click.argument("run_id", type=int, required=False, metavar="[RUN]")
+@set_option
+def rollback(run_id: int | None, assignments: tuple[str, ...]) -> None:
+    """Restore a kept release: by default, the one before the live one.
+
+    \b
+    Examples:
+      recsys rollback
+      recsys rollback 12
+    """
+    from recsys.pipeline import operations
+
+    click.echo(f"Release {operations.rollback(open_config(assignments), run_id)} is live.")
+
+
+def _rule_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in reversed(
+        [
+            click.option(
+                "--artist", metavar="ID", help="This artist: for everyone, or for --user."
+            ),
+            click.option("--user", metavar="ID", help="The user whom the rule is for."),
+            click.option("--friend", metavar="ID", help="Never infer or suggest this pair."),
+            click.option(
+                "--all-friends", is_flag=True, help="Opt the user out of inference and suggestions."
+            ),
+            set_option,
+        ]
+    ):
+        command = option(command)
+    return command
+
+
+def _set_rule(blocked: bool, assignments: tuple[str, ...], **given: Any) -> bool:
+    from recsys.pipeline.operations import set_rule
+    from recsys.storage.rules import Rule
+
+    return set_rule(open_config(assignments), Rule.of(**given), blocked)
+
+
+@click.command()
+@_rule_options
+def block(**options: Any) -> None:
+    """Keep an artist or a friend out of the results, from now on.
+
+    \b
+    Examples:
+      recsys block --artist 227
+      recsys block --artist 227 --user 42
+      recsys block --user 42 --friend 7
+      recsys block --user 42 --all-friends
+    """
+    new = _set_rule(True, **options)
+    click.echo("Blocked. The next run refills the lists." if new else "Already blocked.")
+
+
+@click.command()
+@_rule_options
+def unblock(**options: Any) -> None:
+    """Lift a block; give the options that made it.
+
+    \b
+    Example:
+      recsys unblock --artist 227
+    """
+    lifted = _set_rule(False, **options)
+    click.echo(
+        "Unblocked. Rows that were computed without it return with the next run."
+        if lifted
+        else "There was no such block."
+    )
+
+
+@click.command()
+@click.argument("user")
+@click.option("--yes", is_flag=True, help="Do not ask first.")
+@set_option
+def forget(user: str, yes: bool, assignments: tuple[str, ...]) -> None:
+    """Erase a user from the warehouse, every release and the exports, for good.
+
+    \b
+    Example:
+      recsys forget 42 --yes
+    """
+    from recsys.pipeline import operations
+
+    config = open_config(assignments)
+    if not yes:
+        try:
+            click.confirm(
+                f"Erase user {printable(user)}? They can never be imported again.",
+                abort=True,
+                err=True,
+            )
+        except click.Abort:
+            raise RecsysError("Nothing was erased. In a script, confirm with --yes.") from None
+    known = operations.forget(config, user)
+    click.echo(
+        "The user is erased."
+        if known
+        else "The warehouse had no such user. The id is now barred, and gone from the releases."
+    )
+    click.echo(OUT_OF_REACH)
+
+
+@click.command()
+@click.argument("tables", nargs=-1, metavar="[TABLE]...")
+@click.option("--format", type=click.Choice(["parquet", "csv"]), help="[default: export.format]")
+@click.option(
+    "--to",
+    "folder",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The folder.  [default: export.directory]",
+)
+@set_option
+@csv_text_options
+def export(
+    tables: tuple[str, ...],
+    format: Literal["parquet", "csv"] | None,
+    folder: Path | None,
+    assignments: tuple[str, ...],
+    csv_text: "CsvText",
+) -> None:
+    """Write the result tables, or some of them, as Parquet or CSV files.
+
+    \b
+    Examples:
+      recsys export
+      recsys export recommendations --format csv --to lists
+    """
+    from recsys.storage.exports import export_tables
+
+    chosen = None if csv_text == "ask" else csv_text
+    for path in export_tables(open_config(assignments), tables, folder, format, chosen):
+        click.echo(printable(str(path)))
+
+
+COMMANDS = [rollback, block, unblock, forget, export]

@@ -1,0 +1,170 @@
+"""Commands that run the job and tell how it went."""
+
+import json
+import signal
+from collections.abc import Iterator
+from dataclasses import asdict
+from datetime import UTC, datetime
+from itertools import islice
+from typing import Any
+
+import click
+
+from recsys.cli.options import open_config, set_option
+from recsys.cli.output import Output, row_output
+
+STAGE_COLUMNS = ["stage", "status", "row_count", "seconds", "note"]
+
+
+@click.command()
+@click.option(
+    "--only",
+    multiple=True,
+    metavar="STAGE",
+    help="Compute this stage and carry the others over; repeatable. Stages: friends, neighbors, predictions, feltpn, suggestions, recommendations.",
+)
+@click.option("--force", is_flag=True, help="Compute even what is unchanged.")
+@click.option("--accept", is_flag=True, help="Publish in spite of drift.")
+@click.option("--dry-run", is_flag=True, help="Print what would run and why, and change nothing.")
+@set_option
+@row_output
+def run(
+    only: tuple[str, ...],
+    force: bool,
+    accept: bool,
+    dry_run: bool,
+    assignments: tuple[str, ...],
+    output: Output,
+) -> None:
+    """Compute what has changed, check it, and publish it.
+
+    \b
+    Examples:
+      recsys run
+      recsys run --only friends --only feltpn --set friends.add=2
+    """
+    config = open_config(assignments)
+    from recsys.cli.progress import progress_bars
+    from recsys.pipeline.job import plan_job, run_job
+    from recsys.pipeline.plan import Request
+
+    request = Request(only, force, accept)
+    if dry_run:
+        output.rows(*plan_job(config, request).rows())
+        return
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with progress_bars(config) as progress:
+        record = run_job(config, request, progress)
+    output.rows(
+        STAGE_COLUMNS, [[getattr(s, name) for name in STAGE_COLUMNS] for s in record.stages]
+    )
+
+
+@click.command()
+@click.option(
+    "--next",
+    "count",
+    type=click.IntRange(1, 100_000),
+    metavar="N",
+    help="Print the next N times, and exit.",
+)
+@set_option
+@row_output
+def schedule(count: int | None, assignments: tuple[str, ...], output: Output) -> None:
+    """Run the job as schedule.cron says, until stopped.
+
+    \b
+    Examples:
+      recsys schedule
+      recsys schedule --next 3 --set "schedule.cron=0 6 * * 1-5"
+    """
+    config = open_config(assignments)
+    if count:
+        from recsys.pipeline.cron import fire_times
+
+        times = islice(fire_times(config.settings.schedule, datetime.now(UTC)), count)
+        output.rows(["fires_at"], [[time.isoformat()] for time in times])
+    else:
+        from recsys.pipeline.scheduler import Scheduler
+
+        Scheduler(config, assignments).serve()
+
+
+@click.command()
+@set_option
+@row_output
+def status(assignments: tuple[str, ...], output: Output) -> None:
+    """Show the live release, the last run and the next; exit 1 if stale or the last run failed.
+
+    \b
+    Example:
+      recsys status --format json
+    """
+    from recsys.errors import RecsysError
+    from recsys.pipeline.status import read_status
+
+    found = read_status(open_config(assignments))
+    facts = {
+        name: value.isoformat() if isinstance(value, datetime) else value
+        for name, value in asdict(found).items()
+    }
+    if output.format == "table":
+        output.rows(
+            ["item", "value"],
+            [
+                (name, str(value))
+                for name, value in facts.items()
+                if value is not None and name != "problem"
+            ],
+        )
+    else:
+        output.rows(list(facts), [list(facts.values())])
+    if found.problem:
+        raise RecsysError(found.problem)
+
+
+@click.command()
+@click.argument("run_id", type=click.IntRange(0, 2**31 - 1), required=False, metavar="[RUN]")
+@click.option(
+    "--limit",
+    type=click.IntRange(1, 2**31 - 1),
+    default=20,
+    show_default=True,
+    help="Runs to list.",
+)
+@set_option
+@row_output
+def runs(run_id: int | None, limit: int, assignments: tuple[str, ...], output: Output) -> None:
+    """List the latest runs, or show one run's stages, settings and audits.
+
+    \b
+    Examples:
+      recsys runs
+      recsys runs 12
+    """
+    from recsys.storage.history import recent_runs, stored_run
+
+    config = open_config(assignments)
+    if run_id is None:
+        output.rows(*recent_runs(config, limit))
+        return
+    record = stored_run(config, run_id)
+    if output.format == "json":
+        output.rows(list(record), [list(record.values())])
+        return
+    stages = record.pop("stages")
+    output.rows(STAGE_COLUMNS, [[stage[name] for name in STAGE_COLUMNS] for stage in stages])
+    if output.format == "table":
+        click.echo()
+        output.rows(["item", "value"], list(_flattened(record)))
+
+
+def _flattened(values: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    for name, value in values.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{name}.")
+        elif value is not None:
+            yield prefix + name, value if isinstance(value, str) else json.dumps(value)
+
+
+COMMANDS = [run, schedule, status, runs]

@@ -1,0 +1,1 @@
+"""The learned rankers: the blend of list models, and friend suggestions."""

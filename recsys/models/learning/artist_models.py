@@ -1,0 +1,198 @@
+"""What the blend learns about artists: four ways from the artists a user likes to others."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.linalg
+from scipy.sparse import eye_array
+from scipy.sparse.linalg import svds
+
+from recsys.arrays import Array, Matrix, Top, column_counts, from_counts, row_of_entries
+from recsys.models.engine import Engine, row_blocks
+from recsys.models.kernels.product import Factor, top_dense, top_entries
+from recsys.models.kernels.similarity import Cosines
+from recsys.models.neighbors import most_similar
+from recsys.models.ranking import Product, rank_all
+from recsys.models.taste import rows_summing_to_one, scale_columns, unit_rows
+
+HEAD = 3500
+"""EASE and the factorisation are dense, so they cover this many of the most liked artists."""
+EASE_LINKS, NEAREST, WALK_LINKS = 256, 50, 50
+"""Links kept for each artist."""
+MOST_FACTORS = 128
+FACTOR_USERS = 30_000
+"""The factors are found from at most this many users."""
+EASE_DISCOUNT, FACTOR_DISCOUNT, WALK_DISCOUNT = 0.2, 0.25, 0.5
+"""An artist counts for `popularity ** -discount`, so that the charts do not drown out taste."""
+
+
+class Choices(NamedTuple):
+    """The settings that a run picks from the data."""
+
+    ridge: float = 30
+    factors: int = MOST_FACTORS
+
+
+def popularity(likes: Matrix) -> Array:
+    return np.maximum(column_counts(likes), 1).astype(np.float32)
+
+
+def head_of(likes: Matrix) -> Array:
+    counts = column_counts(likes)
+    head = np.argsort(-counts, kind="stable")[:HEAD]
+    return np.sort(head[counts[head] >= 2]).astype(np.int32)
+
+
+class Ease:
+    """EASE (Steck, 2019): each head artist by ridge regression on the others."""
+
+    def __init__(self, likes: Matrix) -> None:
+        self.artists, self.head = likes.shape[1], head_of(likes)
+        self.popularity = popularity(likes)[self.head]
+        weighted = scale_columns(likes[:, self.head], self.popularity**-EASE_DISCOUNT)
+        self.gram = (weighted.T.tocsr() @ weighted).toarray()
+
+    def links(self, ridge: float) -> Matrix:
+        """Artists × artists: each row's largest weights, of either sign."""
+        size = len(self.head)
+        weights = self.gram.copy()
+        weights[np.diag_indices(size)] += ridge
+        weights = scipy.linalg.inv(weights, overwrite_a=True, check_finite=False, assume_a="pos")
+        weights *= -(self.popularity ** (EASE_DISCOUNT / 2)) / weights.diagonal()
+        np.fill_diagonal(weights, 0)
+        kept = min(EASE_LINKS, size)
+        columns = (
+            np.argpartition(np.abs(weights), -kept, axis=1)[:, -kept:]
+            if size
+            else np.zeros((0, 0), int)
+        )
+        columns.sort(axis=1)
+        values = (
+            np.take_along_axis(weights, columns, axis=1)
+            * self.popularity[:, None] ** -EASE_DISCOUNT
+        )
+        counts = np.zeros(self.artists, np.int64)
+        counts[self.head] = kept
+        return from_counts(counts, self.head[columns.ravel()], values.ravel(), self.artists)
+
+
+@dataclass(frozen=True)
+class Factors:
+    """A truncated SVD of the likes of head artists. The score is `likes · into · out_ofᵀ`."""
+
+    head: Array
+    into: Array
+    out_of: Array
+
+    @staticmethod
+    def fit(likes: Matrix, seed: int) -> "Factors":
+        head, random = head_of(likes), np.random.default_rng(seed)
+        weights = popularity(likes)[head] ** -FACTOR_DISCOUNT
+        users = np.sort(random.permutation(likes.shape[0])[:FACTOR_USERS])
+        matrix = scale_columns(unit_rows(likes[users])[:, head], weights)
+        if min(matrix.shape) > 3 * MOST_FACTORS and matrix.nnz:
+            _, strengths, vectors = svds(
+                matrix, MOST_FACTORS, tol=1e-3, rng=random, return_singular_vectors="vh"
+            )
+        else:
+            _, strengths, vectors = scipy.linalg.svd(matrix.toarray(), full_matrices=False)
+        order = np.argsort(-strengths, kind="stable")[:MOST_FACTORS]
+        vectors = vectors[order[strengths[order] > 1e-4]].T
+        return Factors(head, vectors * weights[:, None], vectors / weights[:, None])
+
+    def first(self, count: int) -> "Factors":
+        return Factors(
+            self.head,
+            *(
+                np.ascontiguousarray(part[:, :count], np.float32)
+                for part in (self.into, self.out_of)
+            ),
+        )
+
+
+@dataclass(frozen=True)
+class FactorScorer:
+    likes: Matrix
+    factors: Factors
+    allowed: Array
+
+    def opinion(self, rows: Array) -> "FactorRows":
+        liked = self.likes[rows][:, self.factors.head]
+        return FactorRows(self, liked, (liked @ self.factors.into) @ self.factors.out_of.T)
+
+
+@dataclass(frozen=True)
+class FactorRows:
+    scorer: FactorScorer
+    liked: Matrix
+    scores: Array
+    """Users × head artists."""
+
+    def top(self, mask: Matrix, k: int) -> Top:
+        head, scores = self.scorer.factors.head, self.scores
+        hidden = mask[:, head]
+        where = row_of_entries(hidden), hidden.indices
+        kept, scores[where] = scores[where], 0
+        scores[:, ~self.scorer.allowed[head]] = 0
+        top = top_dense(scores, head, k)
+        scores[where] = kept
+        return top.keep(top.scores > 0)
+
+    def at(self, wanted: Matrix) -> Array:
+        places = np.full(wanted.shape[1], -1, np.int32)
+        places[self.scorer.factors.head] = np.arange(self.scores.shape[1])
+        columns, values = places[wanted.indices], np.zeros(wanted.nnz, np.float32)
+        inside = columns >= 0
+        values[inside] = self.scores[row_of_entries(wanted)[inside], columns[inside]]
+        return values
+
+    def terms(self, column: int) -> tuple[Array, Array]:
+        factors, liked = self.scorer.factors, self.liked
+        target = factors.out_of[factors.head == column].sum(axis=0)
+        return factors.head[liked.indices], liked.data * (factors.into[liked.indices] @ target)
+
+
+def neighbor_links(likes: Matrix, engine: Engine) -> Matrix:
+    """Each artist's nearest and reverse nearest neighbours by cosine."""
+    shape = (likes.shape[1],) * 2
+    nearest = most_similar(Cosines(likes, shrinkage=2, min_common=1), NEAREST, engine).matrix(shape)
+    return top_entries_in_blocks(nearest + nearest.T.tocsr(), 2 * NEAREST, engine)
+
+
+def walk_links(likes: Matrix, engine: Engine) -> Matrix:
+    """RP3β (Paudel et al., 2016): a walk from an artist to a listener and on to another artist."""
+    artists = likes.shape[1]
+    there = rows_summing_to_one(likes.T.tocsr())
+    back = scale_columns(rows_summing_to_one(likes), popularity(likes) ** -WALK_DISCOUNT)
+    itself, rows = eye_array(artists, format="csr"), np.arange(artists, dtype=np.int32)
+    return rank_all(
+        Product(there.__getitem__, Factor(back)), rows, itself, WALK_LINKS, engine
+    ).matrix(itself.shape)
+
+
+def top_entries_in_blocks(matrix: Matrix, k: int, engine: Engine) -> Matrix:
+    blocks = row_blocks(np.arange(matrix.shape[0]))
+    tops = engine.local().map(lambda rows: top_entries(matrix[rows], k)._replace(rows=rows), blocks)
+    return Top.join(tops).matrix(matrix.shape)
+
+
+@dataclass(frozen=True)
+class ArtistModels:
+    ease: Matrix
+    neighbors: Matrix
+    walk: Matrix
+    factors: Factors
+
+    def to_arrays(self) -> dict[str, Any]:
+        return {
+            "ease": self.ease,
+            "neighbors": self.neighbors,
+            "walk": self.walk,
+            **vars(self.factors),
+        }
+
+    @staticmethod
+    def from_arrays(arrays: dict[str, Any]) -> "ArtistModels":
+        factors = Factors(arrays["head"], arrays["into"], arrays["out_of"])
+        return ArtistModels(arrays["ease"], arrays["neighbors"], arrays["walk"], factors)

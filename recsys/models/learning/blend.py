@@ -1,0 +1,212 @@
+"""The blend: candidates from many models, ranked by trees that learn from the data in hand.
+
+Some likes of some users are hidden, every signal is fitted without them, and the trees learn
+which candidates were the hidden ones. A fifth of those users teach nothing: they measure the result.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from recsys.arrays import Array, Matrix, Top, from_pairs, with_values
+from recsys.models import lists
+from recsys.models.engine import Engine
+from recsys.models.holdout import TRIAL_LENGTH, Trial, hide_pairs, hold_out, ndcg, sample_users
+from recsys.models.kernels.product import Factor, top_entries
+from recsys.models.learning.artist_models import (
+    ArtistModels,
+    Choices,
+    Ease,
+    Factors,
+    FactorScorer,
+    neighbor_links,
+    popularity,
+    walk_links,
+)
+from recsys.models.learning.blend_signals import blend_panel
+from recsys.models.learning.panel import Panel, Scorer
+from recsys.models.learning.ranker import Examples, Trees, gather_examples
+from recsys.models.ranking import Product, only_columns
+from recsys.models.workbench import Workbench
+
+LISTS_WANTED = 7500
+"""Hold-outs are repeated, up to `MOST_FOLDS` times, until there are about this many lists."""
+MOST_FOLDS = 4
+HELD_SHARE, CHECK_SHARE = 0.12, 0.2
+FEWEST_USERS = 100
+NEGLIGIBLE = 0.01
+"""If the hold-out hides less than this share of the likes, its artist models also serve."""
+RIDGE_STEP, RIDGE_STEPS = 2.5, 4
+CHOOSING_USERS = 2000
+NOVELTY_WEIGHT = 0.8
+"""At novelty 1, an artist with e times the listeners needs this much more log-odds."""
+
+
+@dataclass(frozen=True)
+class Blend:
+    panel: Panel
+    trees: Trees
+    models: ArtistModels
+    penalties: Array
+    """What novelty takes from each artist's score."""
+
+    @staticmethod
+    def of(bench: Workbench, models: ArtistModels, trees: Trees) -> "Blend":
+        weight = bench.settings.lists.novelty * NOVELTY_WEIGHT
+        return Blend(
+            blend_panel(bench, models),
+            trees,
+            models,
+            weight * np.log(popularity(bench.taste.likes)),
+        )
+
+    @staticmethod
+    def from_arrays(bench: Workbench, arrays: dict[str, Any]) -> "Blend":
+        return Blend.of(bench, ArtistModels.from_arrays(arrays), Trees(arrays["trees"]))
+
+    def to_arrays(self) -> dict[str, Any]:
+        return self.models.to_arrays() | {"trees": self.trees.model}
+
+    def top(self, rows: Array, mask: Matrix, k: int) -> Top:
+        candidates, features = self.panel.examine(rows, mask)
+        scores = self.trees.score(features) - self.penalties[candidates.indices]
+        return top_entries(with_values(candidates, scores), k)._replace(rows=rows)
+
+    def effects(self, rows: Array, mask: Matrix, artist: int) -> dict[str, float]:
+        """For one user, what each signal and fact adds to the artist's score."""
+        candidates, features = self.panel.examine(
+            rows, mask, also=from_pairs(np.zeros(1), np.array([artist]), mask.shape)
+        )
+        shares = self.trees.shares(features[candidates.indices == artist][0])
+        effects = {"novelty": -float(self.penalties[artist])}
+        for name, share in zip([*self.panel.feature_names, "starting point"], shares, strict=True):
+            effects[name] = effects.get(name, 0) + float(share)
+        return effects
+
+    def support(self, bench: Workbench) -> Product:
+        """From a user's own artists to others, by the signals that link artists directly."""
+        links = self.models.ease + self.models.neighbors * np.float32(0.05)
+        return Product(bench.taste.likes.__getitem__, Factor(links))
+
+
+class Fold(NamedTuple):
+    rest: Workbench
+    held: Matrix
+
+
+def fit_blend(bench: Workbench) -> tuple[Blend, Trial] | None:
+    """The blend and how it did on rows that taught it nothing; None with too little data."""
+    random = np.random.default_rng(bench.settings.lists.seed)
+    liked = only_columns(bench.taste.likes, bench.taste.allowed)
+    users = sample_users(liked, LISTS_WANTED, random)
+    if len(users) < FEWEST_USERS:
+        return None
+    checks = random.random(len(users)) < CHECK_SHARE
+    pupils, judges = users[~checks], users[checks]
+    helds = [
+        hold_out(liked, HELD_SHARE, users, random)
+        for _ in range(min(MOST_FOLDS, round(LISTS_WANTED / len(users))))
+    ]
+    folds = [Fold(bench.on(hide_pairs(bench.data, held)), held) for held in helds]
+
+    choices, first = _choose(folds[0], random.permutation(pupils)[:CHOOSING_USERS])
+    others = [fold.rest for fold in folds[1:]] + (
+        [bench] if helds[0].nnz > NEGLIGIBLE * liked.nnz else []
+    )
+    models = [first, *_fit_artist_models(others, choices, bench.engine)]
+
+    lessons, exams = [], []
+    for (rest, held), fitted in zip(folds, models, strict=False):
+        panel = blend_panel(rest, fitted)
+        lessons += gather_examples(panel, pupils, rest.taste.hidden, held, bench.engine)
+        popular = lists.popular(rest.taste).top(judges, rest.taste.hidden[judges], TRIAL_LENGTH)
+        exams.append(
+            (
+                gather_examples(panel, judges, rest.taste.hidden, held, bench.engine),
+                held,
+                ndcg(popular, held, TRIAL_LENGTH),
+            )
+        )
+    rising = panel.rising
+    del folds, others, rest, panel
+    trees = Trees.learn(lessons, rising, random)
+    if not trees:
+        return None
+    trial = Trial(
+        np.mean(
+            [ndcg(_ranked(blocks, trees), held, TRIAL_LENGTH) for blocks, held, _ in exams], axis=0
+        ),
+        np.mean([popular for _, _, popular in exams], axis=0),
+    )
+    return Blend.of(bench, models[-1], trees), trial
+
+
+def _ranked(blocks: list[Examples], trees: Trees) -> Top:
+    return Top.join(
+        top_entries(
+            with_values(block.candidates, trees.score(block.features)), TRIAL_LENGTH
+        )._replace(rows=block.rows)
+        for block in blocks
+    )
+
+
+def _choose(fold: Fold, users: Array) -> tuple[Choices, ArtistModels]:
+    """EASE's ridge and the number of factors that do best, each alone, for these users."""
+    bench, engine = fold.rest, fold.rest.engine
+    likes, mask = bench.taste.likes, bench.taste.hidden[users]
+
+    def merit(scorer: Scorer) -> float:
+        top = scorer.opinion(users).top(mask, TRIAL_LENGTH)._replace(rows=users)
+        return float(ndcg(top, fold.held, TRIAL_LENGTH).mean())
+
+    def try_ridge(step: int) -> tuple[float, Matrix]:
+        links = ease.links(Choices().ridge * RIDGE_STEP**step)
+        return merit(Product(likes.__getitem__, Factor(links))), links
+
+    ease, factors = engine.together(
+        partial(Ease, likes), partial(Factors.fit, likes, bench.settings.lists.seed)
+    )
+    tried: dict[int, tuple[float, Matrix]] = {}
+    best = 0
+    while steps := [
+        step
+        for step in (best, best - 1, best + 1)
+        if step not in tried and abs(step) <= RIDGE_STEPS
+    ]:
+        tried |= dict(zip(steps, engine.local().map(try_ridge, steps), strict=True))
+        best = max(tried, key=lambda step: tried[step][0])
+    count = max(
+        (8, 16, 32, 64, 128),
+        key=lambda n: merit(FactorScorer(likes, factors.first(n), bench.taste.allowed)),
+    )
+    models = ArtistModels(
+        tried[best][1],
+        neighbor_links(likes, engine),
+        walk_links(likes, engine),
+        factors.first(count),
+    )
+    return Choices(Choices().ridge * RIDGE_STEP**best, count), models
+
+
+def _fit_artist_models(
+    benches: list[Workbench], choices: Choices, engine: Engine
+) -> list[ArtistModels]:
+    def dense(bench: Workbench) -> tuple[Matrix, Factors]:
+        likes = bench.taste.likes
+        return Ease(likes).links(choices.ridge), Factors.fit(
+            likes, bench.settings.lists.seed
+        ).first(choices.factors)
+
+    return [
+        ArtistModels(
+            ease,
+            neighbor_links(bench.taste.likes, engine),
+            walk_links(bench.taste.likes, engine),
+            factors,
+        )
+        for bench, (ease, factors) in zip(
+            benches, list(engine.local().map(dense, benches)), strict=True
+        )
+    ]

@@ -1,0 +1,80 @@
+"""The signals of the blend. To add one, write its scorer and list it in `blend_panel`."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from recsys.arrays import Array, Matrix, divide, row_counts, row_sums, with_values
+from recsys.models import links, lists
+from recsys.models.kernels.product import Factor
+from recsys.models.learning.artist_models import ArtistModels, FactorScorer, popularity
+from recsys.models.learning.panel import Panel, Signal
+from recsys.models.learning.similar_users import SimilarUsers, themselves
+from recsys.models.ranking import Product, Ranker, only_columns
+from recsys.models.taste import rows_summing_to_one
+from recsys.models.workbench import Workbench
+
+CIRCLE, PEERS = 40, 60
+"""How many users nearby in the network, and how many of like taste, lend their likes."""
+
+
+def blend_panel(bench: Workbench, models: ArtistModels) -> Panel:
+    taste, network = bench.taste, bench.network
+    likes, allowed = taste.likes, taste.allowed
+    their_likes = Factor(only_columns(likes, allowed))
+    similar = SimilarUsers(likes)
+
+    def via_artists(links: Matrix) -> Product:
+        return Product(likes.__getitem__, Factor(only_columns(links, allowed)))
+
+    coarse = models.factors.first(max(2, models.factors.into.shape[1] // 4))
+    circle = _Nearest(links.srw(network, bench.settings.friends), bench.data.users, CIRCLE, power=1)
+    signals = [
+        Signal("ease", via_artists(models.ease), 50, "artist"),
+        Signal("factors", FactorScorer(likes, models.factors, allowed), 30, "artist"),
+        Signal("coarse factors", FactorScorer(likes, coarse, allowed), 0, "artist"),
+        Signal("neighbors", via_artists(models.neighbors), 25, "artist"),
+        Signal("walk", via_artists(models.walk), 10, "artist"),
+        Signal(
+            "like-minded",
+            Product(_Nearest(similar, bench.data.users, PEERS, power=2), their_likes),
+            20,
+            "listeners",
+        ),
+        Signal("feltpn", lists.through_friends(taste, bench.expanded), 15, "friend"),
+        Signal(
+            "friends",
+            Product(rows_summing_to_one(network.graph).__getitem__, their_likes),
+            15,
+            "friend",
+        ),
+        Signal("circle", Product(circle, their_likes), 15, "listeners"),
+        Signal("popular", lists.popular(taste), 10, rising=False),
+    ]
+    counts, fame = row_counts(likes), np.log(popularity(likes))
+    mainstream = divide(row_sums(likes, fame[likes.indices]), counts)
+    fans = with_values(likes, np.ones(likes.nnz, np.float32)).T
+    user_facts = {
+        "user's artists": counts,
+        "user's friends": network.degrees,
+        "user's mainstream taste": mainstream,
+    }
+    artist_facts = {
+        "fans' devotion": likes.T @ np.ones(len(counts), np.float32) / popularity(likes),
+        "fans' mainstream taste": fans @ mainstream.astype(np.float32) / popularity(likes),
+    }
+    return Panel(signals, user_facts, artist_facts)
+
+
+@dataclass(frozen=True)
+class _Nearest:
+    """Rows of weights, summing to 1, on each user's nearest other users."""
+
+    ranker: Ranker
+    users: int
+    count: int
+    power: int
+
+    def __call__(self, rows: Array) -> Matrix:
+        nearest = self.ranker.top(rows, themselves(rows, self.users), self.count).block(self.users)
+        return rows_summing_to_one(with_values(nearest, nearest.data**self.power))

@@ -1,0 +1,96 @@
+"""Keeps the record of a run as it goes, and closes it however the run ends."""
+
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+
+import duckdb
+
+from recsys.config import Config
+from recsys.errors import BusyError, HeldError, RecsysError
+from recsys.machine import peak_memory
+from recsys.pipeline.metrics_file import write_metrics
+from recsys.pipeline.plan import Plan
+from recsys.pipeline.recovery import settled_warehouse
+from recsys.storage import history, releases
+from recsys.storage.database import Connection
+from recsys.storage.history import RunRecord, StageRecord
+from recsys.storage.warehouse import open_warehouse
+
+log = logging.getLogger(__name__)
+
+
+class Recorder:
+    def __init__(self, config: Config, run_id: int) -> None:
+        self.config = config
+        self.record = RunRecord(run_id, settings=config.settings.model_dump())
+
+    @contextmanager
+    def stage(self, name: str) -> Iterator[StageRecord]:
+        stage, started = StageRecord(name, "running"), time.perf_counter()
+        self.record.stages = [*(s for s in self.record.stages if s.stage != name), stage]
+        history.save(self.config, self.record)
+        try:
+            yield stage
+        finally:
+            stage.seconds = round(time.perf_counter() - started, 3)
+        stage.status = "computed" if stage.status == "running" else stage.status
+        rows = "" if stage.row_count is None else f", {stage.row_count:,} rows"
+        note = f" ({stage.note})" if stage.note else ""
+        log.info("%s: %s in %.1f s%s%s", name, stage.status, stage.seconds, rows, note)
+
+    def warehouse(self) -> AbstractContextManager[Connection]:
+        return settled_warehouse(self.config, self.record.run_id)
+
+    def unchanged(self, plan: Plan) -> None:
+        for step in plan.steps:
+            self.record.stages.append(
+                StageRecord(step.stage.name, step.outcome, seconds=0, note=step.reason)
+            )
+        self.record.end("unchanged")
+
+    def close(self, error: BaseException | None) -> None:
+        record, config = self.record, self.config
+        if error and releases.live_run_id(config) == record.run_id:
+            record.end("published", f"Published, but then: {error}")
+        elif error:
+            releases.discard(config, record.run_id)
+            interrupted = not isinstance(error, Exception)
+            status = (
+                "held"
+                if isinstance(error, HeldError)
+                else "interrupted"
+                if interrupted
+                else "failed"
+            )
+            record.end(status, "Stopped by a signal." if interrupted else str(error) or repr(error))
+        record.finished_at, record.peak_memory_mb = history.now().isoformat(), peak_memory() >> 20
+        try:
+            history.save(config, record)
+            write_metrics(config, record)
+            # If the warehouse is locked, the next command copies the record from the journal.
+            with settled_warehouse(config.changed({"storage.lock_wait_seconds": 1}), record.run_id):
+                pass
+        except BusyError:
+            pass
+        except (OSError, duckdb.Error, RecsysError) as failure:
+            log.warning("Could not finish recording run %d: %s", record.run_id, failure)
+
+
+@contextmanager
+def recording(config: Config) -> Iterator[Recorder]:
+    """The caller holds the run lock."""
+    used = [0, *(record.run_id for record in history.journal(config))]
+    if len(used) == 1:  # a first run, or files restored without their journal
+        brief = config.changed({"storage.lock_wait_seconds": 1})
+        with suppress(BusyError), open_warehouse(brief, read_only=True) as db:
+            used.append(history.highest_run_id(db))
+    used += [*releases.kept_ids(config), releases.live_run_id(config) or 0]
+    recorder = Recorder(config, max(used) + 1)
+    try:
+        yield recorder
+    except BaseException as error:
+        recorder.close(error)
+        raise
+    recorder.close(None)

@@ -1,0 +1,48 @@
+"""Puts a kept release in place as `published.duckdb`. The caller holds the warehouse."""
+
+import shutil
+
+from recsys.config import Config
+from recsys.storage.audits import audit_sql, blocked_audit, remove_rows
+from recsys.storage.database import Connection, scalar, transaction
+from recsys.storage.files import replacing, share_results
+from recsys.storage.release_file import log_of, reading, writing
+from recsys.storage.releases import Release, link_or_copy
+from recsys.storage.result_tables import RESULT_TABLES
+from recsys.storage.rules import RuleRows
+
+
+def promote(config: Config, warehouse: Connection, release: Release) -> None:
+    """Publish the release less whatever is blocked now, in one rename.
+
+    The kept file stays as computed, which is what lets an unblock bring rows back.
+    """
+    rules = RuleRows(warehouse)
+    queries = {table: audit_sql(blocked_audit(table), table) for table in RESULT_TABLES.values()}
+    with reading(release.results) as db:
+        rules.load_into(db)
+        queries = {
+            table: sql for table, sql in queries.items() if scalar(db, f"SELECT EXISTS ({sql})")
+        }
+    with replacing(config.published) as draft:
+        if queries:
+            shutil.copyfile(release.results, draft)
+            with writing(draft, config.settings.compute.threads) as db:
+                rules.load_into(db)
+                for table, sql in queries.items():
+                    remove_rows(db, table, [sql])
+        else:
+            link_or_copy(release.results, draft)
+        share_results(config, draft)
+        log_of(config.published).unlink(missing_ok=True)
+
+
+def write_back(config: Config, warehouse: Connection) -> None:
+    """Make the warehouse's inferred edges those of the live release."""
+    with reading(config.published) as db:
+        edges = db.sql("FROM inferred_trust_edges").to_arrow_table()
+    warehouse.register("live_edges", edges)
+    with transaction(warehouse):
+        warehouse.execute("TRUNCATE inferred_trust_edges")
+        warehouse.execute("INSERT INTO inferred_trust_edges BY NAME FROM live_edges")
+    warehouse.unregister("live_edges")
