@@ -76,7 +76,7 @@ def _merge_table(
         return
     if options.mode == "replace":
         run_named(db, "import/apply_replacement", **names)
-    else:
+    elif changed or incoming > matched:
         run_named(db, "import/apply_changes", **names)
     if not shape.field("name"):
         run_named(db, "import/apply_newcomers")
