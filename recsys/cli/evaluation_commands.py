@@ -33,7 +33,9 @@ def split_options(command: Command) -> Command:
     for option in (
         set_option,
         click.option(
-            "--sample", type=int, help="Most users to score; 0: all.  [default: a few thousand]"
+            "--sample",
+            type=int,
+            help="Most users to score; 0: all.  [default: by the size of the data]",
         ),
         click.option(
             "--holdout", type=float, help="Share of rows to hold out.  [default: 0.1; ratings 0.2]"

@@ -14,6 +14,7 @@ from recsys.evaluation.splits import Split, Times, repeated, split_links
 from recsys.models.engine import row_blocks
 from recsys.models.links import INDICES
 from recsys.models.ranking import Ranker, only_columns
+from recsys.models.suggestions import suggester
 from recsys.models.workbench import Workbench
 
 log = logging.getLogger(__name__)
@@ -29,6 +30,7 @@ def _index(name: str, bench: Workbench) -> Ranker:
 
 LINK_MODELS: dict[str, Callable[[Workbench], Ranker]] = {
     **{name: partial(_index, name) for name in INDICES},
+    "suggestions": suggester,
 }
 
 

@@ -1,6 +1,7 @@
 """Scores list models by the held-out artists they find, and by how varied their lists are."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,13 +10,21 @@ from recsys.evaluation import metrics
 from recsys.evaluation.estimates import Case, Estimate, Metrics, Results
 from recsys.evaluation.intra_diversity import IntraDiversity
 from recsys.evaluation.options import Options
-from recsys.evaluation.splits import Split, Times, repeated, split_lists
+from recsys.evaluation.splits import (
+    FEWEST_SAMPLED,
+    LIST_SAMPLE,
+    Split,
+    Times,
+    repeated,
+    split_lists,
+)
 from recsys.models.holdout import ndcg
 from recsys.models.list_models import LIST_MODELS
 from recsys.models.ranking import rank_all
 from recsys.models.workbench import Workbench
 
 PAPER_MODELS = ("popular", "ltpn", "feltpn", "cf", "nbi")
+READ_BY_CF_AND_NBI = 4_000_000_000
 
 
 def evaluate_lists(
@@ -25,6 +34,7 @@ def evaluate_lists(
     on_lists: Callable[[str, Split, Top], None] = lambda model, split, top: None,
 ) -> Results:
     models = options.chosen(LIST_MODELS, [*PAPER_MODELS, whole.settings.lists.model])
+    options = affordable(options, models, whole)
     scores: list[tuple[Case, Metrics]] = []
     sampled = False
     for split in repeated(split_lists, whole, options, times):
@@ -36,6 +46,14 @@ def evaluate_lists(
             scores += _score(name, top, bench, within, split, options)
         sampled |= split.sampled
     return Results.over_splits(scores, sampled)
+
+
+def affordable(options: Options, models: Collection[str], whole: Workbench) -> Options:
+    """cf and nbi read nearly every listen for each user, so large data gets a smaller sample."""
+    if options.sample is not None or not {"cf", "nbi"} & set(models):
+        return options
+    users = READ_BY_CF_AND_NBI // max(whole.taste.heard.nnz, 1)
+    return replace(options, sample=int(np.clip(users, FEWEST_SAMPLED, LIST_SAMPLE)))
 
 
 def make_lists(bench: Workbench, model: str, users: Array, length: int) -> Top:

@@ -22,7 +22,7 @@ class Options:
     holdout: float | None = None
     """The share of rows held out; by default 0.1, and 0.2 of ratings."""
     sample: int | None = None
-    """The most users to score in a split; 0 for all, and by default a few thousand."""
+    """The most users to score in a split; 0 for all, and by default as many as are practical."""
 
     def __post_init__(self) -> None:
         lengths_fit = self.lengths and all(1 <= length <= MAX_LENGTH for length in self.lengths)

@@ -30,7 +30,9 @@ from recsys.models.workbench import Workbench
 
 log = logging.getLogger(__name__)
 
-LINK_SAMPLE, LIST_SAMPLE, RATING_SAMPLE = 2_000, 5_000, 20_000
+FEWEST_SAMPLED, LINK_SAMPLE, LIST_SAMPLE, RATING_SAMPLE = 500, 2_000, 5_000, 20_000
+RANKED_FOR_AUC = 200_000_000
+"""AUC ranks all users for each one scored, so a larger network gets a smaller sample."""
 GROUP_STARTS = {"friends": (0, 1, 3, 10), "listens": (0, 5, 20, 50)}
 
 
@@ -105,7 +107,8 @@ def split_links(
         )
     amount = np.clip(round((options.holdout or 0.1) * pairs.nnz), 1, pairs.nnz - 1)
     held = symmetric(keep_entries(pairs, random.permutation(pairs.nnz) < amount))
-    users, sampled = _sample(row_counts(held) > 0, options, LINK_SAMPLE, random)
+    usual = int(np.clip(RANKED_FOR_AUC // network.users, FEWEST_SAMPLED, LINK_SAMPLE))
+    users, sampled = _sample(row_counts(held) > 0, options, usual, random)
     return Split(hide_friendships(whole.data, held), held, users, sampled)
 
 

@@ -14,7 +14,7 @@ from recsys.arrays import Dataset
 from recsys.config import override
 from recsys.errors import ConfigError
 from recsys.evaluation.estimates import Estimate
-from recsys.evaluation.lists import make_lists
+from recsys.evaluation.lists import affordable, make_lists
 from recsys.evaluation.options import Options
 from recsys.evaluation.ratings import RatingTrial
 from recsys.evaluation.scoring import workbench
@@ -174,6 +174,7 @@ def _run(
 ) -> Finding:
     deadline, settings, length = time.monotonic() + seconds, whole.settings, max(options.lengths)
     log.info("Searching for up to %.0f s to improve %s.", max(seconds, 0), search.model)
+    options = affordable(options, LIST_MODELS if search.model == "lists" else (), whole)
     test = search.splitter(whole, options, np.random.default_rng([options.seed, 0]), times)
     rest = Workbench(test.train, settings, whole.engine)
     validation = search.splitter(rest, options, np.random.default_rng([options.seed, 1]), times)

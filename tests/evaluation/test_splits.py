@@ -83,6 +83,18 @@ def test_a_split_by_time_holds_out_the_latest_rows_that_have_times(splitter):
     assert made.users.tolist() == [0, 1]
 
 
+def test_large_data_gets_a_smaller_sample_for_the_models_that_read_all_of_it(monkeypatch):
+    monkeypatch.setattr("recsys.evaluation.lists.FEWEST_SAMPLED", 10)
+    monkeypatch.setattr("recsys.evaluation.lists.READ_BY_CF_AND_NBI", 50 * DATA.listens.nnz)
+    for models, sample, users in (
+        (["ltpn"], None, 300),
+        (["ltpn", "cf"], None, 50),
+        (["cf"], 0, 300),
+    ):
+        table = evaluate_data(DATA, settings(), "lists", Options(models, sample=sample)).table()
+        assert set(table["users"]) == {users}
+
+
 def test_no_link_model_beats_chance_on_structureless_data():
     table = evaluate_data(NOISE, settings(), "links", Options(repeats=3, holdout=0.3)).table()
     assert list(table["model"]) == list(LINK_MODELS)
