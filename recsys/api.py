@@ -21,7 +21,7 @@ from recsys.storage.rules import Rule
 from recsys.storage.table_files import CsvText
 
 if TYPE_CHECKING:
-    from recsys.evaluation.tuning import Tuning
+    from recsys.evaluation.tuned_config import Tuning
 
 Id = str | int
 """Ids are text. A whole number stands for its digits."""

@@ -25,3 +25,10 @@ class HeldError(RecsysError):
     """The gate found drift, so the run was not published."""
 
     exit_code = 3
+
+
+def is_interrupt(error: BaseException) -> bool:
+    """Whether this is Ctrl-C, which DuckDB reports as a `RuntimeError` when it stops a query."""
+    return isinstance(error, KeyboardInterrupt) or (
+        isinstance(error, RuntimeError) and str(error) == "Query interrupted"
+    )

@@ -65,7 +65,7 @@ class Shape:
     """The exponent of the artists' power law."""
     head: float = 60
     """About how many artists share the top of the charts."""
-    taste_share: float = 0.8
+    taste_share: float = 0.85
     """The share of listens that follow the user's tastes, not the charts alone."""
     homophily: float = 0.8
     """The share of friendships between users of like taste."""
@@ -128,15 +128,15 @@ def _listens(
     """Distinct (user, artist) pairs, and each artist's place on the circle."""
     spread = shape.activity_spread
     activity = random.lognormal(np.log(shape.listens_per_user) - spread**2 / 2, spread, len(some))
-    users = np.repeat(some, np.ceil(1.07 * activity).astype(np.int64))  # repeats are dropped below
+    users = np.repeat(some, np.ceil(1.15 * activity).astype(np.int64))  # repeats are dropped below
     edges = np.unique(np.geomspace(20, shape.artists + 20, 25).round().astype(np.int64) - 20)
     sizes = np.diff(edges)
     appeal = np.add.reduceat(
         (np.arange(shape.artists) + shape.head) ** -shape.popularity_skew, edges[:-1]
     )
     tier = random.choice(len(sizes), len(users), p=appeal / appeal.sum())
-    wanted = tastes[users, random.choice(3, len(users), p=[0.6, 0.25, 0.15])]
-    wanted += random.laplace(0, 1, len(users)) * 0.25 / np.sqrt(sizes[tier])
+    wanted = tastes[users, random.choice(3, len(users), p=[0.7, 0.2, 0.1])]
+    wanted += random.laplace(0, 1, len(users)) * 0.12 / np.sqrt(sizes[tier])
     wanted = np.where(
         random.random(len(users)) < shape.taste_share, wanted, random.random(len(users))
     )

@@ -18,3 +18,10 @@ def real_data():
     if not folder:
         pytest.skip("RECSYS_TEST_DATA does not name the folder of Last.fm and MovieLens data")
     return Path(folder).absolute()
+
+
+@pytest.fixture
+def service(project):
+    """A small generated service with one published release."""
+    project.fill().api().run()
+    return project

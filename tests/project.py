@@ -6,9 +6,14 @@ import sys
 
 import duckdb
 import pyarrow as pa
+import tomlkit
 
+from recsys import Recommender
 from recsys.storage.database import attach
 from recsys.storage.project import init_project
+from recsys.storage.result_tables import RESULT_TABLES
+from recsys.storage.sample_data import load_sample
+from recsys.synthetic import Shape
 
 COMMAND = [sys.executable, "-m", "recsys"]
 
@@ -47,3 +52,45 @@ class Project:
             columns = ", ".join(db.table(table).columns[: new_rows.num_columns])
             db.register("new_rows", new_rows)
             db.execute(f"INSERT INTO {table} ({columns}) FROM new_rows")
+
+    def api(self, **settings):
+        """The Python API; `lists__length=3` sets lists.length."""
+        overrides = {name.replace("__", "."): value for name, value in settings.items()}
+        return Recommender(self.config.path, overrides)
+
+    def fill(self, **shape):
+        """A generated service; by default one too small to learn a blend from, so runs are quick."""
+        load_sample(
+            self.config, Shape(**{"users": 60, "artists": 150, "listens_per_user": 15} | shape)
+        )
+        return self
+
+    def configure(self, **settings):
+        """Write settings into config.toml, as `api` names them."""
+        document = tomlkit.parse(self.config.path.read_text())
+        for name, value in settings.items():
+            section, key = name.split("__")
+            document[section][key] = value
+        self.config.path.write_text(tomlkit.dumps(document))
+
+    def results(self):
+        """Every result row, less the run's number."""
+        columns = "COLUMNS(lambda c: c <> 'run_id')"
+        return {
+            name: self.published(f"SELECT {columns} FROM {name} ORDER BY ALL")
+            for name in RESULT_TABLES
+        }
+
+    def live(self):
+        return self.published("SELECT run_id FROM release")[0][0]
+
+    def lists(self, table="recommendations"):
+        sql = f"SELECT user_id, list(artist_id ORDER BY rank) FROM {table} GROUP BY user_id"
+        return dict(self.published(sql))
+
+    def statuses(self):
+        return [status for (status,) in self.warehouse("SELECT status FROM runs ORDER BY run_id")]
+
+    def edges_agree(self):
+        sql = "SELECT user_id, friend_id, run_id FROM inferred_trust_edges ORDER BY ALL"
+        return self.warehouse(sql) == self.published(sql)

@@ -92,8 +92,6 @@ def import_(
         summary = import_query(config, table, url, query, options)
     else:
         summary = import_files(config, table, files, options)
-    for note in summary.notes:
-        log.info("%s", note)
     if options.dry_run:
         columns = list(dict.fromkeys(name for row in summary.preview for name in row))
         output.rows(columns, [[row.get(name) for name in columns] for row in summary.preview])

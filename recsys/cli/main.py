@@ -13,7 +13,7 @@ from recsys.cli import (
     run_commands,
     setup_commands,
 )
-from recsys.errors import RecsysError
+from recsys.errors import RecsysError, is_interrupt
 
 COMMAND_MODULES = [
     setup_commands,
@@ -58,6 +58,8 @@ def main() -> None:
     except Exception as error:
         import duckdb
 
+        if is_interrupt(error):
+            sys.exit("Aborted!")
         if not isinstance(error, RecsysError | OSError | MemoryError | duckdb.Error):
             raise
         from recsys.cli.logs import report_failure

@@ -22,6 +22,6 @@ LIST_MODELS: dict[str, Callable[[Workbench], Ranker]] = {
     "cf": lambda bench: lists.cf(bench.taste),
     "nbi": lambda bench: lists.nbi(bench.taste),
     "neighbors": lambda bench: lists.through_neighbors(bench.taste, bench.neighbors),
-    "friends": lambda bench: lists.friends_taste(bench.taste, bench.expanded),
+    "friends": lambda bench: lists.friends_taste(bench.taste, bench.expanded + bench.network.graph),
     "popular": lambda bench: lists.popular(bench.taste),
 }

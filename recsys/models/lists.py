@@ -61,7 +61,7 @@ def through_neighbors(taste: Taste, neighbors: Neighbors) -> Product:
 
 
 def friends_taste(taste: Taste, friends: Matrix) -> Product:
-    """What the user's friends like, each friend counting equally. It needs no listens."""
+    """What the user's friends like, by the weights in `friends`. It needs no listens of their own."""
     return Product(friends.__getitem__, Factor(only_columns(unit_rows(taste.likes), taste.allowed)))
 
 

@@ -92,7 +92,8 @@ class Lists:
 def choose_lists(bench: Workbench) -> tuple[Lists, Accuracy | None, str]:
     """The lists to serve, how their model did on a hold-out, and a note on the choice."""
     settings = bench.settings
-    model = note = settings.lists.model
+    model: str = settings.lists.model
+    note = model
     fitted = fit_blend(bench) if model == "blend" else None
     if model == "blend" and not fitted:
         model, note = "feltpn", "too little data to learn a blend, so feltpn leads"

@@ -90,7 +90,7 @@ def explain(config: Config, user_id: str, artist: str) -> Rows:
     declared = set(bench.network.graph[[user]].indices)
     rows = []
     for signal, through, position, amount, contribution in reasons:
-        its_id = {"artist": artists, "friend": friends}.get(through, {}).get(position)
+        its_id: Any = {"artist": artists, "friend": friends}.get(through, {}).get(position)
         friendship = (
             ("declared" if position in declared else "inferred") if through == "friend" else None
         )

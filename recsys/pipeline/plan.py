@@ -68,7 +68,8 @@ class Plan:
 def make_plan(
     request: Request, settings: Settings, inputs: Inputs, cfbis_input: str, live: Manifest | None
 ) -> Plan:
-    steps, upstream = [], {}
+    steps = []
+    upstream: dict[str, str] = {}
     for stage in STAGES:
         old = live.stages.get(stage.name) if live else None
         new = _basis(stage, settings, inputs, cfbis_input) | {

@@ -8,14 +8,14 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 import duckdb
 
 from recsys.config import Config
-from recsys.errors import BusyError, HeldError, RecsysError
+from recsys.errors import BusyError, HeldError, RecsysError, is_interrupt
 from recsys.machine import peak_memory
 from recsys.pipeline.metrics_file import write_metrics
 from recsys.pipeline.plan import Plan
 from recsys.pipeline.recovery import settled_warehouse
 from recsys.storage import history, releases
 from recsys.storage.database import Connection
-from recsys.storage.history import RunRecord, StageRecord
+from recsys.storage.history import RunRecord, RunStatus, StageRecord
 from recsys.storage.warehouse import open_warehouse
 
 log = logging.getLogger(__name__)
@@ -56,8 +56,8 @@ class Recorder:
             record.end("published", f"Published, but then: {error}")
         elif error:
             releases.discard(config, record.run_id)
-            interrupted = not isinstance(error, Exception)
-            status = (
+            interrupted = is_interrupt(error) or isinstance(error, SystemExit)
+            status: RunStatus = (
                 "held"
                 if isinstance(error, HeldError)
                 else "interrupted"

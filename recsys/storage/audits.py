@@ -39,3 +39,8 @@ def remove_rows(db: Connection, table: ResultTable, queries: Iterable[str]) -> i
     if removed and table.ranked:
         run_named(db, "release/close_ranks", **table.names)
     return removed
+
+
+def clear_blocked_reasons(db: Connection) -> None:
+    rows = named_sql("audits/no_blocked_reason")
+    db.execute(f"UPDATE recommendations SET because_artist_id = NULL WHERE rowid IN ({rows})")

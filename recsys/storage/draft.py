@@ -10,7 +10,13 @@ import pyarrow as pa
 
 from recsys.arrays import Array, Matrix, Top, from_counts
 from recsys.bundled_files import named_sql
-from recsys.storage.audits import audit_sql, count_faults, offer_audits, remove_rows
+from recsys.storage.audits import (
+    audit_sql,
+    clear_blocked_reasons,
+    count_faults,
+    offer_audits,
+    remove_rows,
+)
 from recsys.storage.database import Connection, attach, run_named, scalar
 from recsys.storage.release_file import index_if_needed
 from recsys.storage.result_tables import RESULT_TABLES
@@ -92,6 +98,7 @@ class Draft:
     def finish(self, published_at: datetime) -> None:
         self.db.execute("UPDATE inferred_trust_edges SET run_id = ?", [self.run_id])
         self.db.execute("INSERT INTO release VALUES (?, ?)", [self.run_id, published_at])
+        clear_blocked_reasons(self.db)
         index_if_needed(self.db)
 
     def _rows(self, name: str, blocks: list[Block]) -> pa.Table:

@@ -2,8 +2,9 @@
 
 import shutil
 
+from recsys.bundled_files import named_sql
 from recsys.config import Config
-from recsys.storage.audits import audit_sql, blocked_audit, remove_rows
+from recsys.storage.audits import audit_sql, blocked_audit, clear_blocked_reasons, remove_rows
 from recsys.storage.database import Connection, scalar, transaction
 from recsys.storage.files import replacing, share_results
 from recsys.storage.release_file import log_of, reading, writing
@@ -24,13 +25,15 @@ def promote(config: Config, warehouse: Connection, release: Release) -> None:
         queries = {
             table: sql for table, sql in queries.items() if scalar(db, f"SELECT EXISTS ({sql})")
         }
+        reasons = scalar(db, f"SELECT EXISTS ({named_sql('audits/no_blocked_reason')})")
     with replacing(config.published) as draft:
-        if queries:
+        if queries or reasons:
             shutil.copyfile(release.results, draft)
             with writing(draft, config.settings.compute.threads) as db:
                 rules.load_into(db)
                 for table, sql in queries.items():
                     remove_rows(db, table, [sql])
+                clear_blocked_reasons(db)
         else:
             link_or_copy(release.results, draft)
         share_results(config, draft)

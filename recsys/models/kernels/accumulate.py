@@ -4,12 +4,15 @@ Indices are unsigned, which spares a test for negative ones at every access. The
 float64: sums that are equal on paper then round to the same float32 score, and so tie.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from recsys.arrays import Array, Matrix
 from recsys.models.kernels.compiler import prefetch, step
+
+Int: TypeAlias = Any
+"""An integer of whichever width and sign a kernel is compiled for."""
 
 ZERO, ONE = np.uint64(0), np.uint64(1)
 AHEAD = np.uint64(4)
@@ -43,7 +46,7 @@ def sparse(matrix: Matrix) -> Sparse:
 
 
 @step
-def entries(matrix: Sparse, row: int) -> tuple[Array, Array]:
+def entries(matrix: Sparse, row: Int) -> tuple[Array, Array]:
     start, end = matrix.starts[row], matrix.starts[row + 1]
     return matrix.columns[start:end], matrix.values[start:end]
 
@@ -58,7 +61,7 @@ def accumulate(
     offset: float,
     sums: Array,
     touched: Array,
-) -> int:
+) -> Int:
     """For each entry of each `rows[i]`, add `weights[i] * value + offset` to `sums[column]`.
 
     Without `values` every value is 1. `sums` must start at 0, and `touched` be as long. Returns n:
@@ -97,7 +100,7 @@ def _add_rows(
     offset: float,
     sums: Array,
     touched: Array | None,
-) -> int:
+) -> Int:
     count = np.uint64(len(rows))
     found = ZERO
     for i in range(count):
@@ -117,14 +120,14 @@ def _add_rows(
 
 
 @step
-def exclude(mask: Sparse, row: int, sums: Array) -> None:
+def exclude(mask: Sparse, row: Int, sums: Array) -> None:
     """Drop from the accumulator the columns in a row of `mask`."""
     for column in entries(mask, row)[0]:
         sums[column] = 0
 
 
 @step
-def drain(sums: Array, touched: Array, count: int, above: float, totals: Array) -> int:
+def drain(sums: Array, touched: Array, count: int, above: float, totals: Array) -> Int:
     """Move the sums that exceed `above` to `totals`, and their columns to the front of `touched`.
 
     Returns how many there are, and leaves the accumulator at 0.

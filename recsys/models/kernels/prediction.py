@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from recsys.arrays import Array, Top
-from recsys.models.kernels.accumulate import ONE, ZERO, Sparse, entries, fetch
+from recsys.models.kernels.accumulate import ONE, ZERO, Int, Sparse, entries, fetch
 from recsys.models.kernels.compiler import kernel, step
 from recsys.models.kernels.select import Scratch, ranked, select
 
@@ -63,7 +63,7 @@ class _Sums(NamedTuple):
 
 
 @step
-def _gather(influence: Influence, raters: Raters, user: int, sums: _Sums) -> int:
+def _gather(influence: Influence, raters: Raters, user: Int, sums: _Sums) -> Int:
     """Sum the user's ratings into every place they reach; `touched` lists that many."""
     links, pairs, touched = influence.similarities, sums.pairs, sums.touched
     artists, deviations = entries(raters.deviations, user)
@@ -84,7 +84,7 @@ def _gather(influence: Influence, raters: Raters, user: int, sums: _Sums) -> int
 
 @step
 def _predict(
-    influence: Influence, raters: Raters, user: int, target: int, pairs: Array
+    influence: Influence, raters: Raters, user: Int, target: Int, pairs: Array
 ) -> tuple[float, bool]:
     sets = np.uint64(len(influence.weights))
     mean = weight = 0.0

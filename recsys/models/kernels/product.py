@@ -9,6 +9,7 @@ from recsys.arrays import Array, Matrix, Top, column_counts, from_counts, row_co
 from recsys.models.kernels.accumulate import (
     AHEAD,
     ONE,
+    Int,
     Sparse,
     accumulate,
     drain,
@@ -109,8 +110,8 @@ class _Inputs(NamedTuple):
 
 @step
 def multiply_row(
-    left: Sparse, row: int, right: Sparse, offset: float, sums: Array, touched: Array
-) -> int:
+    left: Sparse, row: Int, right: Sparse, offset: float, sums: Array, touched: Array
+) -> Int:
     rows, weights = entries(left, row)
     return accumulate(
         rows, weights, right.starts, right.columns, right.values, offset, sums, touched
@@ -119,7 +120,7 @@ def multiply_row(
 
 @step
 def read_row(
-    left: Sparse, row: int, right: Sparse, columns: Array, sums: Array, touched: Array, out: Array
+    left: Sparse, row: Int, right: Sparse, columns: Array, sums: Array, touched: Array, out: Array
 ) -> None:
     """`out[i] = (left @ right)[row, columns[i]]`."""
     count = multiply_row(left, row, right, 0.0, sums, touched)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from recsys.arrays import Array, Top
-from recsys.models.kernels.accumulate import ZERO, unsigned
+from recsys.models.kernels.accumulate import ZERO, Int, unsigned
 from recsys.models.kernels.compiler import kernel, step
 
 EMPTY = np.iinfo(np.int64).max
@@ -63,7 +63,7 @@ def ranked(fill: Callable[..., None], inputs: Any, rows: Array, k: int, width: i
 
 @step
 def select_totals(
-    memory: Scratch, count: int, scale: float, labels: Array, k: int, out: Array
+    memory: Scratch, count: Int, scale: float, labels: Array, k: int, out: Array
 ) -> None:
     """`select`, scoring each candidate as `scale` times its total."""
     totals, scores = memory.totals, memory.scores
@@ -73,7 +73,7 @@ def select_totals(
 
 
 @step
-def select(memory: Scratch, count: int, labels: Array, k: int, out: Array) -> None:
+def select(memory: Scratch, count: Int, labels: Array, k: int, out: Array) -> None:
     """Fill `out` with keys, among them the best k of `scores[:count]` for `touched[:count]`."""
     bits, touched, keys = memory.bits[:count], memory.touched, memory.keys
     for i in range(np.uint64(count)):
@@ -103,7 +103,7 @@ def _ordered(bits: np.int32) -> np.int32:
 
 
 @step
-def _threshold(values: Array, k: int, room: int) -> int:
+def _threshold(values: Array, k: int, room: int) -> Int:
     """A limit that at least k values do not exceed, and no more than `room` unless they tie."""
     count = np.uint64(len(values))
     if count <= room:

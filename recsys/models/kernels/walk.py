@@ -45,7 +45,10 @@ class Walk:
         self.steps = _Steps(
             edges,
             last,
-            *(fixed(array, np.float64) for array in (split[order], coefficients, scale[order])),
+            *(
+                fixed(array, np.float64)
+                for array in (split[order], np.array(coefficients), scale[order])
+            ),
         )
 
     def top(self, rows: Array, mask: Matrix, k: int) -> Top:

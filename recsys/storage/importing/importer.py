@@ -1,5 +1,6 @@
 """The steps of an import: read, check, set bad rows aside, merge."""
 
+import logging
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -24,6 +25,7 @@ from recsys.storage.importing.unpacking import unpack
 if TYPE_CHECKING:
     from recsys.storage.importing.databases import Database, Query
 
+log = logging.getLogger(__name__)
 _DEFAULTS = ImportOptions()
 
 
@@ -117,6 +119,8 @@ def _import(
                 f"Cannot write the import: {error}. Nothing was changed. Check the free space in "
                 f"{config.data_dir} and {work.folder.parent}."
             ) from None
+        for note in summary.notes:
+            log.info("%s", note)
         return summary
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Literal
 
+from recsys.errors import is_interrupt
 from recsys.storage.database import Connection, connect, scalar
 from recsys.storage.importing.options import ImportOptions
 from recsys.storage.importing.shapes import Shape
@@ -100,7 +101,7 @@ def open_workspace(shape: Shape, options: ImportOptions, threads: int = 0) -> It
         try:
             yield Workspace(shape, options, Path(folder), db)
         except RuntimeError as error:
-            if str(error) == "Query interrupted":  # as DuckDB reports Ctrl-C
+            if is_interrupt(error):
                 raise KeyboardInterrupt from None
             raise
 

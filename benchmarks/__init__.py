@@ -1,0 +1,1 @@
+"""Run from the checkout, as `python -m benchmarks.NAME`. `make bench` runs the speed ones."""

@@ -1,0 +1,232 @@
+"""The lists, suggestions and ratings against tuned peers, on the same splits.
+
+    python -m benchmarks.accuracy [lists] [cold] [novelty] [ablation] [suggestions] [ratings]
+
+The peers are tuned on split 99. Splits 100 and up were used to develop recsys. Figures are means
+over splits 1 to 5, which were used for neither.
+"""
+
+import argparse
+from collections import defaultdict
+from dataclasses import replace
+from unittest.mock import patch
+
+import numpy as np
+import pandas as pd
+import surprise
+
+from benchmarks.accuracy_peers import PEERS, tune
+from benchmarks.datasets import available, dataset
+from recsys.arrays import column_counts, keep_entries, ones, row_counts, row_of_entries
+from recsys.config import override
+from recsys.evaluation.options import Options
+from recsys.evaluation.scoring import evaluate_data
+from recsys.machine import thread_count
+from recsys.models.engine import Engine
+from recsys.models.holdout import hide_pairs, hold_out, last_of_rows, ndcg
+from recsys.models.kernels.product import top_dense
+from recsys.models.learning import blend
+from recsys.models.list_models import LIST_MODELS
+from recsys.models.ranking import rank_all
+from recsys.models.serving import choose_lists
+from recsys.models.workbench import Workbench
+from recsys.settings import Settings
+
+TUNING_SPLIT, SPLITS, LENGTH = 99, range(1, 6), 10
+SERVICES = ["lastfm", "movielens", "check-ins", "dense"]
+
+
+def implicit_feedback(name):
+    """Any rating counts as one listen."""
+    data = dataset(name)
+    return (
+        data
+        if data.listens.nnz
+        else replace(data, listens=ones(data.ratings), ratings=data.listens)
+    )
+
+
+def usual_split(data, seed):
+    """Training data, held-out rows, and the users to score."""
+    held = hold_out(data.listens, 0.1, np.arange(data.users), np.random.default_rng(seed))
+    return hide_pairs(data, held), held, np.flatnonzero(row_counts(held))
+
+
+def cold_split(data, seed):
+    """A fifth of the users keep three listens and their friends; the rest of theirs are held out."""
+    random, counts = np.random.default_rng(seed), row_counts(data.listens)
+    cold = (random.permutation(data.users) < data.users // 5) & (counts > 3)
+    hidden = last_of_rows(
+        data.listens, random.random(data.listens.nnz), np.where(cold, counts - 3, 0)
+    )
+    held = ones(keep_entries(data.listens, hidden))
+    return hide_pairs(data, held), held, np.flatnonzero(cold)
+
+
+def judge(top, train, held):
+    return {
+        "ndcg": ndcg(top, held, LENGTH).mean(),
+        "popularity": column_counts(train.listens)[top.columns].mean(),
+    }
+
+
+def peer_lists(peer, choice, train, users):
+    scores = peer(train.listens, **choice)[users]
+    seen = train.listens[users]
+    scores[row_of_entries(seen), seen.indices] = -np.inf
+    return top_dense(scores, np.arange(train.artists), LENGTH)._replace(rows=users)
+
+
+def bench_on(train, **overrides):
+    return Workbench(train, override(Settings(), overrides), Engine(thread_count()))
+
+
+def our_lists(bench, ranker, users):
+    return rank_all(ranker, users, bench.taste.hidden, LENGTH, bench.engine)
+
+
+def show(title, scores):
+    table = pd.DataFrame({name: pd.DataFrame(runs).mean() for name, runs in scores.items()}).T
+    print(f"\n{title}\n{table.round(4).to_string()}", flush=True)
+    return table
+
+
+def compare(name, split):
+    data, scores = implicit_feedback(name), defaultdict(list)
+    train, held, users = split(data, TUNING_SPLIT)
+    choices = {
+        label: tune(
+            grid,
+            lambda choice, peer=peer: judge(peer_lists(peer, choice, train, users), train, held)[
+                "ndcg"
+            ],
+        )
+        for label, (peer, grid) in PEERS.items()
+    }
+    for seed in SPLITS:
+        train, held, users = split(data, seed)
+        bench = bench_on(train)
+        tops = {
+            label: peer_lists(PEERS[label][0], choice, train, users)
+            for label, choice in choices.items()
+        }
+        tops |= {
+            model: our_lists(bench, LIST_MODELS[model](bench), users)
+            for model in ("popular", "feltpn")
+        }
+        tops["recsys"] = our_lists(bench, choose_lists(bench)[0], users)
+        for label, top in tops.items():
+            scores[label].append(judge(top, train, held))
+    table = show(f"{name}, {split.__name__}; {choices}", scores)
+    print(f"recsys / best peer: {table.ndcg['recsys'] / table.ndcg[list(PEERS)].max():.3f}")
+
+
+def lists():
+    for name in available(SERVICES):
+        compare(name, usual_split)
+
+
+def cold():
+    compare("lastfm", cold_split)
+
+
+def novelty():
+    data, scores = dataset("lastfm"), defaultdict(list)
+    for seed in SPLITS:
+        train, held, users = usual_split(data, seed)
+        fitted, _ = blend.fit_blend(bench_on(train))
+        for amount in 0, 0.25, 0.5, 0.75, 1:
+            bench = bench_on(train, **{"lists.novelty": amount})
+            top = our_lists(bench, blend.Blend.of(bench, fitted.models, fitted.trees), users)
+            scores[amount].append(judge(top, train, held))
+    show("lastfm by lists.novelty", scores)
+
+
+def ablation(splits=SPLITS, services=SERVICES):
+    """Relearns the trees without each signal. The artist models are fitted once for each split."""
+    whole_panel, fit_models, choose = blend.blend_panel, blend._fit_artist_models, blend._choose
+    for name, split in [*((name, usual_split) for name in services), ("lastfm", cold_split)]:
+        data, scores = implicit_feedback(name), defaultdict(list)
+        for seed in splits:
+            train, held, users = split(data, seed)
+            bench = bench_on(train)
+            with patch.multiple(blend, _fit_artist_models=once(fit_models), _choose=once(choose)):
+                for label, names in {"nothing": [], **GROUPS}.items():
+                    with patch.object(blend, "blend_panel", without_signals(whole_panel, names)):
+                        top = our_lists(bench, blend.fit_blend(bench)[0], users)
+                    scores[label].append(judge(top, train, held))
+        show(f"{name}, {split.__name__}, without", scores)
+
+
+GROUPS = {
+    "ease": ["ease"],
+    "factors": ["factors", "coarse factors"],
+    "neighbors": ["neighbors"],
+    "walk": ["walk"],
+    "like-minded": ["like-minded"],
+    "friendships": ["feltpn", "friends", "circle"],
+}
+
+
+def once(function):
+    results = []
+
+    def remembering(*arguments):
+        results.extend([] if results else [function(*arguments)])
+        return results[0]
+
+    return remembering
+
+
+def without_signals(make_panel, names):
+    def panel(*arguments):
+        whole = make_panel(*arguments)
+        return replace(
+            whole, signals=[signal for signal in whole.signals if signal.name not in names]
+        )
+
+    return panel
+
+
+def suggestions():
+    options = Options(models=["srw", "suggestions"], repeats=len(SPLITS), seed=SPLITS[0])
+    table = (
+        evaluate_data(dataset("lastfm"), Settings(), "links", options).table().set_index("model")
+    )
+    print(f"\nlastfm friendships\n{table[['precision', 'recall']].round(4).to_string()}")
+    print(f"suggestions / srw: {table.recall['suggestions'] / table.recall['srw']:.3f}")
+
+
+def ratings():
+    data, scores = dataset("movielens"), defaultdict(list)
+    whole = data.ratings
+    rows = pd.DataFrame(
+        {"user": row_of_entries(whole), "item": whole.indices, "rating": whole.data}
+    )
+    for seed in SPLITS:
+        held = np.random.default_rng(seed).permutation(whole.nnz) < whole.nnz // 5
+        test, bench = rows[held], bench_on(replace(data, ratings=keep_entries(whole, ~held)))
+        peer = surprise.KNNBaseline(
+            sim_options={"name": "pearson_baseline", "user_based": False}, verbose=False
+        )
+        peer.fit(
+            surprise.Dataset.load_from_df(rows[~held], surprise.Reader()).build_full_trainset()
+        )
+        predicted = {
+            "recsys": bench.predictor.predict(
+                test.user.to_numpy(), test.item.to_numpy(), bench.engine
+            ).ratings,
+            "KNNBaseline": [found.est for found in peer.test(test.itertuples(index=False))],
+        }
+        for label, values in predicted.items():
+            errors = test.rating - values
+            scores[label].append({"mae": errors.abs().mean(), "rmse": np.sqrt((errors**2).mean())})
+    show("movielens ratings", scores)
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (lists, cold, novelty, ablation, suggestions, ratings)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*")
+    for part in parser.parse_args().parts or parts:
+        parts[part]()

@@ -1,0 +1,85 @@
+"""The data that the benchmarks run on, as projects under `benchmarks/work`."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+
+from recsys import Recommender
+from recsys.config import load_config
+from recsys.storage.sample_data import load_sample
+from recsys.storage.snapshot import pull
+from recsys.storage.warehouse import open_warehouse
+from recsys.synthetic import Shape
+
+WORK = Path(__file__).parent / "work"
+
+REAL = {
+    "lastfm": {
+        "artists": "hetrec2011-lastfm-2k/artists.dat",
+        "listens": "hetrec2011-lastfm-2k/user_artists.dat",
+        "trust": "hetrec2011-lastfm-2k/user_friends.dat",
+    },
+    "movielens": {"ratings": "ml-100k/u.data"},
+}
+GENERATED = {
+    "36k": Shape(users=36_000, artists=30_000),
+    "large": Shape(users=360_000, artists=300_000),
+    "hubs": Shape(
+        users=100_000,
+        artists=80_000,
+        head=2,
+        popularity_skew=1.1,
+        hub_tail=1.05,
+        activity_spread=1.2,
+        listens_per_user=40,
+    ),
+    "tenfold": Shape(users=3_600_000, artists=3_000_000),
+    "check-ins": Shape(
+        users=4000,
+        artists=12_000,
+        listens_per_user=10,
+        popularity_skew=0.8,
+        taste_share=0.6,
+        friends_per_user=4,
+        homophily=0.2,
+        rated_share=0,
+        activity_spread=0.8,
+    ),
+    "dense": Shape(
+        users=700,
+        artists=200,
+        listens_per_user=45,
+        head=10,
+        taste_share=0.3,
+        friends_per_user=0,
+        rated_share=0,
+    ),
+}
+
+
+def available(names):
+    """Those that can be had: the real ones need RECSYS_TEST_DATA."""
+    missing = [] if os.environ.get("RECSYS_TEST_DATA") else [name for name in names if name in REAL]
+    if missing:
+        print(f"Skipping {', '.join(missing)}: RECSYS_TEST_DATA is not set.", file=sys.stderr)
+    return [name for name in names if name not in missing]
+
+
+def project(name):
+    """The config of a loaded warehouse, made on first use."""
+    folder, recipe = WORK / name, repr(GENERATED.get(name, name))
+    if not (folder / "recipe").exists() or (folder / "recipe").read_text() != recipe:
+        shutil.rmtree(folder, ignore_errors=True)
+        recommender = Recommender.init(folder / "config.toml")
+        for table, path in REAL.get(name, {}).items():
+            recommender.import_files(table, Path(os.environ["RECSYS_TEST_DATA"], path))
+        if name in GENERATED:
+            load_sample(recommender.config, GENERATED[name])
+        (folder / "recipe").write_text(recipe)
+    return load_config(folder / "config.toml")
+
+
+def dataset(name):
+    with open_warehouse(project(name), read_only=True) as db:
+        return pull(db).data

@@ -1,0 +1,120 @@
+"""CFBIS against its definition, written out with dense arrays."""
+
+import numpy as np
+import pytest
+
+from recsys.arrays import Dataset, Rules, Top
+from recsys.models.engine import Engine
+from recsys.models.ranking import rank_all
+from recsys.models.workbench import Workbench
+from recsys.settings import Settings
+from tests.models.dense import assert_ranks_like, random_entries, sparse
+
+USERS, ARTISTS = 40, 30
+
+
+def bench_on(ratings=None, listens=None, **cfbis):
+    shape = (listens if ratings is None else ratings).shape
+    matrices = [sparse(np.full(shape, np.nan) if m is None else m) for m in (listens, ratings)]
+    trust = sparse(np.full((shape[0], shape[0]), np.nan))
+    return Workbench(
+        Dataset(*matrices, trust, Rules.none(*shape)), Settings(cfbis=cfbis), Engine(2)
+    )
+
+
+def some_ratings(seed):
+    random = np.random.default_rng(seed)
+    return random_entries(
+        random, (USERS, ARTISTS), np.float32([0, *random.uniform(-2, 5, 50)]).astype(float)
+    )
+
+
+def baseline_of(ratings):
+    rated, mean, users = ~np.isnan(ratings), np.nanmean(ratings), np.zeros(USERS)
+    for _ in range(10):
+        artists = np.nansum(ratings - mean - users[:, None], axis=0) / (rated.sum(axis=0) + 5)
+        users = np.nansum(ratings - mean - artists, axis=1) / (rated.sum(axis=1) + 3)
+    return mean + users[:, None] + artists
+
+
+def means_of(ratings, axis):
+    return np.nansum(ratings, axis, keepdims=True) / np.maximum(
+        (~np.isnan(ratings)).sum(axis, keepdims=True), 1
+    )
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("similarity", ["cosine", "adjusted_cosine", "pearson", "baseline"])
+def test_neighbor_tables(seed, similarity):
+    ratings = some_ratings(seed)
+    centers = {
+        "cosine": 0,
+        "adjusted_cosine": means_of(ratings, 1),
+        "pearson": means_of(ratings, 0),
+        "baseline": baseline_of(ratings),
+    }
+    values, rated = np.nan_to_num(ratings - centers[similarity]), (~np.isnan(ratings)).astype(float)
+    squares = (values**2).T @ (rated if similarity == "pearson" else np.ones_like(rated))
+    common = rated.T @ rated
+    with np.errstate(invalid="ignore"):
+        scores = values.T @ values / np.sqrt(squares * squares.T) * common / (common + 30)
+    eligible = (scores > 1e-9) & (common >= 2) & ~np.eye(ARTISTS, dtype=bool)
+
+    neighbors = bench_on(ratings, similarity=similarity, k=3, reverse_k=6).neighbors
+    assert_ranks_like(Top.of_matrix(neighbors.nearest), scores, eligible, 3, 1e-4)
+    six_nearest = bench_on(ratings, similarity=similarity, k=6).neighbors.nearest.toarray()
+    assert_ranks_like(Top.of_matrix(neighbors.reverse), scores, six_nearest.T > 0, ARTISTS, 1e-4)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("center", ["baseline", "item_mean"])
+@pytest.mark.parametrize(
+    ("formula", "alpha"), [(1, 0.5), (2, 0.5), (3, 0.3), (3, 1), (4, 0.3), (4, 0)]
+)
+def test_predictions(seed, center, formula, alpha):
+    ratings = some_ratings(seed)
+    bench = bench_on(ratings, formula=formula, alpha=alpha, center=center, k=3, reverse_k=4)
+    nn, rnn = (table.toarray().astype(float) for table in vars(bench.neighbors).values())
+    baseline, rated = baseline_of(ratings), ~np.isnan(ratings)
+    m = (baseline if center == "baseline" else means_of(ratings, 0)) if formula in (2, 4) else 0
+    damping = 0.2 if formula in (2, 4) else 0
+    means = weights = 0
+    for weight, members in [(1, nn + rnn)] if formula < 3 else [(alpha, nn), (1 - alpha, rnn)]:
+        totals, sums = np.nan_to_num(ratings - m) @ members.T, rated @ members.T
+        means = means + weight * totals / np.maximum(sums + damping, 1e-300)
+        weights = weights + weight * (sums > 0)
+    unclipped = np.where(weights > 0, m + means / np.maximum(weights, 1e-300), baseline)
+
+    users, artists = np.random.default_rng(seed).permutation(np.argwhere(np.ones(ratings.shape))).T
+    found = bench.predictor.predict(users, artists, bench.engine)
+    expected = unclipped.clip(np.nanmin(ratings), np.nanmax(ratings))
+    np.testing.assert_allclose(found.ratings, expected[users, artists], atol=1e-5)
+    np.testing.assert_array_equal(found.from_neighbors, weights[users, artists] > 0)
+
+    allowed = np.arange(ARTISTS) != 4
+    best = rank_all(
+        bench.predictor.ranker(allowed), np.arange(USERS), bench.taste.hidden, 5, bench.engine
+    )
+    np.testing.assert_allclose(best.scores, expected[best.owners(), best.columns], atol=1e-5)
+    best = best._replace(scores=unclipped[best.owners(), best.columns])
+    assert_ranks_like(best, unclipped, ~rated & allowed & rated.any(axis=0), 5)
+
+
+def test_play_counts_become_stars_by_rank():
+    gap = np.nan
+    bench = bench_on(
+        listens=np.array([[900, 1, 30, gap, gap], [7, 7, 2, 9, 8], [gap, 4, gap, gap, gap]])
+    )
+    assert bench.ratings.from_listens
+    assert bench.ratings.matrix.toarray().tolist() == [
+        [5, 1, 3, 0, 0],
+        [2.5, 2.5, 1, 5, 4],
+        [0, 3, 0, 0, 0],
+    ]
+
+
+@pytest.mark.parametrize(("raters", "from_listens"), [(2, True), (3, False)])
+def test_ratings_are_read_once_a_tenth_of_users_have_rated(raters, from_listens):
+    ratings = np.full((30, 2), np.nan)
+    ratings[:raters, 0] = 4
+    assert bench_on(ratings, np.ones((30, 2))).ratings.from_listens == from_listens

@@ -1,0 +1,113 @@
+"""Every kernel against a dense reference."""
+
+import numpy as np
+import pytest
+
+from recsys.arrays import Top, from_pairs
+from recsys.models.kernels.product import Factor, top_dense, top_entries
+from recsys.models.kernels.similarity import Cosines
+from recsys.models.kernels.walk import Walk
+from tests.models.dense import assert_ranks_like, expected_lists, lists_of, random_entries, sparse
+
+
+@pytest.fixture(params=range(25))
+def random(request):
+    return np.random.default_rng(request.param)
+
+
+def any_k(random):
+    return int(random.choice([1, 2, 7, 40, 1000]))
+
+
+def test_product(random):
+    rows, inner, width = random.integers(1, [30, 40, 400])
+    left = random_entries(random, (rows, inner), (-1, 0, 1, 2))
+    right = random_entries(random, (inner, width), (0, 1, 2))
+    mask = random_entries(random, (rows, width))
+    product, k, factor = (
+        np.nan_to_num(left) @ np.nan_to_num(right),
+        any_k(random),
+        Factor(sparse(right)),
+    )
+
+    top = factor.top(sparse(left), sparse(mask), k)
+    assert lists_of(top) == expected_lists(product, (product > 0) & np.isnan(mask), k)
+    np.testing.assert_array_equal(factor.at(sparse(left), sparse(mask)), product[~np.isnan(mask)])
+
+    terms = np.nan_to_num(left)[:, :, None] * np.nan_to_num(right)
+    strongest = np.where(terms.max(axis=1) > 0, terms.argmax(axis=1), -1)
+    np.testing.assert_array_equal(
+        factor.strongest(sparse(left), sparse(mask)), strongest[~np.isnan(mask)]
+    )
+
+
+def test_row_dot_products(random):
+    matrix = random_entries(random, (25, 60))
+    rows, wanted = random.integers(0, 25, 10), random_entries(random, (10, 25))
+    dense = np.nan_to_num(matrix)
+    found = Factor(sparse(matrix)).dots(rows, sparse(wanted))
+    np.testing.assert_array_equal(found, (dense[rows] @ dense.T)[~np.isnan(wanted)])
+
+
+def test_selection_handles_every_sign_and_size(random):
+    values = [
+        -3e38,
+        -2.5,
+        -1e-30,
+        0,
+        1e-40,
+        1,
+        1 + 2**-23,
+        3e38,
+        *random.normal(size=random.integers(50)),
+    ]
+    scores, k = random_entries(random, (20, 500), values), any_k(random)
+    assert lists_of(top_entries(sparse(scores), k)) == expected_lists(scores, ~np.isnan(scores), k)
+    full = np.nan_to_num(scores)
+    assert lists_of(top_dense(full, np.arange(500), k)) == expected_lists(
+        full, np.ones(full.shape, bool), k
+    )
+
+
+def test_walk(random):
+    size = random.integers(2, 150)
+    edges = np.triu(~np.isnan(random_entries(random, (size, size))), 1)
+    graph = (edges | edges.T).astype(float)
+    split, scale = random.random(size) + 0.1, random.random(size) + 0.1
+    coefficients = [*random.choice([0, 0.5], random.integers(1, 4)), 1.0]
+    allowed, mask, k = (
+        random.random(size) < random.choice([0.8, 1]),
+        random_entries(random, (size, size)),
+        any_k(random),
+    )
+    powers = (
+        c * np.linalg.matrix_power(split[:, None] * graph, n) for n, c in enumerate(coefficients, 1)
+    )
+    scores = scale[:, None] * sum(powers)
+
+    walk = Walk(from_pairs(*np.nonzero(graph), graph.shape), split, coefficients, scale, allowed)
+    top = walk.top(np.arange(size), sparse(mask), k)
+    assert_ranks_like(top, scores, (scores > 0) & allowed & np.isnan(mask), k)
+
+
+@pytest.mark.parametrize("common_norms", [False, True])
+def test_cosines(random, common_norms):
+    matrix = random_entries(random, random.integers(1, [80, 200]), (-2, -1, 0, 1, 2, 500))
+    values, present = np.nan_to_num(matrix), (~np.isnan(matrix)).astype(float)
+    shrinkage, least, k = random.choice([0, 30]), int(random.integers(1, 4)), any_k(random)
+    common = present.T @ present
+    squares = (values**2).T @ (present if common_norms else np.ones_like(present))
+    with np.errstate(invalid="ignore"):
+        cosines = values.T @ values / np.sqrt(squares * squares.T)
+        scores = cosines * common / (common + shrinkage)
+
+    top = Cosines(sparse(matrix), shrinkage, least, common_norms).top(np.arange(len(common)), k)
+    assert_ranks_like(
+        top, scores, (cosines > 1e-7) & (common >= least) & ~np.eye(len(common), dtype=bool), k
+    )
+
+
+def test_nothing_to_rank():
+    empty = sparse(np.zeros((0, 0)))
+    assert Factor(empty).top(empty, empty, 5).columns.size == 0
+    assert Top.join([]).ranks().size == 0

@@ -1,0 +1,197 @@
+"""The gate, rollback and the kept releases."""
+
+import os
+import stat
+
+import pytest
+
+from recsys import RecsysError
+from recsys.errors import HeldError
+from recsys.storage.draft import Draft
+
+
+def edges(project):
+    return project.warehouse("FROM inferred_trust_edges ORDER BY ALL")
+
+
+def test_hold_accept_and_roll_back(service):
+    results, inferred = service.results(), edges(service)
+    service.warehouse(
+        "DELETE FROM listens WHERE rowid % 10 > 0; DELETE FROM trust_edges WHERE rowid % 5 = 0"
+    )
+    assert "listens shrank" in service.cli("run", expect=3).stderr
+    assert (service.results(), edges(service)) == (results, inferred)
+    assert "held" in service.cli("status", expect=1).stderr
+
+    service.cli("run", "--accept")
+    assert service.live() == 3
+    assert service.results() != results
+    assert service.edges_agree()
+
+    service.cli("rollback")
+    assert (service.live(), service.results(), edges(service)) == (1, results, inferred)
+    service.cli("run", expect=3)
+    assert service.statuses() == ["published", "held", "published", "held"]
+
+
+def test_a_rolled_back_result_is_not_republished(service):
+    service.warehouse("UPDATE listens SET play_count = 1")
+    api = service.api()
+    api.run()
+    assert api.rollback() == 1
+    with pytest.raises(HeldError, match="release 2, which was rolled back"):
+        api.run()
+    service.warehouse("UPDATE listens SET play_count = 2 WHERE rowid < 50")
+    assert api.run().status == "published"
+    assert api.rollback() == 1  # not the bad release between them
+
+
+def test_a_rolled_back_setting_is_held_even_when_data_moves_on(service):
+    service.api(cfbis__formula=1).run()
+    service.api().rollback()
+    service.insert("listens", [("1", "new", 1)])
+    with pytest.raises(HeldError, match="rolled back"):
+        service.api(cfbis__formula=1).run()
+    assert service.api().run().status == "published"
+
+
+@pytest.mark.parametrize(
+    ("settings", "reason"),
+    [
+        ({"cfbis__min_common": 1000}, "artist_neighbors had rows and is now empty"),
+        ({"cfbis__input": "listens"}, "CFBIS would read listens"),
+        ({"lists__model": "popular"}, "coverage of recommendations"),
+    ],
+)
+def test_drift_holds_a_run(service, settings, reason):
+    with pytest.raises(HeldError, match=reason):
+        service.api(**settings).run()
+    assert service.live() == 1
+    assert [path.name for path in service.config.releases.iterdir()] == ["1"]
+
+
+def test_a_fall_in_accuracy_holds_a_run(project):
+    api = project.fill(users=1500, artists=2000, listens_per_user=40, rated_share=0).api(
+        lists__model="nbi"
+    )
+    api.run(only="recommendations")
+    project.warehouse("UPDATE listens SET user_id = hash(rowid) % 1500 + 1")
+    with pytest.raises(HeldError, match="NDCG fell"):
+        api.run(only="recommendations")
+
+
+@pytest.mark.parametrize(
+    ("audit", "damage"),
+    [
+        (
+            "nothing_known",
+            "UPDATE recommendations SET artist_id = 'heard' WHERE user_id = '1' AND rank = 1",
+        ),
+        (
+            "no_blocked_artist",
+            "UPDATE feltpn_recommendations SET artist_id = 'banned' WHERE rowid = 0",
+        ),
+        (
+            "no_blocked_friend",
+            "UPDATE friend_suggestions SET friend_id = 'private' WHERE rowid = 0",
+        ),
+        (
+            "no_repeats",
+            "UPDATE recommendations SET artist_id = 'x' WHERE user_id = '1' AND rank < 3",
+        ),
+        ("no_repeats", "UPDATE popular_artists SET artist_id = 'x' WHERE rank < 3"),
+        ("no_rank_gaps", "DELETE FROM recommendations WHERE user_id = '1' AND rank = 2"),
+        (
+            "no_rank_gaps",
+            "UPDATE recommendations SET rank = 3 WHERE user_id = '1' AND rank IN (2, 4)",
+        ),
+        ("finite_scores", "UPDATE artist_neighbors SET similarity = 'nan' WHERE rowid = 0"),
+        ("not_itself", "UPDATE artist_neighbors SET neighbor_id = artist_id WHERE rowid = 0"),
+    ],
+)
+def test_nothing_overrides_an_invariant(service, monkeypatch, audit, damage):
+    service.insert("listens", [("1", "heard", 1)])
+    service.insert("blocked_artists", [("banned",)])
+    service.insert("blocked_friends", [("private",)])
+    write = Draft.write
+
+    def write_then_damage(draft, name, blocks):
+        write(draft, name, blocks)
+        if name == "popular_artists":
+            draft.db.execute(damage)
+
+    monkeypatch.setattr(Draft, "write", write_then_damage)
+    with pytest.raises(RecsysError, match=f"fails {audit} with 1 bad"):
+        service.api().run(accept=True)
+    assert (service.live(), service.statuses()) == (1, ["published", "failed"])
+
+
+def test_a_stage_that_fails_is_recorded(service):
+    with pytest.raises(RecsysError, match="does not converge"):
+        service.api(friends__index="katz", friends__katz_beta=0.9).run()
+    assert service.warehouse(
+        "SELECT status FROM run_stages WHERE run_id = 2 AND stage = 'friends'"
+    ) == [("failed",)]
+    assert "katz_beta" in service.api().runs().error[0]
+
+
+def test_a_job_too_large_for_its_memory_says_so_first(service):
+    with pytest.raises(RecsysError, match="GB of memory"):
+        service.api(compute__memory_gb=0.01).run(force=True)
+    assert service.warehouse("SELECT stage FROM run_stages WHERE run_id = 2") == [("pull",)]
+
+
+def test_rollback_names_what_is_kept(service):
+    assert "no earlier release" in service.cli("rollback", expect=1).stderr
+    assert "Kept: 1" in service.cli("rollback", "9", expect=1).stderr
+
+
+def test_a_lost_published_file_is_restored_by_rollback(service):
+    results = service.results()
+    service.config.published.unlink()
+    assert service.api().rollback() == 1
+    assert service.results() == results
+
+
+def test_disk_use_stays_level(project):
+    project.insert("trust_edges", [(str(i), str(i + 1)) for i in range(3000)])
+    api, sizes = project.api(), []
+    for _ in range(100):
+        api.run(only="friends", force=True)
+        sizes.append(sum(path.stat().st_size for path in project.config.data_dir.rglob("*")))
+    assert sorted(path.name for path in project.config.releases.iterdir()) == ["100", "98", "99"]
+    assert max(sizes[60:]) <= 1.1 * max(sizes[10:40])
+
+
+@pytest.mark.skipif(os.name != "posix", reason="permission bits")
+def test_results_are_no_more_readable_than_the_warehouse(project):
+    project.fill().config.warehouse.chmod(0o600)
+    project.api(export__after_run=True).run()
+    files = [
+        path
+        for path in project.config.data_dir.rglob("*")
+        if path.is_file() and path.stat().st_size
+    ]
+    assert [path for path in files if path.stat().st_mode & 0o077] == []
+    project.api(storage__published_mode="644").run(force=True)
+    assert stat.S_IMODE(project.config.published.stat().st_mode) == 0o444
+    assert not (project.config.releases / "2/lists.arrow").stat().st_mode & 0o077
+
+
+def test_old_clients_can_open_a_release(service):
+    [(tags,)] = service.published(
+        "SELECT tags FROM duckdb_databases() WHERE database_name = 'published'"
+    )
+    assert tags["storage_version"].startswith("v1.4.0")
+
+
+def test_ids_with_a_long_common_prefix_get_an_index_that_rules_keep_true(project):
+    project.warehouse(
+        "INSERT INTO listens SELECT 'https://example.org/user/' || i, i % 50, 1, NULL FROM range(13000) r(i)"
+    )
+    api = project.api(lists__model="popular")
+    api.run(only="recommendations")
+    assert project.published("SELECT table_name FROM duckdb_indexes()") == [("recommendations",)]
+    before = api.recommend("https://example.org/user/77").artist_id.tolist()
+    api.block(artist=before[0])
+    assert api.recommend("https://example.org/user/77").artist_id.tolist() == before[1:]
