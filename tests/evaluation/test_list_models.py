@@ -37,7 +37,7 @@ REFERENCES = {
     "cf": lambda work: (cosine_similarity(B) * (1 - np.eye(len(B)))) @ B,
     "nbi": lambda work: B @ normalize(B.T, "l1") @ normalize(B, "l1"),
     "popular": lambda work: np.tile(B.sum(axis=0), (len(B), 1)),
-    "friends": lambda work: expanded() @ normalize(LIKES),
+    "friends": lambda work: (expanded() + A) @ normalize(LIKES),  # declared friends count twice
     "neighbors": through_neighbors,
 }
 

@@ -95,7 +95,8 @@ def links_section(whole: Workbench, options: Options) -> Section:
     return Section(
         "Friends",
         f"Some friendships were hidden, and each index listed {LENGTH} possible friends. The job "
-        f"infers friends with {whole.settings.friends.index}. {_scored_on(table)}{skipped}",
+        f"infers friends with {whole.settings.friends.index}. Suggestions rank only a shortlist, "
+        f"which lowers their AUC. {_scored_on(table)}{skipped}",
         table=with_margins(table.sort_values("recall", ascending=False, kind="stable")),
         plots=[
             plot(f"Recall at {LENGTH}", plots.intervals, table, "recall", height=3.6),
