@@ -137,13 +137,13 @@ def novelty():
         fitted, _ = blend.fit_blend(bench_on(train))
         for amount in 0, 0.25, 0.5, 0.75, 1:
             bench = bench_on(train, **{"lists.novelty": amount})
-            top = our_lists(bench, blend.Blend.of(bench, fitted.models, fitted.trees), users)
+            top = our_lists(bench, blend.Blend.of(bench, fitted.models, fitted.learner), users)
             scores[amount].append(judge(top, train, held))
     show("lastfm by lists.novelty", scores)
 
 
 def ablation(splits=SPLITS, services=SERVICES):
-    """Relearns the trees without each signal. The artist models are fitted once for each split."""
+    """Learns again without each signal. The artist models are fitted once for each split."""
     whole_panel, fit_models, choose = blend.blend_panel, blend._fit_artist_models, blend._choose
     for name, split in [*((name, usual_split) for name in services), ("lastfm", cold_split)]:
         data, scores = implicit_feedback(name), defaultdict(list)
@@ -164,7 +164,7 @@ GROUPS = {
     "neighbors": ["neighbors"],
     "walk": ["walk"],
     "like-minded": ["like-minded"],
-    "friendships": ["feltpn", "friends", "circle"],
+    "friendships": ["feltpn", "friends", "friends' factors", "circle"],
 }
 
 

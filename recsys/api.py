@@ -166,11 +166,11 @@ class Recommender:
 
         return tune(self._ready(), seconds, Options(**options), write=write)
 
-    def report(self, path: str | Path = "report.html", **options: Any) -> Path:
+    def report(self, path: str | Path = "report.html", examples: int = 3, **options: Any) -> Path:
         from recsys.evaluation.options import Options
         from recsys.evaluation.report.page import write_report
 
-        return write_report(self._ready(), path, Options(**options))
+        return write_report(self._ready(), path, Options(**options), examples)
 
     def _ready(self) -> Config:
         recover(self.config)

@@ -53,9 +53,15 @@ def share_of_rows(matrix: Matrix, share: float) -> Array:
 
 def hold_out(matrix: Matrix, share: float, users: Array, random: np.random.Generator) -> Matrix:
     """1 at a random `share` of the entries of each of these users, who must ascend."""
+    return hold_out_amounts(matrix, share_of_rows(matrix, share)[users], users, random)
+
+
+def hold_out_amounts(
+    matrix: Matrix, amounts: Array, users: Array, random: np.random.Generator
+) -> Matrix:
+    """1 at `amounts[i]` random entries of `users[i]`."""
     theirs = matrix[users]
-    chosen = last_of_rows(theirs, random.random(theirs.nnz), share_of_rows(theirs, share))
-    held = ones(keep_entries(theirs, chosen))
+    held = ones(keep_entries(theirs, last_of_rows(theirs, random.random(theirs.nnz), amounts)))
     return Top.of_matrix(held)._replace(rows=users).matrix(matrix.shape)
 
 

@@ -81,14 +81,41 @@ def _overlap(formula: Formula) -> Index:
     return index
 
 
+def jaccard(cn: Array, kx: Array, ky: Array) -> Array:
+    return cn / (kx + ky - cn)
+
+
+def salton(cn: Array, kx: Array, ky: Array) -> Array:
+    return cn / np.sqrt(kx * ky)
+
+
+def lhn(cn: Array, kx: Array, ky: Array) -> Array:
+    """Leicht–Holme–Newman."""
+    return cn / (kx * ky)
+
+
+def hpi(cn: Array, kx: Array, ky: Array) -> Array:
+    """Hub promoted."""
+    return cn / np.minimum(kx, ky)
+
+
+def hdi(cn: Array, kx: Array, ky: Array) -> Array:
+    """Hub depressed."""
+    return cn / np.maximum(kx, ky)
+
+
+def sorensen(cn: Array, kx: Array, ky: Array) -> Array:
+    return 2 * cn / (kx + ky)
+
+
 INDICES: dict[str, Index] = {
     "cn": cn,
-    "jaccard": _overlap(lambda cn, kx, ky: cn / (kx + ky - cn)),
-    "salton": _overlap(lambda cn, kx, ky: cn / np.sqrt(kx * ky)),
-    "lhn": _overlap(lambda cn, kx, ky: cn / (kx * ky)),
-    "hpi": _overlap(lambda cn, kx, ky: cn / np.minimum(kx, ky)),
-    "hdi": _overlap(lambda cn, kx, ky: cn / np.maximum(kx, ky)),
-    "sorensen": _overlap(lambda cn, kx, ky: 2 * cn / (kx + ky)),
+    "jaccard": _overlap(jaccard),
+    "salton": _overlap(salton),
+    "lhn": _overlap(lhn),
+    "hpi": _overlap(hpi),
+    "hdi": _overlap(hdi),
+    "sorensen": _overlap(sorensen),
     "pa": pa,
     "aa": aa,
     "ra": ra,

@@ -4,12 +4,11 @@
 """
 
 from dataclasses import dataclass
-from functools import partial
 
 from recsys.arrays import Array, Matrix, divide, per_entry, with_values
 from recsys.models.kernels.product import Factor
 from recsys.models.neighbors import Neighbors
-from recsys.models.ranking import Chart, Narrowed, Product, Ranker, only_columns
+from recsys.models.ranking import Chart, Narrowed, Product, Ranker, RowsOfProduct, only_columns
 from recsys.models.taste import Taste, row_norms, rows_summing_to_one, scale_columns, unit_rows
 
 
@@ -66,9 +65,5 @@ def friends_taste(taste: Taste, friends: Matrix) -> Product:
 
 
 def _through_all_users(taste: Taste, out: Matrix, across: Matrix, back: Matrix) -> Ranker:
-    product = Product(partial(_times, out, across), Factor(only_columns(back, taste.allowed)))
+    product = Product(RowsOfProduct(out, across), Factor(only_columns(back, taste.allowed)))
     return Narrowed(product, taste.data.users)
-
-
-def _times(left: Matrix, right: Matrix, rows: Array) -> Matrix:
-    return left[rows] @ right

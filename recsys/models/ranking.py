@@ -54,6 +54,17 @@ def without(matrix: Matrix, mask: Matrix) -> Matrix:
 
 
 @dataclass(frozen=True)
+class RowsOfProduct:
+    """A `RowSource` for `left @ right`, whole."""
+
+    left: Matrix
+    right: Matrix
+
+    def __call__(self, rows: Array) -> Matrix:
+        return self.left[rows] @ self.right
+
+
+@dataclass(frozen=True)
 class Product:
     """Ranks by the positive entries of `left @ right`."""
 

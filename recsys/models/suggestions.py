@@ -1,4 +1,4 @@
-"""Friend suggestions: nearness in the network and shared taste, weighed by learned trees.
+"""Friend suggestions: nearness in the network and shared taste, weighed by what hold-outs teach.
 
 With too few friendships to learn from, the score is `(srw + 2e-8)(cosine + 0.02)`.
 """
@@ -26,7 +26,7 @@ from recsys.models.holdout import hide_friendships
 from recsys.models.kernels.product import Factor, top_entries
 from recsys.models.learning.artist_models import popularity
 from recsys.models.learning.panel import Panel, Signal
-from recsys.models.learning.ranker import Trees, gather_examples
+from recsys.models.learning.ranker import Learner, gather_examples
 from recsys.models.learning.similar_users import SimilarUsers
 from recsys.models.network import symmetric
 from recsys.models.ranking import Narrowed, Ranker, without
@@ -56,7 +56,8 @@ def suggester(bench: Workbench) -> Ranker:
             break
     panel = _panel(bench, taste)
     return Narrowed(
-        _Suggester(panel, Trees.learn(lessons, panel.rising, random)), Panel.ENTRIES_PER_ROW
+        _Suggester(panel, Learner.learn(lessons, panel.activity, random, bench.engine)),
+        Panel.ENTRIES_PER_ROW,
     )
 
 
@@ -93,11 +94,11 @@ def _srw_times_taste(scores: dict[str, Array]) -> Array:
 @dataclass(frozen=True)
 class _Suggester:
     panel: Panel
-    trees: Trees | None
+    learner: Learner | None
 
     def top(self, rows: Array, mask: Matrix, k: int) -> Top:
         candidates, features = self.panel.examine(rows, mask)
-        scores = expit(self.trees.score(features)) if self.trees else features[:, -1]
+        scores = expit(self.learner.score(features)) if self.learner else features[:, -1]
         return top_entries(with_values(candidates, scores), k)._replace(rows=rows)
 
 
@@ -110,7 +111,7 @@ class _TasteScorer:
 
     @staticmethod
     def of(bench: Workbench) -> "_TasteScorer":
-        search = SimilarUsers(bench.taste.likes, bench.network.allowed)
+        search = SimilarUsers(bench.taste, bench.network.allowed)
         return _TasteScorer(search, Factor(search.vectors))
 
     def opinion(self, rows: Array) -> "_TasteRows":

@@ -14,8 +14,10 @@ from recsys.arrays import (
     ones,
     per_entry,
     row_counts,
+    row_of_entries,
     row_sums,
     union,
+    values_at,
     with_values,
 )
 from recsys.models.ratings import rating_scale
@@ -97,3 +99,12 @@ class Taste:
         )
         likes = likes + with_values(ratings, np.where(above >= 0, 0.5 + above, -1e9))
         return keep_entries(likes, likes.data > 0)
+
+    @cached_property
+    def profiles(self) -> Matrix:
+        """Unit rows for comparing users: `√C'` on their likes, and a rare artist counts for more."""
+        likes = self.likes
+        shares = values_at(self.shares, row_of_entries(likes), likes.indices)
+        shares = np.where(shares > 0, shares, per_entry(likes, divide(1, row_counts(likes))))
+        rarity = np.log((self.data.users + 1) / np.maximum(column_counts(likes), 1))
+        return unit_rows(scale_columns(with_values(likes, np.sqrt(shares)), rarity))

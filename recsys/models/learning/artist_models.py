@@ -13,17 +13,17 @@ from recsys.models.engine import Engine, row_blocks
 from recsys.models.kernels.product import Factor, top_dense, top_entries
 from recsys.models.kernels.similarity import Cosines
 from recsys.models.neighbors import most_similar
-from recsys.models.ranking import Product, rank_all
+from recsys.models.ranking import Product, RowSource, rank_all
 from recsys.models.taste import rows_summing_to_one, scale_columns, unit_rows
 
 HEAD = 3500
 """EASE and the factorisation are dense, so they cover this many of the most liked artists."""
-EASE_LINKS, NEAREST, WALK_LINKS = 256, 50, 50
+EASE_LINKS, NEAREST, WALK_LINKS = 300, 60, 80
 """Links kept for each artist."""
 MOST_FACTORS = 128
 FACTOR_USERS = 30_000
 """The factors are found from at most this many users."""
-EASE_DISCOUNT, FACTOR_DISCOUNT, WALK_DISCOUNT = 0.2, 0.25, 0.5
+EASE_DISCOUNT, FACTOR_DISCOUNT, WALK_DISCOUNT = 0.2, 0.25, 0.1
 """An artist counts for `popularity ** -discount`, so that the charts do not drown out taste."""
 
 
@@ -113,12 +113,12 @@ class Factors:
 
 @dataclass(frozen=True)
 class FactorScorer:
-    likes: Matrix
+    likes: RowSource
     factors: Factors
     allowed: Array
 
     def opinion(self, rows: Array) -> "FactorRows":
-        liked = self.likes[rows][:, self.factors.head]
+        liked = self.likes(rows)[:, self.factors.head]
         return FactorRows(self, liked, (liked @ self.factors.into) @ self.factors.out_of.T)
 
 
@@ -156,7 +156,7 @@ class FactorRows:
 def neighbor_links(likes: Matrix, engine: Engine) -> Matrix:
     """Each artist's nearest and reverse nearest neighbours by cosine."""
     shape = (likes.shape[1],) * 2
-    nearest = most_similar(Cosines(likes, shrinkage=2, min_common=1), NEAREST, engine).matrix(shape)
+    nearest = most_similar(Cosines(likes, shrinkage=5, min_common=1), NEAREST, engine).matrix(shape)
     return top_entries_in_blocks(nearest + nearest.T.tocsr(), 2 * NEAREST, engine)
 
 

@@ -1,6 +1,6 @@
-"""The blend: candidates from many models, ranked by trees that learn from the data in hand.
+"""The blend: candidates from many models, ranked by what is learned from the data in hand.
 
-Some likes of some users are hidden, every signal is fitted without them, and the trees learn
+Some likes of some users are hidden, every signal is fitted without them, and a learner is shown
 which candidates were the hidden ones. A fifth of those users teach nothing: they measure the result.
 """
 
@@ -10,10 +10,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from recsys.arrays import Array, Matrix, Top, from_pairs, with_values
+from recsys.arrays import Array, Matrix, Top, from_pairs, row_counts, with_values
 from recsys.models import lists
 from recsys.models.engine import Engine
-from recsys.models.holdout import TRIAL_LENGTH, Trial, hide_pairs, hold_out, ndcg, sample_users
+from recsys.models.holdout import (
+    TRIAL_LENGTH,
+    Trial,
+    hide_pairs,
+    hold_out_amounts,
+    ndcg,
+    sample_users,
+    share_of_rows,
+)
 from recsys.models.kernels.product import Factor, top_entries
 from recsys.models.learning.artist_models import (
     ArtistModels,
@@ -27,19 +35,22 @@ from recsys.models.learning.artist_models import (
 )
 from recsys.models.learning.blend_signals import blend_panel
 from recsys.models.learning.panel import Panel, Scorer
-from recsys.models.learning.ranker import Examples, Trees, gather_examples
+from recsys.models.learning.ranker import Examples, Learner, gather_examples
 from recsys.models.ranking import Product, only_columns
 from recsys.models.workbench import Workbench
 
 LISTS_WANTED = 7500
 """Hold-outs are repeated, up to `MOST_FOLDS` times, until there are about this many lists."""
-MOST_FOLDS = 4
+MOST_FOLDS = 8
 HELD_SHARE, CHECK_SHARE = 0.12, 0.2
+THINNED_SHARE, THINNED_TO = 0.06, 5
+"""Some users keep only a few likes, which shows the learner what serves a newcomer."""
 FEWEST_USERS = 100
 NEGLIGIBLE = 0.01
 """If the hold-out hides less than this share of the likes, its artist models also serve."""
 RIDGE_STEP, RIDGE_STEPS = 2.5, 4
-CHOOSING_USERS = 2000
+CHOOSING_USERS, CHOOSING_LENGTH = 4000, 50
+"""Settings are chosen on long lists, whose NDCG is less noisy."""
 NOVELTY_WEIGHT = 0.8
 """At novelty 1, an artist with e times the listeners needs this much more log-odds."""
 
@@ -47,31 +58,31 @@ NOVELTY_WEIGHT = 0.8
 @dataclass(frozen=True)
 class Blend:
     panel: Panel
-    trees: Trees
+    learner: Learner
     models: ArtistModels
     penalties: Array
     """What novelty takes from each artist's score."""
 
     @staticmethod
-    def of(bench: Workbench, models: ArtistModels, trees: Trees) -> "Blend":
+    def of(bench: Workbench, models: ArtistModels, learner: Learner) -> "Blend":
         weight = bench.settings.lists.novelty * NOVELTY_WEIGHT
         return Blend(
             blend_panel(bench, models),
-            trees,
+            learner,
             models,
             weight * np.log(popularity(bench.taste.likes)),
         )
 
     @staticmethod
     def from_arrays(bench: Workbench, arrays: dict[str, Any]) -> "Blend":
-        return Blend.of(bench, ArtistModels.from_arrays(arrays), Trees(arrays["trees"]))
+        return Blend.of(bench, ArtistModels.from_arrays(arrays), Learner(arrays))
 
     def to_arrays(self) -> dict[str, Any]:
-        return self.models.to_arrays() | {"trees": self.trees.model}
+        return self.models.to_arrays() | self.learner.arrays
 
     def top(self, rows: Array, mask: Matrix, k: int) -> Top:
         candidates, features = self.panel.examine(rows, mask)
-        scores = self.trees.score(features) - self.penalties[candidates.indices]
+        scores = self.learner.score(features) - self.penalties[candidates.indices]
         return top_entries(with_values(candidates, scores), k)._replace(rows=rows)
 
     def effects(self, rows: Array, mask: Matrix, artist: int) -> dict[str, float]:
@@ -79,7 +90,7 @@ class Blend:
         candidates, features = self.panel.examine(
             rows, mask, also=from_pairs(np.zeros(1), np.array([artist]), mask.shape)
         )
-        shares = self.trees.shares(features[candidates.indices == artist][0])
+        shares = self.learner.shares(features[candidates.indices == artist][0])
         effects = {"novelty": -float(self.penalties[artist])}
         for name, share in zip([*self.panel.feature_names, "starting point"], shares, strict=True):
             effects[name] = effects.get(name, 0) + float(share)
@@ -105,10 +116,8 @@ def fit_blend(bench: Workbench) -> tuple[Blend, Trial] | None:
         return None
     checks = random.random(len(users)) < CHECK_SHARE
     pupils, judges = users[~checks], users[checks]
-    helds = [
-        hold_out(liked, HELD_SHARE, users, random)
-        for _ in range(min(MOST_FOLDS, round(LISTS_WANTED / len(users))))
-    ]
+    count = min(MOST_FOLDS, round(LISTS_WANTED / len(users)))
+    helds = [_hide(liked, users, ~checks, random) for _ in range(count)]
     folds = [Fold(bench.on(hide_pairs(bench.data, held)), held) for held in helds]
 
     choices, first = _choose(folds[0], random.permutation(pupils)[:CHOOSING_USERS])
@@ -129,24 +138,34 @@ def fit_blend(bench: Workbench) -> tuple[Blend, Trial] | None:
                 ndcg(popular, held, TRIAL_LENGTH),
             )
         )
-    rising = panel.rising
+    activity = panel.activity
     del folds, others, rest, panel
-    trees = Trees.learn(lessons, rising, random)
-    if not trees:
+    learner = Learner.learn(lessons, activity, random, bench.engine)
+    if not learner:
         return None
     trial = Trial(
         np.mean(
-            [ndcg(_ranked(blocks, trees), held, TRIAL_LENGTH) for blocks, held, _ in exams], axis=0
+            [ndcg(_ranked(blocks, learner), held, TRIAL_LENGTH) for blocks, held, _ in exams],
+            axis=0,
         ),
         np.mean([popular for _, _, popular in exams], axis=0),
     )
-    return Blend.of(bench, models[-1], trees), trial
+    return Blend.of(bench, models[-1], learner), trial
 
 
-def _ranked(blocks: list[Examples], trees: Trees) -> Top:
+def _hide(liked: Matrix, users: Array, pupils: Array, random: np.random.Generator) -> Matrix:
+    amounts = share_of_rows(liked, HELD_SHARE)[users]
+    thinned = pupils & (random.random(len(users)) < THINNED_SHARE)
+    nearly_all = row_counts(liked)[users] - random.integers(1, THINNED_TO + 1, len(users))
+    return hold_out_amounts(
+        liked, np.where(thinned, np.maximum(amounts, nearly_all), amounts), users, random
+    )
+
+
+def _ranked(blocks: list[Examples], learner: Learner) -> Top:
     return Top.join(
         top_entries(
-            with_values(block.candidates, trees.score(block.features)), TRIAL_LENGTH
+            with_values(block.candidates, learner.score(block.features)), TRIAL_LENGTH
         )._replace(rows=block.rows)
         for block in blocks
     )
@@ -155,11 +174,14 @@ def _ranked(blocks: list[Examples], trees: Trees) -> Top:
 def _choose(fold: Fold, users: Array) -> tuple[Choices, ArtistModels]:
     """EASE's ridge and the number of factors that do best, each alone, for these users."""
     bench, engine = fold.rest, fold.rest.engine
+    users = users[
+        row_counts(fold.held)[users] <= row_counts(bench.taste.likes)[users]
+    ]  # not thinned
     likes, mask = bench.taste.likes, bench.taste.hidden[users]
 
     def merit(scorer: Scorer) -> float:
-        top = scorer.opinion(users).top(mask, TRIAL_LENGTH)._replace(rows=users)
-        return float(ndcg(top, fold.held, TRIAL_LENGTH).mean())
+        top = scorer.opinion(users).top(mask, CHOOSING_LENGTH)._replace(rows=users)
+        return float(ndcg(top, fold.held, CHOOSING_LENGTH).mean())
 
     def try_ridge(step: int) -> tuple[float, Matrix]:
         links = ease.links(Choices().ridge * RIDGE_STEP**step)
@@ -179,7 +201,7 @@ def _choose(fold: Fold, users: Array) -> tuple[Choices, ArtistModels]:
         best = max(tried, key=lambda step: tried[step][0])
     count = max(
         (8, 16, 32, 64, 128),
-        key=lambda n: merit(FactorScorer(likes, factors.first(n), bench.taste.allowed)),
+        key=lambda n: merit(FactorScorer(likes.__getitem__, factors.first(n), bench.taste.allowed)),
     )
     models = ArtistModels(
         tried[best][1],
@@ -187,7 +209,17 @@ def _choose(fold: Fold, users: Array) -> tuple[Choices, ArtistModels]:
         walk_links(likes, engine),
         factors.first(count),
     )
-    return Choices(Choices().ridge * RIDGE_STEP**best, count), models
+    return Choices(
+        Choices().ridge * RIDGE_STEP ** _peak({s: tried[s][0] for s in tried}, best), count
+    ), models
+
+
+def _peak(merits: dict[int, float], best: int) -> float:
+    """The top of the parabola through the best step and the two beside it."""
+    if abs(best) == RIDGE_STEPS:
+        return best
+    below, above = merits[best] - merits[best - 1], merits[best] - merits[best + 1]
+    return best + (below - above) / (2 * (below + above)) if below + above else best
 
 
 def _fit_artist_models(

@@ -10,7 +10,7 @@ from recsys.models.kernels.product import Factor
 from recsys.models.learning.artist_models import ArtistModels, FactorScorer, popularity
 from recsys.models.learning.panel import Panel, Signal
 from recsys.models.learning.similar_users import SimilarUsers, themselves
-from recsys.models.ranking import Product, Ranker, only_columns
+from recsys.models.ranking import Product, Ranker, RowsOfProduct, only_columns
 from recsys.models.taste import rows_summing_to_one
 from recsys.models.workbench import Workbench
 
@@ -22,7 +22,8 @@ def blend_panel(bench: Workbench, models: ArtistModels) -> Panel:
     taste, network = bench.taste, bench.network
     likes, allowed = taste.likes, taste.allowed
     their_likes = Factor(only_columns(likes, allowed))
-    similar = SimilarUsers(likes)
+    friends = rows_summing_to_one(network.graph)
+    similar = SimilarUsers(taste)
 
     def via_artists(links: Matrix) -> Product:
         return Product(likes.__getitem__, Factor(only_columns(links, allowed)))
@@ -31,8 +32,8 @@ def blend_panel(bench: Workbench, models: ArtistModels) -> Panel:
     circle = _Nearest(links.srw(network, bench.settings.friends), bench.data.users, CIRCLE, power=1)
     signals = [
         Signal("ease", via_artists(models.ease), 50, "artist"),
-        Signal("factors", FactorScorer(likes, models.factors, allowed), 30, "artist"),
-        Signal("coarse factors", FactorScorer(likes, coarse, allowed), 0, "artist"),
+        Signal("factors", FactorScorer(likes.__getitem__, models.factors, allowed), 30, "artist"),
+        Signal("coarse factors", FactorScorer(likes.__getitem__, coarse, allowed), 0, "artist"),
         Signal("neighbors", via_artists(models.neighbors), 25, "artist"),
         Signal("walk", via_artists(models.walk), 10, "artist"),
         Signal(
@@ -44,12 +45,18 @@ def blend_panel(bench: Workbench, models: ArtistModels) -> Panel:
         Signal("feltpn", lists.through_friends(taste, bench.expanded), 15, "friend"),
         Signal(
             "friends",
-            Product(rows_summing_to_one(network.graph).__getitem__, their_likes),
+            Product(friends.__getitem__, their_likes),
             15,
             "friend",
         ),
+        Signal(
+            "friends' factors",
+            FactorScorer(RowsOfProduct(friends, likes), models.factors, allowed),
+            15,
+            "listeners",
+        ),
         Signal("circle", Product(circle, their_likes), 15, "listeners"),
-        Signal("popular", lists.popular(taste), 10, rising=False),
+        Signal("popular", lists.popular(taste), 10),
     ]
     counts, fame = row_counts(likes), np.log(popularity(likes))
     mainstream = divide(row_sums(likes, fame[likes.indices]), counts)

@@ -41,8 +41,6 @@ class Signal:
     """How many candidates it proposes for each user."""
     through: Through = "none"
     """What the terms of its score stand for, when it is explained."""
-    rising: bool = True
-    """Whether the ranker must take a higher score as no worse."""
 
 
 @dataclass(frozen=True)
@@ -69,10 +67,9 @@ class Panel:
         return [*twice, *self.row_facts, *self.column_facts, *self.combinations]
 
     @property
-    def rising(self) -> list[bool]:
-        """For each feature, whether more of it can only be better."""
-        names = {signal.name for signal in self.signals if signal.rising} | {*self.combinations}
-        return [name in names for name in self.feature_names]
+    def activity(self) -> int:
+        """The place among the features of the first row fact: how much is known of the user."""
+        return 2 * len(self.signals)
 
     def examine(
         self, rows: Array, mask: Matrix, also: Matrix | None = None

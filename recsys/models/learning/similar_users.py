@@ -1,13 +1,12 @@
-"""Users of like taste: the cosine of their likes, in which a popular artist counts for less."""
+"""Users of like taste: the cosine of their profiles."""
 
 import numpy as np
 
 from recsys.arrays import Array, Matrix, Top, column_counts, from_counts
 from recsys.models.kernels.product import Factor
 from recsys.models.ranking import only_columns
-from recsys.models.taste import scale_columns, unit_rows
+from recsys.models.taste import Taste
 
-DISCOUNT = 0.25
 WORK, WORK_PER_USER = 5e7, 1500
 """Terms that the search may sum. It leaves out the most popular artists to keep within them."""
 
@@ -19,12 +18,12 @@ def themselves(rows: Array, users: int) -> Matrix:
 
 
 class SimilarUsers:
-    def __init__(self, likes: Matrix, allowed: Array | None = None) -> None:
-        fans = column_counts(likes)
-        self.vectors = unit_rows(scale_columns(likes, np.maximum(fans, 1) ** -DISCOUNT))
+    def __init__(self, taste: Taste, allowed: Array | None = None) -> None:
+        self.vectors = taste.profiles
+        fans = column_counts(self.vectors)
         order = np.argsort(fans, kind="stable")
         searched = np.empty(len(fans), np.bool_)
-        searched[order] = np.cumsum(fans[order] ** 2.0) <= WORK + WORK_PER_USER * likes.shape[0]
+        searched[order] = np.cumsum(fans[order] ** 2.0) <= WORK + WORK_PER_USER * taste.data.users
         by_artist = only_columns(self.vectors, searched).T.tocsr()
         self.by_artist = Factor(by_artist if allowed is None else only_columns(by_artist, allowed))
 
