@@ -68,7 +68,10 @@ def row_sums(matrix: Matrix, values: Array, dtype: type = np.float64) -> Array:
     """For each row, the sum of `values`, which has a value for each stored entry."""
     sums: Array = np.zeros(matrix.shape[0], dtype)
     filled = np.flatnonzero(row_counts(matrix))
-    sums[filled] = np.add.reduceat(values, matrix.indptr[filled], dtype=dtype)
+    for first in range(0, len(filled), 4096):  # reduceat first converts all that it is given
+        rows = filled[first : first + 4096]
+        start, end = matrix.indptr[rows[0]], matrix.indptr[rows[-1] + 1]
+        sums[rows] = np.add.reduceat(values[start:end], matrix.indptr[rows] - start, dtype=dtype)
     return sums
 
 

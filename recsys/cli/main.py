@@ -1,5 +1,7 @@
 """The `recsys` command: lists the subcommands, and turns failures into messages."""
 
+import atexit
+import gc
 import sys
 from pathlib import Path
 
@@ -53,6 +55,9 @@ for module in COMMAND_MODULES:
 
 
 def main() -> None:
+    # Searching the libraries' many objects for cycles, as they load and at exit, takes a second.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         cli(prog_name="recsys")
     except Exception as error:

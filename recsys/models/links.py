@@ -29,7 +29,10 @@ def infer_friends(network: Network, settings: Friends, engine: Engine) -> Top:
     ranker = INDICES[settings.index](network, settings)
     lonely = (network.degrees > 0) & (network.degrees < settings.below) & network.allowed
     rows = np.flatnonzero(lonely).astype(np.int32)
-    return rank_all(ranker, rows, network.known, settings.add, engine)
+    # Users with the same best-connected friend reach the same people, who then stay in the cache.
+    order = np.argsort(network.best_connected_friends()[rows], kind="stable")
+    found = rank_all(ranker, rows[order], network.known, settings.add, engine)
+    return Top.of_matrix(found.block(network.users)[np.argsort(order)])._replace(rows=rows)
 
 
 def srw(network: Network, settings: Friends) -> Walk:

@@ -33,6 +33,15 @@ class Network:
             eye_array(self.users, dtype=np.float32, format="csr") + self.rules.dismissed
         )
 
+    def best_connected_friends(self) -> Array:
+        """For each user, a number that stands for their friend with the most friends."""
+        keys = self.degrees.astype(np.int64) * self.users + np.arange(self.users)
+        best, befriended = np.zeros(self.users, np.int64), np.flatnonzero(self.degrees)
+        best[befriended] = np.maximum.reduceat(
+            keys[self.graph.indices], self.graph.indptr[befriended]
+        )
+        return best
+
     def expanded(self, inferred: Matrix) -> Matrix:
         """The declared friendships and the inferred ones, which are mutual."""
         return ones(self.graph + symmetric(inferred))

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+import numpy as np
+
 from recsys.bundled_files import named_sql
 from recsys.storage.database import Connection, run_named, scalar
 from recsys.storage.result_tables import ResultTable
@@ -22,9 +24,23 @@ def count_faults(db: Connection, table: ResultTable) -> dict[str, int]:
     audits = [*offer_audits(table), "no_repeats", "finite_scores"]
     audits += ["no_rank_gaps"] if table.ranked else []
     audits += ["not_itself"] if table.owner and table.owner_kind == table.member_kind else []
+    passed = [] if _may_repeat(db, table) else ["no_repeats"]
     return {
-        audit: scalar(db, f"SELECT count(*) FROM ({audit_sql(audit, table)})") for audit in audits
+        audit: 0
+        if audit in passed
+        else scalar(db, f"SELECT count(*) FROM ({audit_sql(audit, table)})")
+        for audit in audits
     }
+
+
+def _may_repeat(db: Connection, table: ResultTable) -> bool:
+    """Rows with distinct hashes are distinct. Sorting those is several times quicker than grouping."""
+    hashes = db.sql(
+        "SELECT hash({owner}, {member}) FROM {table}".format(**table.names)
+    ).to_arrow_table()
+    ordered = np.concatenate([np.zeros(0, np.uint64), *hashes.column(0).chunks])
+    ordered.sort()
+    return bool((ordered[1:] == ordered[:-1]).any())
 
 
 def audit_sql(audit: str, table: ResultTable) -> str:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from recsys.arrays import Array, Matrix, Top, from_counts
 from recsys.bundled_files import named_sql
@@ -18,7 +19,7 @@ from recsys.storage.audits import (
     remove_rows,
 )
 from recsys.storage.database import Connection, attach, run_named, scalar
-from recsys.storage.release_file import index_if_needed
+from recsys.storage.release_file import create_tables, index_if_needed
 from recsys.storage.result_tables import RESULT_TABLES
 from recsys.storage.rules import RuleRows
 from recsys.storage.snapshot import Snapshot
@@ -42,7 +43,8 @@ class Block(NamedTuple):
 class Draft:
     def __init__(self, db: Connection, run_id: int, snapshot: Snapshot, rules: RuleRows) -> None:
         self.db, self.run_id, self.snapshot = db, run_id, snapshot
-        run_named(db, "release/tables")
+        create_tables(db, pc.mean(pc.binary_length(snapshot.artist_ids)).as_py() or 0)
+        self.threads = int(scalar(db, "SELECT current_setting('threads')"))
         rules.load_into(db)
         self._show_snapshot()
         names = pa.table({"artist_id": snapshot.artist_ids, "name": snapshot.artist_names})
@@ -118,7 +120,11 @@ class Draft:
         return pa.table(columns)
 
     def _insert(self, name: str, rows: pa.Table) -> None:
-        self.db.register("new_rows", pa.Table.from_batches(rows.to_batches(ROW_GROUP), rows.schema))
+        """In one batch for each thread, since DuckDB reads the ids afresh for every batch."""
+        self.db.register(
+            "new_rows",
+            pa.Table.from_batches(rows.to_batches(-(-len(rows) // self.threads) or 1), rows.schema),
+        )
         self.db.execute(f"INSERT INTO {name} BY NAME FROM new_rows")
         self.db.unregister("new_rows")
 

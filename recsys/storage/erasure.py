@@ -10,7 +10,7 @@ from recsys.storage.bundles import BUNDLE_SUFFIX, Bundle
 from recsys.storage.database import Connection, attach, literal, run_named, scalar, transaction
 from recsys.storage.files import replacing, share_like_warehouse, share_results
 from recsys.storage.forgotten import forgotten_among
-from recsys.storage.release_file import index_if_needed, reading, writing
+from recsys.storage.release_file import create_tables, index_if_needed, reading, writing
 from recsys.storage.releases import Release
 from recsys.storage.result_tables import PUBLISHED_TABLES, RESULT_TABLES
 from recsys.storage.table_files import identifier
@@ -76,7 +76,7 @@ def erase_from_results(config: Config, warehouse: Connection, path: Path) -> Non
     with replacing(path) as draft:
         with writing(draft, config.settings.compute.threads) as db:
             attach(db, path, "old")
-            run_named(db, "release/tables")
+            create_tables(db, scalar(db, "SELECT avg(strlen(artist_id)) FROM old.artists") or 0)
             for name in PUBLISHED_TABLES:
                 _copy_without(db, name, user_ids)
             index_if_needed(db)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from recsys.config import Config
 from recsys.errors import RecsysError
-from recsys.storage.database import Connection, attach, connect, literal
+from recsys.storage.database import Connection, attach, connect, literal, run_named
 
 STORAGE_VERSION = "v1.4.0"
 """Files of later versions do not open in DuckDB 1.x clients."""
@@ -34,13 +34,28 @@ def writing(path: Path, threads: int) -> Iterator[Connection]:
     """Create or edit a private file. On a clean exit all of it is in that one file."""
     with connect(threads=threads) as db:
         db.execute(f"SET temp_directory = {literal(path.with_name('spill'))}")
-        attach(db, path, "results", f"STORAGE_VERSION '{STORAGE_VERSION}'")
+        attach(
+            db, path, "results", f"STORAGE_VERSION '{STORAGE_VERSION}', RECOVERY_MODE no_wal_writes"
+        )
         db.execute("USE results")
         yield db
         # On a full disk, closing raises nothing and leaves rows in the log; a checkpoint raises.
         db.execute("CHECKPOINT results")
     if log_of(path).exists():
         raise RecsysError(f"Could not finish writing {path}. Check that the disk has room.")
+
+
+def create_tables(db: Connection, artist_id_bytes: float) -> None:
+    """`artist_id_bytes` is the mean length of an artist's id."""
+    coded = "VARCHAR USING COMPRESSION dict_fsst"
+    run_named(
+        db,
+        "release/tables",
+        owner=coded,
+        artist="VARCHAR USING COMPRESSION uncompressed" if artist_id_bytes <= 8 else coded,
+        rank="INTEGER USING COMPRESSION bitpacking",
+        score="FLOAT USING COMPRESSION uncompressed",
+    )
 
 
 def log_of(path: Path) -> Path:

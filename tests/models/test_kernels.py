@@ -70,11 +70,13 @@ def test_selection_handles_every_sign_and_size(random):
 
 
 def test_walk(random):
-    size = random.integers(2, 150)
+    size = random.integers(2, 300)
     edges = np.triu(~np.isnan(random_entries(random, (size, size))), 1)
     graph = (edges | edges.T).astype(float)
     split, scale = random.random(size) + 0.1, random.random(size) + 0.1
-    coefficients = [*random.choice([0, 0.5], random.integers(1, 4)), 1.0]
+    if random.random() < 0.7:  # a random walk, whose last step is pruned
+        split = 1 / np.maximum(graph.sum(axis=1), 1)
+    coefficients = [*random.choice([0, 0.5, 1, 1], random.integers(1, 4)), 1.0]
     allowed, mask, k = (
         random.random(size) < random.choice([0.8, 1]),
         random_entries(random, (size, size)),

@@ -15,7 +15,7 @@ Int: TypeAlias = Any
 """An integer of whichever width and sign a kernel is compiled for."""
 
 ZERO, ONE = np.uint64(0), np.uint64(1)
-AHEAD = np.uint64(4)
+AHEAD = np.uint64(6)
 """How many rows before its turn a row is fetched from memory."""
 LINE = np.uint64(16)
 """Four-byte elements in a cache line."""
@@ -64,15 +64,13 @@ def accumulate(
 ) -> Int:
     """For each entry of each `rows[i]`, add `weights[i] * value + offset` to `sums[column]`.
 
+    `rows` may run on past `weights`, with the rows of later calls, which are fetched early.
     Without `values` every value is 1. `sums` must start at 0, and `touched` be as long. Returns n:
     `touched[:n]` then holds every column added to, and may hold others, or one twice.
     """
-    count = np.uint64(len(rows))
     work = ZERO
-    for i in range(count):
+    for i in range(np.uint64(len(weights))):
         work += starts[rows[i] + ONE] - starts[rows[i]]
-        if i < AHEAD:
-            fetch(columns, values, starts[rows[i]])
     if work >= len(sums):
         # Most columns will be touched: listing them all is cheaper than tracking them.
         _add_rows(rows, weights, starts, columns, values, offset, sums, None)
@@ -83,8 +81,16 @@ def accumulate(
 
 
 @step
+def fetch_ahead(rows: Array, i: Int, starts: Array, columns: Array, values: Array | None) -> None:
+    """Start loading a row whose turn comes after `rows[i]`, and the start of a later one."""
+    if i + AHEAD + AHEAD < len(rows):
+        prefetch(starts, rows[i + AHEAD + AHEAD])
+        fetch(columns, values, starts[rows[i + AHEAD]])
+
+
+@step
 def fetch(columns: Array, values: Array | None, start: np.uint64) -> None:
-    for position in start, start + LINE, start + LINE + LINE:
+    for position in start, start + LINE, start + LINE + LINE, start + LINE + LINE + LINE:
         prefetch(columns, position)
         if values is not None:
             prefetch(values, position)
@@ -101,11 +107,9 @@ def _add_rows(
     sums: Array,
     touched: Array | None,
 ) -> Int:
-    count = np.uint64(len(rows))
     found = ZERO
-    for i in range(count):
-        if i + AHEAD < count:
-            fetch(columns, values, starts[rows[i + AHEAD]])
+    for i in range(np.uint64(len(weights))):
+        fetch_ahead(rows, i, starts, columns, values)
         weight = np.float64(weights[i])
         for entry in range(starts[rows[i]], starts[rows[i] + ONE]):
             column = columns[entry]

@@ -7,7 +7,6 @@ import numpy as np
 
 from recsys.arrays import Array, Matrix, Top, column_counts, from_counts, row_counts, values_at
 from recsys.models.kernels.accumulate import (
-    AHEAD,
     ONE,
     Int,
     Sparse,
@@ -15,7 +14,7 @@ from recsys.models.kernels.accumulate import (
     drain,
     entries,
     exclude,
-    fetch,
+    fetch_ahead,
     fixed,
     sparse,
     unsigned,
@@ -112,7 +111,7 @@ class _Inputs(NamedTuple):
 def multiply_row(
     left: Sparse, row: Int, right: Sparse, offset: float, sums: Array, touched: Array
 ) -> Int:
-    rows, weights = entries(left, row)
+    rows, weights = left.columns[left.starts[row] :], entries(left, row)[1]
     return accumulate(
         rows, weights, right.starts, right.columns, right.values, offset, sums, touched
     )
@@ -169,14 +168,12 @@ def _strongest(inputs: _Inputs, slots: Array, largest: Array, found: Array) -> N
 
 @kernel
 def _dots(matrix: Sparse, rows: Array, wanted: Sparse, dense: Array, out: Array) -> None:
-    last = np.uint64(len(wanted.columns))
     for i, row in enumerate(rows):
         columns, values = entries(matrix, row)
         for j, column in enumerate(columns):
             dense[column] = values[j]
         for pair in range(wanted.starts[i], wanted.starts[i + 1]):
-            if pair + AHEAD < last:
-                fetch(matrix.columns, matrix.values, matrix.starts[wanted.columns[pair + AHEAD]])
+            fetch_ahead(wanted.columns, pair, matrix.starts, matrix.columns, matrix.values)
             other = wanted.columns[pair]
             total = 0.0
             for entry in range(matrix.starts[other], matrix.starts[other + ONE]):

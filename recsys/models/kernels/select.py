@@ -5,6 +5,7 @@ loops the compiler vectorises, finds a threshold that leaves a few more than k. 
 into integers that NumPy sorts.
 """
 
+import threading
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -31,16 +32,20 @@ class Scratch(NamedTuple):
     keys: Array
 
 
+_per_thread = threading.local()
+
+
 def scratch(width: int) -> Scratch:
-    scores = np.empty(width, np.float32)
-    return Scratch(
-        np.zeros(width),
-        np.empty(width, np.uint32),
-        np.empty(width),
-        scores,
-        scores.view(np.int32),
-        np.empty(width, np.int64),
-    )
+    """This thread's working memory. Kernels leave `sums` at 0, so it serves call after call."""
+    memory = getattr(_per_thread, "memory", None)
+    if memory is None or len(memory.sums) < width:
+        scores = np.empty(width, np.float32)
+        touched, keys = np.empty(width, np.uint32), np.empty(width, np.int64)
+        memory = Scratch(
+            np.zeros(width), touched, np.empty(width), scores, scores.view(np.int32), keys
+        )
+        _per_thread.memory = memory
+    return Scratch(*(array[:width] for array in memory))
 
 
 def ranked(fill: Callable[..., None], inputs: Any, rows: Array, k: int, width: int) -> Top:
@@ -78,7 +83,7 @@ def select(memory: Scratch, count: Int, labels: Array, k: int, out: Array) -> No
     bits, touched, keys = memory.bits[:count], memory.touched, memory.keys
     for i in range(np.uint64(count)):
         bits[i] = ~_ordered(bits[i])
-    limit = _threshold(bits, k, len(out))
+    limit = threshold(bits, k, len(out))
     kept = ZERO
     for i in range(np.uint64(count)):
         keys[kept] = i
@@ -87,7 +92,7 @@ def select(memory: Scratch, count: Int, labels: Array, k: int, out: Array) -> No
         place = np.uint64(keys[i])
         keys[i] = np.int64(bits[place]) << 32 | np.int64(labels[touched[place]])
     # Many equal scores may be left. Keys are distinct, so this threshold always fits.
-    limit = _threshold(keys[:kept], k, len(out))
+    limit = threshold(keys[:kept], k, len(out))
     used = 0
     for i in range(kept):
         if keys[i] <= limit:
@@ -103,7 +108,7 @@ def _ordered(bits: np.int32) -> np.int32:
 
 
 @step
-def _threshold(values: Array, k: int, room: int) -> Int:
+def threshold(values: Array, k: int, room: int) -> Int:
     """A limit that at least k values do not exceed, and no more than `room` unless they tie."""
     count = np.uint64(len(values))
     if count <= room:
