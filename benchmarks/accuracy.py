@@ -3,7 +3,7 @@
     python -m benchmarks.accuracy [lists] [cold] [novelty] [ablation] [suggestions] [ratings]
 
 The peers are tuned on split 99. Splits 100 and up were used to develop recsys. Figures are means
-over splits 1 to 5, which were used for neither.
+over splits 1 to 5, which were used for neither; only the ablation, which chose the signals, is not.
 """
 
 import argparse
@@ -33,6 +33,7 @@ from recsys.models.workbench import Workbench
 from recsys.settings import Settings
 
 TUNING_SPLIT, SPLITS, LENGTH = 99, range(1, 6), 10
+ABLATION_SPLITS = range(100, 103)
 SERVICES = ["lastfm", "movielens", "check-ins", "dense"]
 
 
@@ -142,12 +143,12 @@ def novelty():
     show("lastfm by lists.novelty", scores)
 
 
-def ablation(splits=SPLITS, services=SERVICES):
+def ablation():
     """Learns again without each signal. The artist models are fitted once for each split."""
     whole_panel, fit_models, choose = blend.blend_panel, blend._fit_artist_models, blend._choose
-    for name, split in [*((name, usual_split) for name in services), ("lastfm", cold_split)]:
+    for name, split in [*((name, usual_split) for name in SERVICES), ("lastfm", cold_split)]:
         data, scores = implicit_feedback(name), defaultdict(list)
-        for seed in splits:
+        for seed in ABLATION_SPLITS:
             train, held, users = split(data, seed)
             bench = bench_on(train)
             with patch.multiple(blend, _fit_artist_models=once(fit_models), _choose=once(choose)):

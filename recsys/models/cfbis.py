@@ -9,21 +9,33 @@ For a user and a target t, over the members j of a set X that the user rated:
 4. `m_t + α C_NN / (S_NN + d) + (1 − α) C_RNN / (S_RNN + d)`
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from recsys.arrays import Array, Matrix, Top, from_counts, per_entry, with_values
+from recsys.arrays import (
+    Array,
+    Matrix,
+    Top,
+    divide,
+    from_counts,
+    per_entry,
+    row_counts,
+    row_sums,
+    with_values,
+)
 from recsys.models.engine import Engine, row_blocks
 from recsys.models.kernels.accumulate import fixed, sparse, unsigned
-from recsys.models.kernels.prediction import Influence, Raters, predict_at, predict_top
+from recsys.models.kernels.prediction import Catalogue, Influence, Raters, predict_at, predict_top
 from recsys.models.kernels.product import Numbering
 from recsys.models.neighbors import Neighbors
 from recsys.models.ratings import Baseline, Ratings
 from recsys.settings import Cfbis
+
+SAMPLED_RATERS = 2000
 
 
 class Predictions(NamedTuple):
@@ -108,20 +120,42 @@ class Predictor:
 
 
 class BestPredictions:
-    """Ranks by the unclipped prediction, and reports it clipped to the scale."""
+    """Ranks by the unclipped prediction, and reports it clipped to the scale.
+
+    When `m` is the baseline, a prediction exceeds it by at most `D · S / (S + d)`, where D is the
+    user's largest deviation and S sums all of the target's neighbours. That rules out most targets.
+    """
 
     def __init__(self, predictor: Predictor, allowed: Array) -> None:
-        self.predictor = predictor
-        self.numbering = Numbering.by_use(predictor.baseline.raters)
-        neighbors = predictor.neighbors.only_of(allowed)
-        everywhere = Predictor(predictor.ratings, predictor.baseline, neighbors, predictor.settings)
-        self.influence = everywhere.influence(self.numbering.labels)
-        order = np.argsort(-predictor.baseline.artists, kind="stable")
-        self.by_baseline = unsigned(self.numbering.numbers[order[allowed[order]]].view(np.int32))
+        self.predictor = replace(predictor, neighbors=predictor.neighbors.only_of(allowed))
+        settings, biases = predictor.settings, predictor.baseline.artists
+        sample = np.flatnonzero(row_counts(predictor.ratings.matrix))[:SAMPLED_RATERS]
+        self.usual = (
+            float(np.quantile(_largest(predictor.raters(sample)), 0.75)) if len(sample) else 0.0
+        )
+        totals = sum(row_sums(table, table.data) for table in vars(predictor.neighbors).values())
+        ceilings = biases + self.usual * divide(totals, totals + settings.damping)
+        if settings.formula in (1, 3) or settings.center != "baseline":
+            ceilings[:] = np.inf
+        ceilings[~allowed] = -np.inf
+        self.numbering = Numbering.by_use(ceilings)
+        labels, order = self.numbering.labels, np.argsort(-biases, kind="stable")
+        by_baseline = unsigned(self.numbering.numbers[order[allowed[order]]].view(np.int32))
+        self.catalogue = Catalogue(labels, by_baseline, fixed(ceilings[labels], np.float64))
+        self.influence = self.predictor.influence(labels)
 
     def top(self, rows: Array, mask: Matrix, k: int) -> Top:
-        raters, hidden = self.predictor.raters(rows), self.numbering.of(mask)
+        raters = self.predictor.raters(rows)
+        headroom = raters.centers + np.maximum(_largest(raters) - self.usual, 0) + 1e-6
         top = predict_top(
-            self.influence, raters, hidden, self.by_baseline, self.numbering.labels, k
+            self.influence, raters, headroom, self.catalogue, self.numbering.of(mask), k
         )
         return top._replace(rows=rows, scores=self.predictor.ratings.clip(top.scores))
+
+
+def _largest(raters: Raters) -> Array:
+    """Each user's largest deviation, or 0."""
+    counts = np.diff(raters.deviations.starts).astype(np.int64)
+    largest = np.zeros(len(counts), np.float32)
+    np.maximum.at(largest, np.repeat(np.arange(len(counts)), counts), raters.deviations.values)
+    return largest

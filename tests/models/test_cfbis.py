@@ -118,3 +118,25 @@ def test_ratings_are_read_once_a_tenth_of_users_have_rated(raters, from_listens)
     ratings = np.full((30, 2), np.nan)
     ratings[:raters, 0] = 4
     assert bench_on(ratings, np.ones((30, 2))).ratings.from_listens == from_listens
+
+
+@pytest.mark.parametrize("formula", [1, 2, 4])
+def test_pruned_lists_and_single_pairs_agree_with_predicting_everything(formula):
+    random = np.random.default_rng(formula)
+    ratings = np.clip(
+        np.round(random.normal(3, 1, 1500) + random.normal(0, 0.7, (150, 1500))), -20, 20
+    )
+    ratings[random.random(ratings.shape) > 3 / np.arange(3, 1503) ** 0.6] = np.nan
+    bench = bench_on(ratings, formula=formula, scale=[-99, 99])
+    users, artists = np.argwhere(np.ones(ratings.shape)).T
+    everything = bench.predictor.predict(users, artists, bench.engine).ratings.reshape(
+        ratings.shape
+    )
+
+    ranker = bench.predictor.ranker(np.ones(1500, bool))
+    best = rank_all(ranker, np.arange(150), bench.taste.hidden, 10, bench.engine)
+    assert_ranks_like(best, everything, np.isnan(ratings) & ~np.isnan(ratings).all(axis=0), 10)
+    users, artists = np.r_[:150, [0] * 1500], np.r_[random.integers(0, 1500, 150), :1500]
+    np.testing.assert_array_equal(
+        bench.predictor.predict(users, artists, bench.engine).ratings, everything[users, artists]
+    )

@@ -49,8 +49,12 @@ class Factor:
     """The right-hand side of products, prepared once for any number of left-hand rows."""
 
     def __init__(self, right: Matrix) -> None:
-        self.width = int(right.shape[1])
-        self.numbering = Numbering.by_use(column_counts(right))
+        use = column_counts(right)
+        numbering = Numbering.by_use(use)
+        # All the empty columns share one number, which keeps the accumulator narrow.
+        self.width = min(np.count_nonzero(use) + 1, len(use))
+        numbers = np.minimum(numbering.numbers.view(np.int32), self.width - 1)
+        self.numbering = Numbering(numbering.labels, unsigned(numbers))
         self.right = self.numbering.of(right)
 
     def top(self, left: Matrix, mask: Matrix, k: int) -> Top:

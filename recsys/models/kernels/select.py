@@ -83,7 +83,7 @@ def select(memory: Scratch, count: Int, labels: Array, k: int, out: Array) -> No
     bits, touched, keys = memory.bits[:count], memory.touched, memory.keys
     for i in range(np.uint64(count)):
         bits[i] = ~_ordered(bits[i])
-    limit = threshold(bits, k, len(out))
+    limit = _threshold(bits, k, len(out))
     kept = ZERO
     for i in range(np.uint64(count)):
         keys[kept] = i
@@ -92,7 +92,7 @@ def select(memory: Scratch, count: Int, labels: Array, k: int, out: Array) -> No
         place = np.uint64(keys[i])
         keys[i] = np.int64(bits[place]) << 32 | np.int64(labels[touched[place]])
     # Many equal scores may be left. Keys are distinct, so this threshold always fits.
-    limit = threshold(keys[:kept], k, len(out))
+    limit = _threshold(keys[:kept], k, len(out))
     used = 0
     for i in range(kept):
         if keys[i] <= limit:
@@ -102,13 +102,30 @@ def select(memory: Scratch, count: Int, labels: Array, k: int, out: Array) -> No
 
 
 @step
+def kth_best(memory: Scratch, count: Int, k: int) -> float:
+    """A little less than the k-th best of `scores[:count]`, or −∞. The scores are left as they were."""
+    if count <= k:
+        return -np.inf
+    bits = memory.bits[:count]
+    for i in range(np.uint64(count)):
+        bits[i] = ~_ordered(bits[i])
+    limit = np.int32(_threshold(bits, k, k))
+    for i in range(np.uint64(count)):
+        bits[i] = _ordered(np.int32(~bits[i]))
+    first, bits[0] = bits[0], _ordered(np.int32(~limit))
+    score = np.float64(memory.scores[0])
+    bits[0] = first
+    return score - 1e-5 * abs(score)  # the margin covers rounding to float32
+
+
+@step
 def _ordered(bits: np.int32) -> np.int32:
     """Maps a float's bits to an integer that rises with the float. It is its own inverse."""
     return np.int32(bits ^ ((bits >> 31) & 0x7FFFFFFF))
 
 
 @step
-def threshold(values: Array, k: int, room: int) -> Int:
+def _threshold(values: Array, k: int, room: int) -> Int:
     """A limit that at least k values do not exceed, and no more than `room` unless they tie."""
     count = np.uint64(len(values))
     if count <= room:

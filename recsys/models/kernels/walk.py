@@ -28,7 +28,7 @@ from recsys.models.kernels.accumulate import (
 )
 from recsys.models.kernels.compiler import kernel, step
 from recsys.models.kernels.product import Numbering
-from recsys.models.kernels.select import Scratch, ranked, select_totals, threshold
+from recsys.models.kernels.select import Scratch, kth_best, ranked, select_totals
 
 LEFT_OUT = 0.8
 """The share of the floor that the nodes left out may hold."""
@@ -148,21 +148,17 @@ def _top(
 @step
 def _floor(steps: _Steps, mask: Sparse, row: Int, size: Int, k: int, memory: Scratch) -> float:
     """A score that k nodes are sure to reach, or 0."""
-    masked, flags, scores, bits = entries(mask, row)[0], memory.sums, memory.scores, memory.bits
+    masked, flags, scores = entries(mask, row)[0], memory.sums, memory.scores
     for node in masked:
         flags[node] = 1
     count = ZERO
     for j in range(np.uint64(size)):
         node = memory.touched[j]
         scores[count] = memory.totals[j]
-        bits[count] = -bits[count]
         count += np.uint64(steps.allowed[node] & (flags[node] == 0))
     for node in masked:
         flags[node] = 0
-    if count <= k:
-        return 0.0
-    bits[0] = -threshold(bits[:count], k, k)
-    return steps.retained * scores[0] * (1 - 1e-5)  # the margin covers rounding to float32
+    return steps.retained * max(kth_best(memory, np.int64(count), k), 0.0)
 
 
 @step

@@ -1,6 +1,6 @@
 """What the blend learns about artists: four ways from the artists a user likes to others."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from recsys.models.engine import Engine, row_blocks
 from recsys.models.kernels.product import Factor, top_dense, top_entries
 from recsys.models.kernels.similarity import Cosines
 from recsys.models.neighbors import most_similar
-from recsys.models.ranking import Product, RowSource, rank_all
+from recsys.models.ranking import Product, rank_all
 from recsys.models.taste import rows_summing_to_one, scale_columns, unit_rows
 
 HEAD = 3500
@@ -113,19 +113,38 @@ class Factors:
 
 @dataclass(frozen=True)
 class FactorScorer:
-    likes: RowSource
+    """Scores the head artists by `left · into · out_ofᵀ`."""
+
+    left: Matrix
+    into: Array
     factors: Factors
     allowed: Array
+    labels: Array
+    """What each column of `left` stands for."""
+
+    @staticmethod
+    def of(likes: Matrix, factors: Factors, allowed: Array) -> "FactorScorer":
+        return FactorScorer(likes[:, factors.head], factors.into, factors, allowed, factors.head)
+
+    def first(self, count: int) -> "FactorScorer":
+        factors = self.factors.first(count)
+        return replace(self, into=factors.into, factors=factors)
+
+    def of_friends(self, friends: Matrix) -> "FactorScorer":
+        """Scores by the factors of each user's friends, in place of their own."""
+        return replace(
+            self, left=friends, into=self.left @ self.into, labels=np.arange(friends.shape[1])
+        )
 
     def opinion(self, rows: Array) -> "FactorRows":
-        liked = self.likes(rows)[:, self.factors.head]
-        return FactorRows(self, liked, (liked @ self.factors.into) @ self.factors.out_of.T)
+        left = self.left[rows]
+        return FactorRows(self, left, (left @ self.into) @ self.factors.out_of.T)
 
 
 @dataclass(frozen=True)
 class FactorRows:
     scorer: FactorScorer
-    liked: Matrix
+    left: Matrix
     scores: Array
     """Users × head artists."""
 
@@ -148,9 +167,9 @@ class FactorRows:
         return values
 
     def terms(self, column: int) -> tuple[Array, Array]:
-        factors, liked = self.scorer.factors, self.liked
-        target = factors.out_of[factors.head == column].sum(axis=0)
-        return factors.head[liked.indices], liked.data * (factors.into[liked.indices] @ target)
+        scorer, inner = self.scorer, self.left.indices
+        target = scorer.factors.out_of[scorer.factors.head == column].sum(axis=0)
+        return scorer.labels[inner], self.left.data * (scorer.into[inner] @ target)
 
 
 def neighbor_links(likes: Matrix, engine: Engine) -> Matrix:

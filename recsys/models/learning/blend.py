@@ -199,10 +199,8 @@ def _choose(fold: Fold, users: Array) -> tuple[Choices, ArtistModels]:
     ]:
         tried |= dict(zip(steps, engine.local().map(try_ridge, steps), strict=True))
         best = max(tried, key=lambda step: tried[step][0])
-    count = max(
-        (8, 16, 32, 64, 128),
-        key=lambda n: merit(FactorScorer(likes.__getitem__, factors.first(n), bench.taste.allowed)),
-    )
+    scorer = FactorScorer.of(likes, factors, bench.taste.allowed)
+    count = max((8, 16, 32, 64, 128), key=lambda count: merit(scorer.first(count)))
     models = ArtistModels(
         tried[best][1],
         neighbor_links(likes, engine),

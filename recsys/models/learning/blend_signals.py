@@ -10,10 +10,12 @@ from recsys.models.kernels.product import Factor
 from recsys.models.learning.artist_models import ArtistModels, FactorScorer, popularity
 from recsys.models.learning.panel import Panel, Signal
 from recsys.models.learning.similar_users import SimilarUsers, themselves
-from recsys.models.ranking import Product, Ranker, RowsOfProduct, only_columns
+from recsys.models.ranking import Product, Ranker, only_columns
 from recsys.models.taste import rows_summing_to_one
 from recsys.models.workbench import Workbench
+from recsys.settings import Friends
 
+CIRCLE_STEPS = 2
 CIRCLE, PEERS = 40, 60
 """How many users nearby in the network, and how many of like taste, lend their likes."""
 
@@ -28,12 +30,15 @@ def blend_panel(bench: Workbench, models: ArtistModels) -> Panel:
     def via_artists(links: Matrix) -> Product:
         return Product(likes.__getitem__, Factor(only_columns(links, allowed)))
 
-    coarse = models.factors.first(max(2, models.factors.into.shape[1] // 4))
-    circle = _Nearest(links.srw(network, bench.settings.friends), bench.data.users, CIRCLE, power=1)
+    fine = FactorScorer.of(likes, models.factors, allowed)
+    coarse = fine.first(max(2, models.factors.into.shape[1] // 4))
+    circle = _Nearest(
+        links.srw(network, Friends(steps=CIRCLE_STEPS)), bench.data.users, CIRCLE, power=1
+    )
     signals = [
         Signal("ease", via_artists(models.ease), 50, "artist"),
-        Signal("factors", FactorScorer(likes.__getitem__, models.factors, allowed), 30, "artist"),
-        Signal("coarse factors", FactorScorer(likes.__getitem__, coarse, allowed), 0, "artist"),
+        Signal("factors", fine, 30, "artist"),
+        Signal("coarse factors", coarse, 0, "artist"),
         Signal("neighbors", via_artists(models.neighbors), 25, "artist"),
         Signal("walk", via_artists(models.walk), 10, "artist"),
         Signal(
@@ -51,9 +56,9 @@ def blend_panel(bench: Workbench, models: ArtistModels) -> Panel:
         ),
         Signal(
             "friends' factors",
-            FactorScorer(RowsOfProduct(friends, likes), models.factors, allowed),
+            fine.of_friends(friends),
             15,
-            "listeners",
+            "friend",
         ),
         Signal("circle", Product(circle, their_likes), 15, "listeners"),
         Signal("popular", lists.popular(taste), 10),
