@@ -54,7 +54,7 @@ def usual_split(data, seed):
 
 
 def cold_split(data, seed):
-    """A fifth of the users keep three listens and their friends; the rest of theirs are held out."""
+    """A fifth of the users keep their friends and three listens; their others are held out."""
     random, counts = np.random.default_rng(seed), row_counts(data.listens)
     cold = (random.permutation(data.users) < data.users // 5) & (counts > 3)
     hidden = last_of_rows(

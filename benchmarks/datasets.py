@@ -35,6 +35,15 @@ GENERATED = {
         listens_per_user=40,
     ),
     "tenfold": Shape(users=3_600_000, artists=3_000_000),
+    "raters": Shape(
+        users=6000,
+        artists=3700,
+        listens_per_user=300,
+        activity_spread=0.9,
+        popularity_skew=0.9,
+        rated_share=1,
+        friends_per_user=0,
+    ),
     "check-ins": Shape(
         users=4000,
         artists=12_000,

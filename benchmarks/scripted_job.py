@@ -51,7 +51,8 @@ def main(warehouse, output, threads):
                 db.sql(f"SELECT {kind}_id FROM {kind}s ORDER BY 1").df()[f"{kind}_id"]
             )
             db.execute(
-                f"CREATE TEMP TABLE {kind}_codes AS SELECT {kind}_id AS id, (row_number() OVER (ORDER BY id) - 1)::INT AS code FROM {kind}s"
+                f"CREATE TEMP TABLE {kind}_codes AS SELECT {kind}_id AS id, (row_number() "
+                f"OVER (ORDER BY id) - 1)::INT AS code FROM {kind}s"
             )
 
         def pull(table, column, kind, value):
@@ -92,7 +93,8 @@ def main(warehouse, output, threads):
         )
         out.register("frame", frame)
         out.execute(
-            f"CREATE OR REPLACE TABLE {table} AS SELECT {owner}::VARCHAR AS {owner}, rank, {member}::VARCHAR AS {member}, {score} FROM frame"
+            f"CREATE OR REPLACE TABLE {table} AS SELECT {owner}::VARCHAR AS {owner}, "
+            f"rank, {member}::VARCHAR AS {member}, {score} FROM frame"
         )
 
     graph = (graph + graph.T).sign().tocsr()

@@ -14,7 +14,8 @@ import os, subprocess, sys, time
 start = time.perf_counter()
 child = subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL)
 _, status, usage = os.wait4(child.pid, 0)
-print(time.perf_counter() - start, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9)
+unit = 1 if sys.platform == "darwin" else 1024
+print(time.perf_counter() - start, usage.ru_maxrss * unit / 1e9)
 sys.exit(bool(status))
 """
 

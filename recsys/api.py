@@ -154,7 +154,7 @@ class Recommender:
         return operations.forget(self.config, str(user))
 
     def evaluate(self, kind: str, **options: Any) -> pd.DataFrame:
-        """Score `links`, `lists` or `ratings`. `options` are such as `models`, `repeats`, `seed`."""
+        """Score `links`, `lists` or `ratings`, with options such as `models` and `repeats`."""
         from recsys.evaluation.options import Options
         from recsys.evaluation.scoring import evaluate
 

@@ -59,7 +59,7 @@ class Project:
         return Recommender(self.config.path, overrides)
 
     def fill(self, **shape):
-        """A generated service; by default one too small to learn a blend from, so runs are quick."""
+        """A generated service; by default too small to learn a blend from, so runs are quick."""
         load_sample(
             self.config, Shape(**{"users": 60, "artists": 150, "listens_per_user": 15} | shape)
         )

@@ -21,7 +21,8 @@ STAGE_COLUMNS = ["stage", "status", "row_count", "seconds", "note"]
     "--only",
     multiple=True,
     metavar="STAGE",
-    help="Compute this stage and carry the others over; repeatable. Stages: friends, neighbors, predictions, feltpn, suggestions, recommendations.",
+    help="Compute this stage and carry the others over; repeatable. Stages: friends, "
+    "neighbors, predictions, feltpn, suggestions, recommendations.",
 )
 @click.option("--force", is_flag=True, help="Compute even what is unchanged.")
 @click.option("--accept", is_flag=True, help="Publish in spite of drift.")

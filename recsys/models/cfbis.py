@@ -133,7 +133,8 @@ class BestPredictions:
         self.usual = (
             float(np.quantile(_largest(predictor.raters(sample)), 0.75)) if len(sample) else 0.0
         )
-        totals = sum(row_sums(table, table.data) for table in vars(predictor.neighbors).values())
+        nearest, reverse = predictor.neighbors.nearest, predictor.neighbors.reverse
+        totals = row_sums(nearest, nearest.data) + row_sums(reverse, reverse.data)
         ceilings = biases + self.usual * divide(totals, totals + settings.damping)
         if settings.formula in (1, 3) or settings.center != "baseline":
             ceilings[:] = np.inf

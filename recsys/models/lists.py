@@ -60,7 +60,7 @@ def through_neighbors(taste: Taste, neighbors: Neighbors) -> Product:
 
 
 def friends_taste(taste: Taste, friends: Matrix) -> Product:
-    """What the user's friends like, by the weights in `friends`. It needs no listens of their own."""
+    """What the user's friends like, weighted by `friends`. The user needs no listens."""
     return Product(friends.__getitem__, Factor(only_columns(unit_rows(taste.likes), taste.allowed)))
 
 

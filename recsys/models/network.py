@@ -28,7 +28,7 @@ class Network:
 
     @cached_property
     def known(self) -> Matrix:
-        """Whom not to offer each user: themselves, anyone declared either way, and the dismissed."""
+        """Whom not to offer each user: themselves, the declared either way, and the dismissed."""
         return self.declared + (
             eye_array(self.users, dtype=np.float32, format="csr") + self.rules.dismissed
         )

@@ -102,7 +102,7 @@ class Taste:
 
     @cached_property
     def profiles(self) -> Matrix:
-        """Unit rows for comparing users: `√C'` on their likes, and a rare artist counts for more."""
+        """Unit rows for comparing users: `√C'` on their likes, with more weight on rare ones."""
         likes = self.likes
         shares = values_at(self.shares, row_of_entries(likes), likes.indices)
         shares = np.where(shares > 0, shares, per_entry(likes, divide(1, row_counts(likes))))

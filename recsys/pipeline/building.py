@@ -97,7 +97,7 @@ def _take_step(step: Step, plan: Plan, build: Build, recorder: Recorder) -> None
         if step.action == "compute":
             record.note = stage.compute(build)
         else:
-            record.status, record.note = step.outcome, step.reason
+            record.note = step.reason
             for table in stage.tables if step.basis else ():
                 build.draft.carry_over(table)
             if (
@@ -106,6 +106,7 @@ def _take_step(step: Step, plan: Plan, build: Build, recorder: Recorder) -> None
                 and any(stage.name in later.after for later in plan.computed)
             ):
                 stage.reuse(build)
+        record.status = step.outcome
         record.row_count = sum(map(build.draft.count, stage.tables))
 
 

@@ -27,7 +27,8 @@ def check_invariants(draft: Draft, record: RunRecord) -> None:
     ]
     if faults:
         raise RecsysError(
-            f"The release breaks an invariant and was not published: {'; '.join(faults)}. This is a fault in recsys; please report it."
+            f"The release breaks an invariant and was not published: {'; '.join(faults)}. "
+            "This is a fault in recsys; please report it."
         )
 
 
@@ -92,7 +93,7 @@ def _depth(table: str, manifest: Manifest) -> int:
 
 
 def _repeats(new: Manifest, undone: Manifest, live: Manifest) -> bool:
-    """Whether the new release still has an input, setting or code that the rolled-back one brought."""
+    """Whether the new release still has the inputs, settings or code that `undone` brought."""
     brought = [
         (stage, key, value)
         for stage, basis in undone.stages.items()

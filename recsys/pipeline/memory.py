@@ -31,5 +31,6 @@ def check_memory(settings: Settings, counts: Mapping[str, int], request: Request
     if needed > limit:
         raise RecsysError(
             f"This run needs about {needed / GIGABYTE:.1f} GB of memory, and the limit is "
-            f"{limit / GIGABYTE:.2g} GB. Give it more (compute.memory_gb sets the limit), or run fewer stages with --only."
+            f"{limit / GIGABYTE:.2g} GB. Give it more (compute.memory_gb sets the limit), "
+            "or run fewer stages with --only."
         )

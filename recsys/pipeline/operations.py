@@ -23,7 +23,9 @@ def rollback(config: Config, run_id: int | None = None) -> int:
         if not release:
             wanted = "no earlier release" if run_id is None else f"no release {run_id}"
             raise RecsysError(
-                f"There is {wanted} to restore. Kept: {', '.join(map(str, kept)) or 'none'}; storage.keep_releases sets how many."
+                f"There is {wanted} to restore. Kept: "
+                f"{', '.join(map(str, kept)) or 'none'}; storage.keep_releases sets how "
+                "many."
             )
         mark(config)
         promote(config, db, release)
@@ -34,7 +36,7 @@ def rollback(config: Config, run_id: int | None = None) -> int:
 
 
 def set_rule(config: Config, rule: Rule, blocked: bool) -> bool:
-    """Add or lift a block, in the warehouse and the published file. Returns whether that was news."""
+    """Add or lift a block in the warehouse and the published file; False if nothing changed."""
     with settled_warehouse(config) as db:
         if blocked:
             rule.check_ids(db)

@@ -35,7 +35,7 @@ class Recorder:
             yield stage
         finally:
             stage.seconds = round(time.perf_counter() - started, 3)
-        stage.status = "computed" if stage.status == "running" else stage.status
+        stage.status = "done" if stage.status == "running" else stage.status
         rows = "" if stage.row_count is None else f", {stage.row_count:,} rows"
         note = f" ({stage.note})" if stage.note else ""
         log.info("%s: %s in %.1f s%s%s", name, stage.status, stage.seconds, rows, note)

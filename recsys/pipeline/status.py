@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 from recsys.config import Config
 from recsys.errors import BusyError
 from recsys.pipeline.cron import next_fire_time
+from recsys.pipeline.recovery import run_in_progress
 from recsys.storage import history, releases
 from recsys.storage.fingerprints import measure_inputs, remember_inputs, remembered_inputs
 from recsys.storage.warehouse import open_warehouse
@@ -39,6 +40,12 @@ def read_status(config: Config, now: datetime | None = None) -> Status:
     stamp, records = releases.live_stamp(config), history.journal(config)
     published_at = stamp.published_at.replace(tzinfo=UTC) if stamp else None
     running = records.pop() if records and records[-1].status == "running" else None
+    with suppress(PermissionError):
+        # It died, and the warehouse is too busy to record that; or it has just ended.
+        if running and not run_in_progress(config):
+            running, records = None, history.journal(config)
+            if records[-1].status == "running":
+                records[-1].end("interrupted", "The process died.")
     last = records[-1] if records else None
 
     problem = None
@@ -52,7 +59,10 @@ def read_status(config: Config, now: datetime | None = None) -> Status:
         if last and last.status == "unchanged":
             confirmed = datetime.fromisoformat(last.started_at).replace(tzinfo=UTC)
         if now > _stale_at(config, confirmed):
-            problem = f"The release is stale: no run has renewed it since {confirmed:%Y-%m-%d %H:%M} UTC. Check the scheduler."
+            problem = (
+                "The release is stale: no run has renewed it since "
+                f"{confirmed:%Y-%m-%d %H:%M} UTC. Check the scheduler."
+            )
     return Status(
         stamp.run_id if stamp else None,
         published_at.replace(microsecond=0) if published_at else None,

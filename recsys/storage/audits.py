@@ -34,7 +34,7 @@ def count_faults(db: Connection, table: ResultTable) -> dict[str, int]:
 
 
 def _may_repeat(db: Connection, table: ResultTable) -> bool:
-    """Rows with distinct hashes are distinct. Sorting those is several times quicker than grouping."""
+    """Rows with distinct hashes are distinct, and sorting those is much quicker than grouping."""
     hashes = db.sql(
         "SELECT hash({owner}, {member}) FROM {table}".format(**table.names)
     ).to_arrow_table()

@@ -29,7 +29,7 @@ ROWS_PER_INSERT = 16 * ROW_GROUP
 
 
 class Coded(NamedTuple):
-    """A text column, as positions in `texts`, or in the artist ids if there are none. −1 is null."""
+    """A text column, as positions in `texts` or else in the artist ids. −1 is null."""
 
     codes: Array
     texts: list[str] | None = None

@@ -23,7 +23,7 @@ USER_COLUMNS = """
 
 
 def _user_columns(db: Connection) -> list[tuple[str, str, str]]:
-    """(table's name, table as SQL, its ids as SQL) for each column of user ids, anyone's tables too."""
+    """(name, table as SQL, ids as SQL) for each column of user ids, in anyone's tables."""
     found = db.execute(USER_COLUMNS).fetchall()
     return [
         (table, f"{identifier(schema)}.{identifier(table)}", f"{column}::VARCHAR")
@@ -92,7 +92,8 @@ def _copy_without(db: Connection, name: str, user_ids: list[str]) -> None:
     db.execute(f"INSERT INTO {name} BY NAME FROM old.{name} WHERE {stays}")
     if table and table.ranked and table.member in columns:
         db.execute(
-            f"CREATE TEMP TABLE removed AS SELECT user_id AS owner_id FROM old.{name} WHERE NOT ({stays})"
+            f"CREATE TEMP TABLE removed AS SELECT user_id AS owner_id FROM old.{name} "
+            f"WHERE NOT ({stays})"
         )
         run_named(db, "release/close_ranks", **table.names)
 

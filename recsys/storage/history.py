@@ -28,7 +28,7 @@ def now() -> datetime:
 class StageRecord:
     stage: str
     status: str
-    """`computed`, `skipped` as unchanged, `carried` past `--only`, `running`, or the run's fate."""
+    """`computed`, `skipped`, `carried`, `done` for the job's own steps, or else the run's."""
     started_at: str = field(default_factory=lambda: now().isoformat())
     seconds: float | None = None
     row_count: int | None = None

@@ -1,4 +1,4 @@
-"""Questions to the live release, answered without NumPy, pandas or Arrow so that they start fast."""
+"""Questions to the live release, answered without NumPy or pandas so that they start fast."""
 
 import logging
 from typing import Any
@@ -35,7 +35,7 @@ def similar(config: Config, artist: str, reverse: bool = False) -> Rows:
 
 
 def friends(config: Config, user_id: str) -> Rows:
-    """Suggested and inferred friends from the live release, and declared ones from the warehouse."""
+    """Suggested and inferred friends from the release, and declared ones from the warehouse."""
     with reading_live(config) as db:
         rows = run_named(db, "lookups/friends", {"user_id": user_id}).fetchall()
     people = _ask_warehouse(config, "lookups/people", user_id, [row[2] for row in rows])
@@ -80,7 +80,8 @@ def find_artist(db: Connection, artist: str) -> str:
         raise RecsysError(f"Several artists are called {artist!r}. Give an id: {', '.join(named)}.")
     if not named:
         raise RecsysError(
-            f"The live release has no artist with the id or name {artist!r}. Its table `artists` lists them all."
+            f"The live release has no artist with the id or name {artist!r}. Its table "
+            "`artists` lists them all."
         )
     return str(named[0])
 
@@ -90,7 +91,8 @@ def run_query(config: Config, query: str, parameters: Any = None, warehouse: boo
     kinds = [statement.type for statement in duckdb.extract_statements(query)]
     if kinds not in ([duckdb.StatementType.SELECT], [duckdb.StatementType.EXPLAIN]):
         raise RecsysError(
-            "Give one read-only query, such as a SELECT. `recsys import` changes the inputs, and `recsys export` writes files."
+            "Give one read-only query, such as a SELECT. `recsys import` changes the "
+            "inputs, and `recsys export` writes files."
         )
     with open_warehouse(config, read_only=True) if warehouse else reading_live(config) as db:
         return db.sql(query, params=parameters).to_arrow_table()

@@ -89,7 +89,8 @@ def live_stamp(config: Config) -> Stamp | None:
             return Stamp(*db.execute("SELECT run_id, published_at FROM release").fetchall()[0])
     except duckdb.Error as error:
         raise RecsysError(
-            f"Cannot read {config.published}: {error}. If it is damaged, remove it; `recsys rollback` or `recsys run` then replaces it."
+            f"Cannot read {config.published}: {error}. If it is damaged, remove it; "
+            "`recsys rollback` or `recsys run` then replaces it."
         ) from None
 
 

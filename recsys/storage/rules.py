@@ -40,7 +40,8 @@ class Rule:
             if user is not None:
                 return Rule("blocked_friends", user, friend)
         raise RecsysError(
-            "Give --artist ID, with or without --user ID; or --user ID with --friend ID or --all-friends."
+            "Give --artist ID, with or without --user ID; or --user ID with --friend ID "
+            "or --all-friends."
         )
 
     @property

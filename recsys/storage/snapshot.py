@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +14,11 @@ from recsys.storage.database import Connection, run_named, scalar
 from recsys.storage.forgotten import forgotten_among
 
 Entries = tuple[Array, Array, Array]
+
+LISTENS = "SELECT user_id, artist_id, play_count FROM listens"
+RATINGS = "SELECT user_id, artist_id, rating FROM ratings"
+TRUST = "SELECT user_id, friend_id, 1 FROM trust_edges WHERE user_id <> friend_id"
+BATCH_ROWS = 1 << 18
 
 
 @dataclass(frozen=True)
@@ -71,37 +77,19 @@ def _pull(db: Connection, user_ids: str, artist_ids: str, complete: bool) -> Sna
     artists = db.sql(named_sql("pull/artist_names")).to_arrow_table()
     shape = (len(users), len(artists))
 
-    def entries(query: str, kind: str = "artist") -> Entries:
-        found = _entries(db, query, kind)
-        if not complete and len(found[0]) != scalar(db, f"SELECT count(*) FROM ({query})"):
-            raise _UnlistedIds
-        return found
-
-    merged_listens, merged_ratings = (
-        named_sql("pull/merged_listens"),
-        named_sql("pull/merged_ratings"),
-    )
+    entries = partial(_entries, db, strict=not complete)
+    merged_listens, merged_ratings = map(named_sql, ("pull/merged_listens", "pull/merged_ratings"))
     has_plays = scalar(db, "SELECT count(*) FROM plays")
     # Each matrix is built while DuckDB fetches the next.
     with ThreadPoolExecutor(2) as builders:
-        plain_listens = "SELECT user_id, artist_id, play_count FROM listens"
-        listens = builders.submit(
-            _matrix, entries(merged_listens if has_plays else plain_listens), shape
-        )
-        ratings = builders.submit(
-            _matrix, entries("SELECT user_id, artist_id, rating FROM ratings"), shape
-        )
-        edges = entries(
-            "SELECT user_id, friend_id, 1 FROM trust_edges WHERE user_id <> friend_id", "user"
-        )
-        trust = from_pairs(edges[0], edges[1], (len(users), len(users)))
+        listens = builders.submit(_matrix, entries(merged_listens if has_plays else LISTENS), shape)
+        ratings = builders.submit(_matrix, entries(RATINGS), shape)
+        trust = from_pairs(*entries(TRUST, "user")[:2], (len(users), len(users)))
     # Merging repeated pairs in SQL is slow, so it is done only where there proved to be some.
+    built = {merged_listens: listens.result(), merged_ratings: ratings.result()}
     matrices = [
         _matrix(entries(merged), shape)[0] if repeats else matrix
-        for (matrix, repeats), merged in (
-            (listens.result(), merged_listens),
-            (ratings.result(), merged_ratings),
-        )
+        for merged, (matrix, repeats) in built.items()
     ]
     data = Dataset(matrices[0], matrices[1], trust, _rules(db, *shape))
     columns = users["id"], artists["artist_id"], artists["name"]
@@ -109,11 +97,25 @@ def _pull(db: Connection, user_ids: str, artist_ids: str, complete: bool) -> Sna
     return Snapshot(data, user_column, artist_column, names, forgotten)
 
 
-def _entries(db: Connection, query: str, kind: str, value_type: str = "FLOAT") -> Entries:
+def _entries(
+    db: Connection,
+    query: str,
+    kind: str = "artist",
+    value_type: str = "FLOAT",
+    strict: bool = False,
+) -> Entries:
+    """The rows of `query` as positions and values. With `strict`, every id must have a position."""
+    size, filled = scalar(db, f"SELECT count(*) FROM ({query})"), 0
+    values = np.empty(size, np.float32 if value_type == "FLOAT" else np.float64)
+    rows, columns = np.empty(size, np.int32), np.empty(size, np.int32)
     sql = named_sql("pull/positions").format(entries=query, kind=kind, type=value_type)
-    table = db.sql(sql).to_arrow_table()
-    rows, columns, values = (column.to_numpy() for column in table.columns)
-    return rows, columns, values
+    for batch in db.sql(sql).to_arrow_reader(BATCH_ROWS):
+        for array, part in zip((rows, columns, values), batch.columns, strict=True):
+            array[filled : filled + len(batch)] = part.to_numpy(zero_copy_only=False)
+        filled += len(batch)
+    if strict and filled < size:
+        raise _UnlistedIds
+    return rows[:filled], columns[:filled], values[:filled]
 
 
 def _matrix(entries: Entries, shape: tuple[int, int]) -> tuple[Matrix, bool]:

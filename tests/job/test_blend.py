@@ -13,8 +13,10 @@ def learned(tmp_path_factory):
     )
     project.warehouse("""
         INSERT INTO trust_edges VALUES ('newcomer', '1');
-        INSERT INTO listens SELECT 'loner', artist_id, play_count, NULL FROM listens WHERE user_id = '2';
-        INSERT INTO listens SELECT 'critic', artist_id, play_count, NULL FROM listens WHERE user_id = '3';
+        INSERT INTO listens SELECT 'loner', artist_id, play_count, NULL
+            FROM listens WHERE user_id = '2';
+        INSERT INTO listens SELECT 'critic', artist_id, play_count, NULL
+            FROM listens WHERE user_id = '3';
         INSERT INTO ratings SELECT 'critic', artist_id, 1, NULL FROM listens WHERE user_id = '3';
     """)
     project.record = project.api(lists__because=True).run()

@@ -15,7 +15,8 @@ from tests.project import COMMAND, Project
 def served(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("served")).fill()
     project.warehouse(
-        "UPDATE artists SET name = '[bold]<b>=' || artist_id; UPDATE users SET name = 'User ' || user_id"
+        "UPDATE artists SET name = '[bold]<b>=' || artist_id; UPDATE users SET name = "
+        "'User ' || user_id"
     )
     project.api().run()
     return project

@@ -111,6 +111,7 @@ def test_cfbis(project, formula):
     assert found.rating.tolist() == pytest.approx(PREDICTIONS[formula], abs=1e-6)
     assert set(found.source) == {"neighbors"}
     listed = project.published(
-        "SELECT rating FROM predicted_ratings WHERE user_id < '5' OR artist_id = 'a' ORDER BY user_id"
+        "SELECT rating FROM predicted_ratings WHERE user_id < '5' OR artist_id = 'a' "
+        "ORDER BY user_id"
     )
     assert [rating for (rating,) in listed] == pytest.approx(PREDICTIONS[formula], abs=1e-6)

@@ -5,7 +5,7 @@ from scipy.sparse import csr_array
 
 
 def random_entries(random, shape, values=(1, 2, 3, 4, 5)):
-    """A dense array with NaN for gaps. Few distinct values make ties; some rows and columns are empty."""
+    """A dense array with NaN for gaps. It has ties, and empty rows and columns."""
     density = (
         random.random((shape[0], 1)) ** 2 * random.random(shape[1]) * random.choice([0.1, 1, 3])
     )
@@ -32,7 +32,7 @@ def lists_of(top):
 
 
 def assert_ranks_like(top, scores, eligible, k, tolerance=1e-5):
-    """For scores that round differently: the same values in each place, each at a column that has it."""
+    """Allows for rounding: the same value in each place, at a column that has that value."""
     wanted = expected_lists(scores, eligible, k)
     for row, (found, expected) in enumerate(zip(lists_of(top), wanted, strict=True)):
         columns, values = [c for c, _ in found], [s for _, s in found]

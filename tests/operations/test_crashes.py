@@ -29,7 +29,10 @@ sys.addaudithook(count)
 from recsys.cli.main import main
 main()
 """
-INPUTS = "SELECT count(*), sum(play_count), (SELECT count(*) FROM ratings), (SELECT count(*) FROM trust_edges) FROM listens"
+INPUTS = (
+    "SELECT count(*), sum(play_count), (SELECT count(*) FROM ratings), (SELECT count(*) FROM "
+    "trust_edges) FROM listens"
+)
 
 
 def dying(project, point, delay, *arguments):

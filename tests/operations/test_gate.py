@@ -187,7 +187,8 @@ def test_old_clients_can_open_a_release(service):
 
 def test_ids_with_a_long_common_prefix_get_an_index_that_rules_keep_true(project):
     project.warehouse(
-        "INSERT INTO listens SELECT 'https://example.org/user/' || i, i % 50, 1, NULL FROM range(13000) r(i)"
+        "INSERT INTO listens SELECT 'https://example.org/user/' || i, i % 50, 1, NULL "
+        "FROM range(13000) r(i)"
     )
     api = project.api(lists__model="popular")
     api.run(only="recommendations")

@@ -22,7 +22,10 @@ def mentions(project, kind, given):
 
 
 def ranks_are_whole(project):
-    gaps = "SELECT 1 FROM {table} GROUP BY {owner}::VARCHAR HAVING list_sort(list(rank)) <> range(1, count(*) + 1)"
+    gaps = (
+        "SELECT 1 FROM {table} GROUP BY {owner}::VARCHAR HAVING list_sort(list(rank)) <> "
+        "range(1, count(*) + 1)"
+    )
     return not any(
         project.published(gaps.format(**t.names)) for t in RESULT_TABLES.values() if t.ranked
     )
@@ -205,7 +208,8 @@ def test_export(service, format):
         f"{name}.{format}" for name in PUBLISHED_TABLES
     )
     found = duckdb.execute(
-        f"SELECT user_id::VARCHAR, rank, artist_id::VARCHAR FROM '{service.folder}/out/recommendations.{format}'"
+        "SELECT user_id::VARCHAR, rank, artist_id::VARCHAR FROM "
+        f"'{service.folder}/out/recommendations.{format}'"
     )
     assert found.fetchall() == service.published(
         "SELECT user_id, rank, artist_id FROM recommendations"

@@ -4,7 +4,7 @@ A popular artist is a neighbour of very many targets, so summing into all of the
 the sums cover a range of targets: the one asked about, or those that could still make the list.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -88,9 +88,9 @@ class _Sums(NamedTuple):
 
 @step
 def _gather(
-    influence: Influence, raters: Raters, user: Int, first: int, end: int, sums: _Sums
+    influence: Influence, raters: Raters, user: Int, first: Int, end: Int, sums: _Sums
 ) -> Int:
-    """Sum the user's ratings into the targets from `first` to `end`; `touched` lists that many places."""
+    """Sum the user's ratings into targets `first` to `end`. Returns the places in `touched`."""
     links, pairs, touched = influence.similarities, sums.pairs, sums.touched
     artists, deviations = entries(raters.deviations, user)
     lowest, beyond = first * len(influence.weights), end * len(influence.weights)
@@ -121,7 +121,7 @@ def _clear(sums: _Sums, count: Int) -> None:
 @step
 def _predict(
     influence: Influence, raters: Raters, user: Int, target: Int, pairs: Array
-) -> tuple[float, bool]:
+) -> tuple[Any, bool]:
     sets = np.uint64(len(influence.weights))
     mean = weight = 0.0
     for s in range(sets):

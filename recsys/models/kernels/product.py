@@ -52,7 +52,7 @@ class Factor:
         use = column_counts(right)
         numbering = Numbering.by_use(use)
         # All the empty columns share one number, which keeps the accumulator narrow.
-        self.width = min(np.count_nonzero(use) + 1, len(use))
+        self.width = min(int(np.count_nonzero(use)) + 1, len(use))
         numbers = np.minimum(numbering.numbers.view(np.int32), self.width - 1)
         self.numbering = Numbering(numbering.labels, unsigned(numbers))
         self.right = self.numbering.of(right)

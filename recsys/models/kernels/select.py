@@ -103,7 +103,7 @@ def select(memory: Scratch, count: Int, labels: Array, k: int, out: Array) -> No
 
 @step
 def kth_best(memory: Scratch, count: Int, k: int) -> float:
-    """A little less than the k-th best of `scores[:count]`, or −∞. The scores are left as they were."""
+    """A little less than the k-th best of `scores[:count]`, which stay as they were; or −∞."""
     if count <= k:
         return -np.inf
     bits = memory.bits[:count]

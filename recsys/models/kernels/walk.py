@@ -37,7 +37,7 @@ BANDS = 64
 
 
 class Walk:
-    """Scores y for x as `scale[x] · Σ_l coefficients[l − 1] · Mˡ[x, y]`, with `M = diag(split) · A`.
+    """Scores y for x as `scale[x] · Σ_l coefficients[l − 1] · Mˡ[x, y]`; `M = diag(split) · A`.
 
     `A` is the symmetric 0/1 `graph`, and no number is negative. A walk may pass through any node,
     but ends only where `allowed`.
@@ -60,10 +60,9 @@ class Walk:
         bands = np.minimum(2 * np.log2(np.maximum(degrees, 1)), BANDS - 1)
         self.steps = _Steps(
             edges,
-            *(
-                fixed(array, np.float64)
-                for array in (split[order], np.array(coefficients), scale[order])
-            ),
+            fixed(split[order], np.float64),
+            fixed(np.array(coefficients), np.float64),
+            fixed(scale[order], np.float64),
             fixed(allowed[order], np.bool_),
             fixed(bands, np.uint8),
             float(

@@ -1,7 +1,7 @@
 """The blend: candidates from many models, ranked by what is learned from the data in hand.
 
 Some likes of some users are hidden, every signal is fitted without them, and a learner is shown
-which candidates were the hidden ones. A fifth of those users teach nothing: they measure the result.
+which candidates were the hidden ones. A fifth of those users only measure the result.
 """
 
 from dataclasses import dataclass

@@ -74,7 +74,7 @@ class Panel:
     def examine(
         self, rows: Array, mask: Matrix, also: Matrix | None = None
     ) -> tuple[Matrix, Array]:
-        """The candidates outside `mask`, and a row of features for each; `also` adds one to ask about."""
+        """The candidates outside `mask`, and a row of features for each. `also` adds others."""
         opinions = {signal.name: signal.scorer.opinion(rows) for signal in self.signals}
         proposed = _merge(
             [

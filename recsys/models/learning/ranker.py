@@ -137,7 +137,7 @@ class Learner:
         ) / 2
 
     def shares(self, features: Array) -> Array:
-        """Each feature's part of one candidate's score, then the constant. The trees' are Shapley values."""
+        """Each feature's part of one score (of the trees', by Shapley), then the constant."""
         import xgboost
 
         trees = self.booster.predict(
