@@ -164,7 +164,7 @@ GROUPS = {
     "factors": ["factors", "coarse factors"],
     "neighbors": ["neighbors"],
     "walk": ["walk"],
-    "like-minded": ["like-minded"],
+    "neighbors and walk": ["neighbors", "walk"],
     "friendships": ["feltpn", "friends", "friends' factors", "circle"],
 }
 

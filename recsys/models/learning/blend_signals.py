@@ -4,20 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from recsys.arrays import Array, Matrix, divide, row_counts, row_sums, with_values
+from recsys.arrays import Array, Matrix, divide, from_pairs, row_counts, row_sums, with_values
 from recsys.models import links, lists
 from recsys.models.kernels.product import Factor
 from recsys.models.learning.artist_models import ArtistModels, FactorScorer, popularity
 from recsys.models.learning.panel import Panel, Signal
-from recsys.models.learning.similar_users import SimilarUsers, themselves
 from recsys.models.ranking import Product, Ranker, only_columns
 from recsys.models.taste import rows_summing_to_one
 from recsys.models.workbench import Workbench
 from recsys.settings import Friends
 
-CIRCLE_STEPS = 2
-CIRCLE, PEERS = 40, 60
-"""How many users nearby in the network, and how many of like taste, lend their likes."""
+CIRCLE, CIRCLE_STEPS = 40, 2
+"""How many users nearby in the network lend their likes, and how far the walk to them goes."""
 
 
 def blend_panel(bench: Workbench, models: ArtistModels) -> Panel:
@@ -25,28 +23,19 @@ def blend_panel(bench: Workbench, models: ArtistModels) -> Panel:
     likes, allowed = taste.likes, taste.allowed
     their_likes = Factor(only_columns(likes, allowed))
     friends = rows_summing_to_one(network.graph)
-    similar = SimilarUsers(taste)
 
     def via_artists(links: Matrix) -> Product:
         return Product(likes.__getitem__, Factor(only_columns(links, allowed)))
 
     fine = FactorScorer.of(likes, models.factors, allowed)
     coarse = fine.first(max(2, models.factors.into.shape[1] // 4))
-    circle = _Nearest(
-        links.srw(network, Friends(steps=CIRCLE_STEPS)), bench.data.users, CIRCLE, power=1
-    )
+    circle = _Circle(links.srw(network, Friends(steps=CIRCLE_STEPS)), bench.data.users)
     signals = [
-        Signal("ease", via_artists(models.ease), 50, "artist"),
+        Signal("ease", via_artists(models.ease), 60, "artist"),
         Signal("factors", fine, 30, "artist"),
         Signal("coarse factors", coarse, 0, "artist"),
         Signal("neighbors", via_artists(models.neighbors), 25, "artist"),
-        Signal("walk", via_artists(models.walk), 10, "artist"),
-        Signal(
-            "like-minded",
-            Product(_Nearest(similar, bench.data.users, PEERS, power=2), their_likes),
-            20,
-            "listeners",
-        ),
+        Signal("walk", via_artists(models.walk), 15, "artist"),
         Signal("feltpn", lists.through_friends(taste, bench.expanded), 15, "friend"),
         Signal(
             "friends",
@@ -79,14 +68,12 @@ def blend_panel(bench: Workbench, models: ArtistModels) -> Panel:
 
 
 @dataclass(frozen=True)
-class _Nearest:
-    """Rows of weights, summing to 1, on each user's nearest other users."""
+class _Circle:
+    """Rows of weights, summing to 1, on each user's nearest other users, friends included."""
 
     ranker: Ranker
     users: int
-    count: int
-    power: int
 
     def __call__(self, rows: Array) -> Matrix:
-        nearest = self.ranker.top(rows, themselves(rows, self.users), self.count).block(self.users)
-        return rows_summing_to_one(with_values(nearest, nearest.data**self.power))
+        themselves = from_pairs(np.arange(len(rows)), rows, (len(rows), self.users))
+        return rows_summing_to_one(self.ranker.top(rows, themselves, CIRCLE).block(self.users))

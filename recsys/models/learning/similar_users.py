@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from recsys.arrays import Array, Matrix, Top, column_counts, from_counts
+from recsys.arrays import Array, Matrix, Top, column_counts
 from recsys.models.kernels.product import Factor
 from recsys.models.ranking import only_columns
 from recsys.models.taste import Taste
@@ -11,21 +11,15 @@ WORK, WORK_PER_USER = 5e7, 1500
 """Terms that the search may sum. It leaves out the most popular artists to keep within them."""
 
 
-def themselves(rows: Array, users: int) -> Matrix:
-    return from_counts(
-        np.ones(len(rows), np.int32), rows.astype(np.int32), np.ones(len(rows), np.float32), users
-    )
-
-
 class SimilarUsers:
-    def __init__(self, taste: Taste, allowed: Array | None = None) -> None:
+    def __init__(self, taste: Taste, allowed: Array) -> None:
         self.vectors = taste.profiles
         fans = column_counts(self.vectors)
         order = np.argsort(fans, kind="stable")
         searched = np.empty(len(fans), np.bool_)
         searched[order] = np.cumsum(fans[order] ** 2.0) <= WORK + WORK_PER_USER * taste.data.users
         by_artist = only_columns(self.vectors, searched).T.tocsr()
-        self.by_artist = Factor(by_artist if allowed is None else only_columns(by_artist, allowed))
+        self.by_artist = Factor(only_columns(by_artist, allowed))
 
     def top(self, rows: Array, mask: Matrix, k: int) -> Top:
         return self.by_artist.top(self.vectors[rows], mask, k)._replace(rows=rows)

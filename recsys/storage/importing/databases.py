@@ -37,7 +37,7 @@ def read_query(work: Workspace, database: Database, query: Query) -> Source:
                 result = connection.execute(query)
             headings, has_numbers = list(result.keys()), _copy(work, result, relation)
     except ImportError as error:
-        failure = f"its driver is missing ({error}). For PostgreSQL: pip install 'recsys[postgres]'"
+        failure = f"its driver is missing ({error}). For PostgreSQL: pip install '.[postgres]'"
     except (sa.exc.SQLAlchemyError, ValueError, TypeError) as error:
         failure = f"{str(getattr(error, 'orig', None) or error).strip()}\nCheck the URL and query"
     if failure:
