@@ -2,8 +2,8 @@
 
     python -m benchmarks.accuracy [lists] [cold] [novelty] [ablation] [suggestions] [ratings]
 
-The peers are tuned on split 99. Splits 100 and up were used to develop recsys. Figures are means
-over splits 1 to 5, which were used for neither; only the ablation, which chose the signals, is not.
+The peers are tuned on split 99. Splits 1 to 5, and 100 and up, were used to develop recsys. Figures are means
+over splits 6 to 10, which were used for neither; only the ablation, which chose the signals, is not.
 """
 
 import argparse
@@ -32,7 +32,7 @@ from recsys.models.serving import choose_lists
 from recsys.models.workbench import Workbench
 from recsys.settings import Settings
 
-TUNING_SPLIT, SPLITS, LENGTH = 99, range(1, 6), 10
+TUNING_SPLIT, SPLITS, LENGTH = 99, range(6, 11), 10
 ABLATION_SPLITS = range(100, 103)
 SERVICES = ["lastfm", "movielens", "check-ins", "dense"]
 
@@ -67,7 +67,7 @@ def cold_split(data, seed):
 def judge(top, train, held):
     return {
         "ndcg": ndcg(top, held, LENGTH).mean(),
-        "popularity": column_counts(train.listens)[top.columns].mean(),
+        "popularity": column_counts(train.listens)[top.columns].sum() / max(len(top.columns), 1),
     }
 
 
@@ -146,7 +146,7 @@ def novelty():
 def ablation():
     """Learns again without each signal. The artist models are fitted once for each split."""
     whole_panel, fit_models, choose = blend.blend_panel, blend._fit_artist_models, blend._choose
-    for name, split in [*((name, usual_split) for name in SERVICES), ("lastfm", cold_split)]:
+    for name, split in ("lastfm", usual_split), ("movielens", usual_split), ("lastfm", cold_split):
         data, scores = implicit_feedback(name), defaultdict(list)
         for seed in ABLATION_SPLITS:
             train, held, users = split(data, seed)
@@ -162,9 +162,8 @@ def ablation():
 GROUPS = {
     "ease": ["ease"],
     "factors": ["factors", "coarse factors"],
-    "neighbors": ["neighbors"],
-    "walk": ["walk"],
     "neighbors and walk": ["neighbors", "walk"],
+    "like-minded": ["like-minded"],
     "friendships": ["feltpn", "friends", "friends' factors", "circle"],
 }
 

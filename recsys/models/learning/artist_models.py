@@ -14,7 +14,7 @@ from recsys.models.kernels.product import Factor, top_dense, top_entries
 from recsys.models.kernels.similarity import Cosines
 from recsys.models.neighbors import most_similar
 from recsys.models.ranking import Product, rank_all
-from recsys.models.taste import rows_summing_to_one, scale_columns, unit_rows
+from recsys.models.taste import rows_summing_to_one, scale_columns, scale_rows, unit_rows
 
 HEAD = 3500
 """EASE and the factorisation are dense, so they cover this many of the most liked artists."""
@@ -44,6 +44,23 @@ def head_of(likes: Matrix) -> Array:
     return np.sort(head[counts[head] >= 2]).astype(np.int32)
 
 
+def regression_weights(gram: Array, ridge: float, kept: int) -> Matrix:
+    """Entry (i, j) is the weight of i when j is regressed on the rest; the largest of each row."""
+    size, kept = len(gram), min(kept, len(gram))
+    weights = gram.copy()
+    weights[np.diag_indices(size)] += ridge
+    weights = scipy.linalg.inv(weights, overwrite_a=True, check_finite=False, assume_a="pos")
+    weights /= -weights.diagonal()
+    np.fill_diagonal(weights, 0)
+    columns = np.sort(np.argpartition(np.abs(weights), -kept, axis=1)[:, -kept:].astype(np.int32))
+    return from_counts(
+        np.full(size, kept),
+        columns.ravel(),
+        np.take_along_axis(weights, columns, axis=1).ravel(),
+        size,
+    )
+
+
 class Ease:
     """EASE (Steck, 2019): each head artist by ridge regression on the others."""
 
@@ -55,26 +72,15 @@ class Ease:
 
     def links(self, ridge: float) -> Matrix:
         """Artists × artists: each row's largest weights, of either sign."""
-        size = len(self.head)
-        weights = self.gram.copy()
-        weights[np.diag_indices(size)] += ridge
-        weights = scipy.linalg.inv(weights, overwrite_a=True, check_finite=False, assume_a="pos")
-        weights *= -(self.popularity ** (EASE_DISCOUNT / 2)) / weights.diagonal()
-        np.fill_diagonal(weights, 0)
-        kept = min(EASE_LINKS, size)
-        columns = (
-            np.argpartition(np.abs(weights), -kept, axis=1)[:, -kept:]
-            if size
-            else np.zeros((0, 0), int)
+        weights = regression_weights(self.gram, ridge, EASE_LINKS)
+        weights = scale_columns(
+            scale_rows(weights, self.popularity**-EASE_DISCOUNT),
+            self.popularity ** (EASE_DISCOUNT / 2),
         )
-        columns.sort(axis=1)
-        values = (
-            np.take_along_axis(weights, columns, axis=1)
-            * self.popularity[:, None] ** -EASE_DISCOUNT
+        top = Top.of_matrix(weights)
+        return top._replace(rows=self.head, columns=self.head[top.columns]).matrix(
+            (self.artists, self.artists)
         )
-        counts = np.zeros(self.artists, np.int64)
-        counts[self.head] = kept
-        return from_counts(counts, self.head[columns.ravel()], values.ravel(), self.artists)
 
 
 @dataclass(frozen=True)

@@ -51,6 +51,8 @@ NEGLIGIBLE = 0.01
 RIDGE_STEP, RIDGE_STEPS = 2.5, 4
 CHOOSING_USERS, CHOOSING_LENGTH = 4000, 50
 """Settings are chosen on long lists, whose NDCG is less noisy."""
+BASE_DISCOUNT = 0.1
+"""A little novelty costs no accuracy, so every list gets it."""
 NOVELTY_WEIGHT = 0.8
 """At novelty 1, an artist with e times the listeners needs this much more log-odds."""
 
@@ -65,7 +67,7 @@ class Blend:
 
     @staticmethod
     def of(bench: Workbench, models: ArtistModels, learner: Learner) -> "Blend":
-        weight = bench.settings.lists.novelty * NOVELTY_WEIGHT
+        weight = BASE_DISCOUNT + bench.settings.lists.novelty * NOVELTY_WEIGHT
         return Blend(
             blend_panel(bench, models),
             learner,

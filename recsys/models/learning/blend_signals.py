@@ -1,6 +1,7 @@
 """The signals of the blend. To add one, write its scorer and list it in `blend_panel`."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from recsys.models import links, lists
 from recsys.models.kernels.product import Factor
 from recsys.models.learning.artist_models import ArtistModels, FactorScorer, popularity
 from recsys.models.learning.panel import Panel, Signal
+from recsys.models.learning.user_regression import MOST_USERS, user_links
 from recsys.models.ranking import Product, Ranker, only_columns
 from recsys.models.taste import rows_summing_to_one
 from recsys.models.workbench import Workbench
@@ -37,21 +39,16 @@ def blend_panel(bench: Workbench, models: ArtistModels) -> Panel:
         Signal("neighbors", via_artists(models.neighbors), 25, "artist"),
         Signal("walk", via_artists(models.walk), 15, "artist"),
         Signal("feltpn", lists.through_friends(taste, bench.expanded), 15, "friend"),
-        Signal(
-            "friends",
-            Product(friends.__getitem__, their_likes),
-            15,
-            "friend",
-        ),
-        Signal(
-            "friends' factors",
-            fine.of_friends(friends),
-            15,
-            "friend",
-        ),
+        Signal("friends", Product(friends.__getitem__, their_likes), 15, "friend"),
+        Signal("friends' factors", fine.of_friends(friends), 15, "friend"),
         Signal("circle", Product(circle, their_likes), 15, "listeners"),
         Signal("popular", lists.popular(taste), 10),
     ]
+    if bench.data.users <= MOST_USERS:
+        [weights] = bench.engine.together(partial(user_links, likes, network.graph))
+        signals.append(
+            Signal("like-minded", Product(weights.__getitem__, their_likes), 20, "listeners")
+        )
     counts, fame = row_counts(likes), np.log(popularity(likes))
     mainstream = divide(row_sums(likes, fame[likes.indices]), counts)
     fans = with_values(likes, np.ones(likes.nnz, np.float32)).T
