@@ -2,8 +2,8 @@
 
     python -m benchmarks.accuracy [lists] [cold] [novelty] [ablation] [suggestions] [ratings]
 
-The peers are tuned on split 99. Splits 1 to 5, and 100 and up, were used to develop recsys. Figures are means
-over splits 6 to 10, which were used for neither; only the ablation, which chose the signals, is not.
+The peers are tuned on split 99, and recsys was developed on splits 1 to 5 and from 100 up. Figures
+are means over splits 6 to 10, except the ablation's, which chose the signals.
 """
 
 import argparse

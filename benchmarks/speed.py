@@ -149,6 +149,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*")
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--data", nargs="+", default=SIZES, help="For kernels and job.")
     arguments = parser.parse_args()
+    SIZES = arguments.data
     for part in arguments.parts or PARTS:
         (PARTS | {"tenfold": tenfold})[part](arguments.repeats)

@@ -32,6 +32,8 @@ def peak_memory() -> int:
 
     if psutil.WINDOWS:
         return int(psutil.Process().memory_info().peak_wset)
+    if psutil.LINUX:  # where getrusage would include the peak of the parent process
+        return int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) << 10
     import resource
 
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if psutil.MACOS else 1024)

@@ -1,6 +1,7 @@
 """Friend suggestions: nearness in the network and shared taste, weighed by what hold-outs teach.
 
-With too few friendships to learn from, the score is `(srw + 2e-8)(cosine + 0.02)`.
+For a user with no friends, or with too few friendships to learn from, the score is
+`(srw + 2e-8)(cosine + 0.02)`.
 """
 
 from dataclasses import dataclass
@@ -98,7 +99,11 @@ class _Suggester:
 
     def top(self, rows: Array, mask: Matrix, k: int) -> Top:
         candidates, features = self.panel.examine(rows, mask)
-        scores = expit(self.learner.score(features)) if self.learner else features[:, -1]
+        scores = features[:, -1]
+        if self.learner:
+            # For someone with no friends, the learner would offer the best-connected strangers.
+            befriended = features[:, self.panel.activity] > 0
+            scores = np.where(befriended, expit(self.learner.score(features)), scores)
         return top_entries(with_values(candidates, scores), k)._replace(rows=rows)
 
 

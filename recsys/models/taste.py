@@ -106,5 +106,7 @@ class Taste:
         likes = self.likes
         shares = values_at(self.shares, row_of_entries(likes), likes.indices)
         shares = np.where(shares > 0, shares, per_entry(likes, divide(1, row_counts(likes))))
-        rarity = np.log((self.data.users + 1) / np.maximum(column_counts(likes), 1))
+        rarity = np.log(
+            (np.count_nonzero(row_counts(likes)) + 1) / np.maximum(column_counts(likes), 1)
+        )
         return unit_rows(scale_columns(with_values(likes, np.sqrt(shares)), rarity))

@@ -91,11 +91,8 @@ def _plan(
     config: Config, request: Request, db: Connection, live: Release | None
 ) -> tuple[Plan, Snapshot | None]:
     """The snapshot is pulled only if there may be work."""
-    settings, inputs, manifest = (
-        config.settings,
-        measure_inputs(db),
-        live.manifest if live else None,
-    )
+    settings, inputs = config.settings, measure_inputs(db)
+    manifest = live.manifest if live else None
     if not any(inputs.row_counts[table] for table in (*ACTIVITY, "trust_edges")) and not live:
         raise RecsysError("There is no data to learn from. Load some with `recsys import`.")
     if manifest and manifest.settings["cfbis"]["input"] == settings.cfbis.input:

@@ -53,7 +53,12 @@ class Recorder:
     def close(self, error: BaseException | None) -> None:
         record, config = self.record, self.config
         if error and releases.live_run_id(config) == record.run_id:
-            record.end("published", f"Published, but then: {error}")
+            # Not the message itself: an export's may quote a user's id, which must stay erasable.
+            step = record.stages[-1].stage
+            record.stages[-1].status = "failed"
+            record.end(
+                "published", f"The release is live, but its {step} step failed; see the log."
+            )
         elif error:
             releases.discard(config, record.run_id)
             interrupted = is_interrupt(error) or isinstance(error, SystemExit)

@@ -227,3 +227,14 @@ def test_an_export_that_stops_leaves_the_earlier_files(service):
     assert [
         path.read_bytes() for path in sorted(service.config.exports.iterdir(), key=paths.index)
     ] == before
+
+
+def test_a_failed_export_leaves_no_id_in_the_history(service):
+    service.insert("listens", [(f"={SECRET}", "1", 1)])
+    api = service.api(export__after_run=True, export__format="csv")
+    with pytest.raises(RecsysError, match="formula"):
+        api.run()
+    assert service.live() == 2
+    assert "export step failed" in api.status().problem
+    api.forget(f"={SECRET}")
+    assert not files_with_the_secret(service)

@@ -40,9 +40,9 @@ class Numbering:
         return Numbering(unsigned(labels), unsigned(numbers))
 
     def of(self, matrix: Matrix) -> Sparse:
-        return sparse(matrix)._replace(
-            columns=unsigned(self.numbers[matrix.indices].view(np.int32))
-        )
+        plain, columns = sparse(matrix), np.empty(matrix.nnz, np.int32)
+        _look_up(self.numbers, plain.columns, columns)
+        return plain._replace(columns=unsigned(columns))
 
 
 class Factor:
@@ -109,6 +109,13 @@ class _Inputs(NamedTuple):
     right: Sparse
     marked: Sparse
     labels: Array
+
+
+@kernel
+def _look_up(table: Array, places: Array, out: Array) -> None:
+    """`table[places]`, without NumPy's copy of the places to 64 bits."""
+    for i in range(np.uint64(len(out))):
+        out[i] = table[places[i]]
 
 
 @step

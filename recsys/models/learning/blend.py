@@ -109,6 +109,23 @@ class Fold(NamedTuple):
     held: Matrix
 
 
+class Exam(NamedTuple):
+    """One hold-out's candidates for the users who teach nothing."""
+
+    blocks: list[Examples]
+    popular: Top
+    held: Matrix
+
+    def marks(self, learner: Learner) -> Trial:
+        tops = []
+        for block in self.blocks:
+            scores = with_values(block.candidates, learner.score(block.features))
+            tops.append(top_entries(scores, TRIAL_LENGTH)._replace(rows=block.rows))
+        return Trial(
+            *(ndcg(top, self.held, TRIAL_LENGTH) for top in (Top.join(tops), self.popular))
+        )
+
+
 def fit_blend(bench: Workbench) -> tuple[Blend, Trial] | None:
     """The blend and how it did on rows that taught it nothing; None with too little data."""
     random = np.random.default_rng(bench.settings.lists.seed)
@@ -123,35 +140,24 @@ def fit_blend(bench: Workbench) -> tuple[Blend, Trial] | None:
     folds = [Fold(bench.on(hide_pairs(bench.data, held)), held) for held in helds]
 
     choices, first = _choose(folds[0], random.permutation(pupils)[:CHOOSING_USERS])
-    others = [fold.rest for fold in folds[1:]] + (
-        [bench] if helds[0].nnz > NEGLIGIBLE * liked.nnz else []
-    )
-    models = [first, *_fit_artist_models(others, choices, bench.engine)]
+    refits = [fold.rest for fold in folds[1:]]
+    if helds[0].nnz > NEGLIGIBLE * liked.nnz:
+        refits.append(bench)
+    models = [first, *_fit_artist_models(refits, choices, bench.engine)]
 
     lessons, exams = [], []
     for (rest, held), fitted in zip(folds, models, strict=False):
-        panel = blend_panel(rest, fitted)
-        lessons += gather_examples(panel, pupils, rest.taste.hidden, held, bench.engine)
-        popular = lists.popular(rest.taste).top(judges, rest.taste.hidden[judges], TRIAL_LENGTH)
-        exams.append(
-            (
-                gather_examples(panel, judges, rest.taste.hidden, held, bench.engine),
-                held,
-                ndcg(popular, held, TRIAL_LENGTH),
-            )
-        )
+        panel, hidden = blend_panel(rest, fitted), rest.taste.hidden
+        gather = partial(gather_examples, panel, mask=hidden, held=held, engine=bench.engine)
+        lessons += gather(pupils)
+        popular = lists.popular(rest.taste).top(judges, hidden[judges], TRIAL_LENGTH)
+        exams.append(Exam(gather(judges), popular, held))
     activity = panel.activity
-    del folds, others, rest, panel
+    del folds, refits, rest, panel, hidden, gather  # frees the training copies of the data
     learner = Learner.learn(lessons, activity, random, bench.engine)
     if not learner:
         return None
-    trial = Trial(
-        np.mean(
-            [ndcg(_ranked(blocks, learner), held, TRIAL_LENGTH) for blocks, held, _ in exams],
-            axis=0,
-        ),
-        np.mean([popular for _, _, popular in exams], axis=0),
-    )
+    trial = Trial(*np.mean([exam.marks(learner) for exam in exams], axis=0))
     return Blend.of(bench, models[-1], learner), trial
 
 
@@ -161,15 +167,6 @@ def _hide(liked: Matrix, users: Array, pupils: Array, random: np.random.Generato
     nearly_all = row_counts(liked)[users] - random.integers(1, THINNED_TO + 1, len(users))
     return hold_out_amounts(
         liked, np.where(thinned, np.maximum(amounts, nearly_all), amounts), users, random
-    )
-
-
-def _ranked(blocks: list[Examples], learner: Learner) -> Top:
-    return Top.join(
-        top_entries(
-            with_values(block.candidates, learner.score(block.features)), TRIAL_LENGTH
-        )._replace(rows=block.rows)
-        for block in blocks
     )
 
 

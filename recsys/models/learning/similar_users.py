@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from recsys.arrays import Array, Matrix, Top, column_counts
+from recsys.arrays import Array, Matrix, Top, column_counts, row_counts
 from recsys.models.kernels.product import Factor
 from recsys.models.ranking import only_columns
 from recsys.models.taste import Taste
@@ -15,9 +15,10 @@ class SimilarUsers:
     def __init__(self, taste: Taste, allowed: Array) -> None:
         self.vectors = taste.profiles
         fans = column_counts(self.vectors)
+        budget = WORK + WORK_PER_USER * np.count_nonzero(row_counts(self.vectors))
         order = np.argsort(fans, kind="stable")
         searched = np.empty(len(fans), np.bool_)
-        searched[order] = np.cumsum(fans[order] ** 2.0) <= WORK + WORK_PER_USER * taste.data.users
+        searched[order] = np.cumsum(fans[order] ** 2.0) <= budget
         by_artist = only_columns(self.vectors, searched).T.tocsr()
         self.by_artist = Factor(only_columns(by_artist, allowed))
 
