@@ -38,7 +38,8 @@ GENERATED = {
     "raters": Shape(
         users=6000,
         artists=3700,
-        listens_per_user=300,
+        listens_per_user=400,
+        taste_share=0.5,
         activity_spread=0.9,
         popularity_skew=0.9,
         rated_share=1,

@@ -18,7 +18,8 @@ from recsys.models.links import infer_friends
 from recsys.models.neighbors import most_similar
 from recsys.models.network import Network
 from recsys.models.ranking import Product, rank_all
-from recsys.settings import Friends
+from recsys.models.ratings import choose_ratings
+from recsys.settings import Cfbis, Friends
 
 
 def peer_products(left_right_mask, k, threads):
@@ -53,8 +54,8 @@ def friends(data, threads):
 
 
 def neighbors(data, threads):
-    """Plain cosine, top 70."""
-    matrix = data.ratings if data.ratings.nnz else data.listens
+    """Plain cosine, top 70, on the ratings that the job would read."""
+    matrix = choose_ratings(data, Cfbis(), Engine()).matrix
 
     def unit_columns():
         columns = by_row(sp.csr_matrix(matrix).T.tocsr(), "l2")

@@ -61,10 +61,9 @@ def job(repeats):
     for name in available(SIZES):
         config, output = project(name), WORK / "scripted.duckdb"
         same_work = [*PAPER_STAGES, *PLAIN_COSINE]
-        usual, ours, theirs = [], [], []
+        usual, ours, theirs = first_run(config, *PAPER_STAGES), [], []
         for _ in range(repeats):
             output.unlink(missing_ok=True)
-            usual.append(first_run(config, *PAPER_STAGES))
             ours.append(first_run(config, *same_work))
             theirs.append(
                 process(
@@ -78,7 +77,7 @@ def job(repeats):
             )
         check_same_tables(config.published, output, same_neighbors=name != "lastfm")
         ours, theirs = median_cost(ours), median_cost(theirs)
-        row(name, *ours, *theirs, theirs.seconds / ours.seconds, *median_cost(usual))
+        row(name, *ours, *theirs, theirs.seconds / ours.seconds, *usual)
 
 
 def check_same_tables(ours, theirs, same_neighbors):
@@ -96,7 +95,7 @@ def check_same_tables(ours, theirs, same_neighbors):
         for table, score in tables.items():
             tolerance = 0.02 if table == "feltpn_recommendations" else 1e-4
             sides = [
-                db.sql(f"SELECT count(*), sum({score}) FROM {side}.{table}").fetchone()
+                db.sql(f"SELECT count(*), sum({score}) FROM {side}.{table}").fetchall()[0]
                 for side in ("ours", "theirs")
             ]
             if any(abs(a - b) > tolerance * b for a, b in zip(*sides, strict=True)):
