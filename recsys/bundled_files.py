@@ -3,8 +3,8 @@
 from functools import cache
 from pathlib import Path
 
-_PACKAGE = Path(__file__).parent
-ROOT = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parent
+PACKAGE = Path(__file__).parent
+ROOT = PACKAGE / "bundled" if (PACKAGE / "bundled").is_dir() else PACKAGE.parent
 
 
 @cache

@@ -5,11 +5,9 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 from typing import Any, Literal
 
-import recsys
-from recsys.bundled_files import ROOT
+from recsys.bundled_files import PACKAGE, ROOT
 from recsys.errors import RecsysError
 from recsys.pipeline.stages import STAGES, Stage
 from recsys.settings import Settings
@@ -110,7 +108,7 @@ def _basis(stage: Stage, settings: Settings, inputs: Inputs, cfbis_input: str) -
 def code_version() -> str:
     """A checksum of the source, so that an upgrade recomputes whether or not its number changed."""
     files = [
-        *sorted(Path(recsys.__file__).parent.rglob("*.py")),
+        *sorted(PACKAGE.rglob("*.py")),
         *sorted((ROOT / "sql").rglob("*.sql")),
     ]
     return _digest(b"".join(path.read_bytes() for path in files))
