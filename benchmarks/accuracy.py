@@ -2,8 +2,8 @@
 
     python -m benchmarks.accuracy [lists] [cold] [novelty] [ablation] [suggestions] [ratings]
 
-The peers are tuned on split 99, and recsys was developed on splits 1 to 5 and from 100 up. Figures
-are means over splits 6 to 10, except the ablation's, which chose the signals.
+The peers are tuned on split 99, and recsys was developed on splits 1 to 10 and from 100 up. Figures
+are means over splits 11 to 15, except the ablation's, which chose the signals.
 """
 
 import argparse
@@ -32,7 +32,7 @@ from recsys.models.serving import choose_lists
 from recsys.models.workbench import Workbench
 from recsys.settings import Settings
 
-TUNING_SPLIT, SPLITS, LENGTH = 99, range(6, 11), 10
+TUNING_SPLIT, SPLITS, LENGTH = 99, range(11, 16), 10
 ABLATION_SPLITS = range(100, 103)
 SERVICES = ["lastfm", "movielens", "check-ins", "dense"]
 
@@ -146,7 +146,8 @@ def novelty():
 def ablation():
     """Learns again without each signal. The artist models are fitted once for each split."""
     whole_panel, fit_models, choose = blend.blend_panel, blend._fit_artist_models, blend._choose
-    for name, split in ("lastfm", usual_split), ("movielens", usual_split), ("lastfm", cold_split):
+    usual = [(name, usual_split) for name in ("lastfm", "movielens", "36k")]
+    for name, split in [*usual, ("lastfm", cold_split)]:
         data, scores = implicit_feedback(name), defaultdict(list)
         for seed in ABLATION_SPLITS:
             train, held, users = split(data, seed)
@@ -161,7 +162,7 @@ def ablation():
 
 GROUPS = {
     "ease": ["ease"],
-    "factors": ["factors", "coarse factors"],
+    "factors": ["broadest factors", "broad factors", "factors", "fine factors"],
     "neighbors and walk": ["neighbors", "walk"],
     "like-minded": ["like-minded"],
     "friendships": ["feltpn", "friends", "friends' factors", "circle"],

@@ -1,7 +1,7 @@
 """What the blend learns about artists: four ways from the artists a user likes to others."""
 
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import scipy.linalg
@@ -14,7 +14,7 @@ from recsys.models.kernels.product import Factor, top_dense, top_entries
 from recsys.models.kernels.similarity import Cosines
 from recsys.models.neighbors import most_similar
 from recsys.models.ranking import Product, rank_all
-from recsys.models.taste import rows_summing_to_one, scale_columns, scale_rows, unit_rows
+from recsys.models.taste import rows_summing_to_one, scale_columns, scale_rows
 
 HEAD = 3500
 """EASE and the factorisation are dense, so they cover this many of the most liked artists."""
@@ -23,15 +23,11 @@ EASE_LINKS, NEAREST, WALK_LINKS = 300, 60, 80
 MOST_FACTORS = 128
 FACTOR_USERS = 30_000
 """The factors are found from at most this many users."""
-EASE_DISCOUNT, FACTOR_DISCOUNT, WALK_DISCOUNT = 0.2, 0.25, 0.1
+ARTIST_PRIOR, USER_PRIOR = 1.0, 0.5
+"""Mean totals added to each total. Without them, the first factors of sparse data would describe
+stray pairs of users, and not communities."""
+EASE_DISCOUNT, WALK_DISCOUNT = 0.2, 0.1
 """An artist counts for `popularity ** -discount`, so that the charts do not drown out taste."""
-
-
-class Choices(NamedTuple):
-    """The settings that a run picks from the data."""
-
-    ridge: float = 30
-    factors: int = MOST_FACTORS
 
 
 def popularity(likes: Matrix) -> Array:
@@ -83,6 +79,12 @@ class Ease:
         )
 
 
+def _evening_out(totals: Array, prior: float) -> Array:
+    """Weights that even out the rows or columns, less so where a total is too small to trust."""
+    mean = totals.mean(dtype=np.float64) if totals.any() else 1
+    return ((totals / mean + prior) ** -0.5).astype(np.float32)
+
+
 @dataclass(frozen=True)
 class Factors:
     """A truncated SVD of the likes of head artists. The score is `likes · into · out_ofᵀ`."""
@@ -94,9 +96,11 @@ class Factors:
     @staticmethod
     def fit(likes: Matrix, seed: int) -> "Factors":
         head, random = head_of(likes), np.random.default_rng(seed)
-        weights = popularity(likes)[head] ** -FACTOR_DISCOUNT
-        users = np.sort(random.permutation(likes.shape[0])[:FACTOR_USERS])
-        matrix = scale_columns(unit_rows(likes[users])[:, head], weights)
+        matrix = likes[np.sort(random.permutation(likes.shape[0])[:FACTOR_USERS])][:, head]
+        weights = _evening_out(matrix.sum(axis=0), ARTIST_PRIOR)
+        matrix = scale_rows(
+            scale_columns(matrix, weights), _evening_out(matrix.sum(axis=1), USER_PRIOR)
+        )
         if min(matrix.shape) > 3 * MOST_FACTORS and matrix.nnz:
             _, strengths, vectors = svds(
                 matrix, MOST_FACTORS, tol=1e-3, rng=random, return_singular_vectors="vh"
@@ -105,7 +109,8 @@ class Factors:
             _, strengths, vectors = scipy.linalg.svd(matrix.toarray(), full_matrices=False)
         order = np.argsort(-strengths, kind="stable")[:MOST_FACTORS]
         vectors = vectors[order[strengths[order] > 1e-4]].T
-        return Factors(head, vectors * weights[:, None], vectors / weights[:, None])
+        whole = Factors(head, vectors * weights[:, None], vectors / weights[:, None])
+        return whole.first(MOST_FACTORS)
 
     def first(self, count: int) -> "Factors":
         return Factors(

@@ -25,16 +25,14 @@ from recsys.models.holdout import (
 from recsys.models.kernels.product import Factor, top_entries
 from recsys.models.learning.artist_models import (
     ArtistModels,
-    Choices,
     Ease,
     Factors,
-    FactorScorer,
     neighbor_links,
     popularity,
     walk_links,
 )
 from recsys.models.learning.blend_signals import blend_panel
-from recsys.models.learning.panel import Panel, Scorer
+from recsys.models.learning.panel import Panel
 from recsys.models.learning.ranker import Examples, Learner, gather_examples
 from recsys.models.ranking import Product, only_columns
 from recsys.models.workbench import Workbench
@@ -48,9 +46,9 @@ THINNED_SHARE, THINNED_TO = 0.06, 5
 FEWEST_USERS = 100
 NEGLIGIBLE = 0.01
 """If the hold-out hides less than this share of the likes, its artist models also serve."""
-RIDGE_STEP, RIDGE_STEPS = 2.5, 4
+FIRST_RIDGE, RIDGE_STEP, RIDGE_STEPS = 30, 2.5, 4
 CHOOSING_USERS, CHOOSING_LENGTH = 4000, 50
-"""Settings are chosen on long lists, whose NDCG is less noisy."""
+"""The ridge is chosen on long lists, whose NDCG is less noisy."""
 BASE_DISCOUNT = 0.1
 """A little novelty costs no accuracy, so every list gets it."""
 NOVELTY_WEIGHT = 0.8
@@ -139,11 +137,11 @@ def fit_blend(bench: Workbench) -> tuple[Blend, Trial] | None:
     helds = [_hide(liked, users, ~checks, random) for _ in range(count)]
     folds = [Fold(bench.on(hide_pairs(bench.data, held)), held) for held in helds]
 
-    choices, first = _choose(folds[0], random.permutation(pupils)[:CHOOSING_USERS])
+    ridge, first = _choose(folds[0], random.permutation(pupils)[:CHOOSING_USERS])
     refits = [fold.rest for fold in folds[1:]]
     if helds[0].nnz > NEGLIGIBLE * liked.nnz:
         refits.append(bench)
-    models = [first, *_fit_artist_models(refits, choices, bench.engine)]
+    models = [first, *_fit_artist_models(refits, ridge, bench.engine)]
 
     lessons, exams = [], []
     for (rest, held), fitted in zip(folds, models, strict=False):
@@ -170,21 +168,18 @@ def _hide(liked: Matrix, users: Array, pupils: Array, random: np.random.Generato
     )
 
 
-def _choose(fold: Fold, users: Array) -> tuple[Choices, ArtistModels]:
-    """EASE's ridge and the number of factors that do best, each alone, for these users."""
+def _choose(fold: Fold, users: Array) -> tuple[float, ArtistModels]:
+    """The ridge with which EASE does best for these users, and this fold's models."""
     bench, engine = fold.rest, fold.rest.engine
     users = users[
         row_counts(fold.held)[users] <= row_counts(bench.taste.likes)[users]
     ]  # not thinned
     likes, mask = bench.taste.likes, bench.taste.hidden[users]
 
-    def merit(scorer: Scorer) -> float:
-        top = scorer.opinion(users).top(mask, CHOOSING_LENGTH)._replace(rows=users)
-        return float(ndcg(top, fold.held, CHOOSING_LENGTH).mean())
-
     def try_ridge(step: int) -> tuple[float, Matrix]:
-        links = ease.links(Choices().ridge * RIDGE_STEP**step)
-        return merit(Product(likes.__getitem__, Factor(links))), links
+        links = ease.links(FIRST_RIDGE * RIDGE_STEP**step)
+        top = Product(likes.__getitem__, Factor(links)).top(users, mask, CHOOSING_LENGTH)
+        return float(ndcg(top, fold.held, CHOOSING_LENGTH).mean()), links
 
     ease, factors = engine.together(
         partial(Ease, likes), partial(Factors.fit, likes, bench.settings.lists.seed)
@@ -198,17 +193,10 @@ def _choose(fold: Fold, users: Array) -> tuple[Choices, ArtistModels]:
     ]:
         tried |= dict(zip(steps, engine.local().map(try_ridge, steps), strict=True))
         best = max(tried, key=lambda step: tried[step][0])
-    scorer = FactorScorer.of(likes, factors, bench.taste.allowed)
-    count = max((8, 16, 32, 64, 128), key=lambda count: merit(scorer.first(count)))
     models = ArtistModels(
-        tried[best][1],
-        neighbor_links(likes, engine),
-        walk_links(likes, engine),
-        factors.first(count),
+        tried[best][1], neighbor_links(likes, engine), walk_links(likes, engine), factors
     )
-    return Choices(
-        Choices().ridge * RIDGE_STEP ** _peak({s: tried[s][0] for s in tried}, best), count
-    ), models
+    return FIRST_RIDGE * RIDGE_STEP ** _peak({s: tried[s][0] for s in tried}, best), models
 
 
 def _peak(merits: dict[int, float], best: int) -> float:
@@ -220,13 +208,11 @@ def _peak(merits: dict[int, float], best: int) -> float:
 
 
 def _fit_artist_models(
-    benches: list[Workbench], choices: Choices, engine: Engine
+    benches: list[Workbench], ridge: float, engine: Engine
 ) -> list[ArtistModels]:
     def dense(bench: Workbench) -> tuple[Matrix, Factors]:
         likes = bench.taste.likes
-        return Ease(likes).links(choices.ridge), Factors.fit(
-            likes, bench.settings.lists.seed
-        ).first(choices.factors)
+        return Ease(likes).links(ridge), Factors.fit(likes, bench.settings.lists.seed)
 
     return [
         ArtistModels(

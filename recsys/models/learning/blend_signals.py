@@ -29,18 +29,20 @@ def blend_panel(bench: Workbench, models: ArtistModels) -> Panel:
     def via_artists(links: Matrix) -> Product:
         return Product(likes.__getitem__, Factor(only_columns(links, allowed)))
 
-    fine = FactorScorer.of(likes, models.factors, allowed)
-    coarse = fine.first(max(2, models.factors.into.shape[1] // 4))
+    # No one rank suits all data: the sparser it is, the fewer factors hold more than noise.
+    factors = FactorScorer.of(likes, models.factors, allowed)
     circle = _Circle(links.srw(network, Friends(steps=CIRCLE_STEPS)), bench.data.users)
     signals = [
         Signal("ease", via_artists(models.ease), 60, "artist"),
-        Signal("factors", fine, 30, "artist"),
-        Signal("coarse factors", coarse, 0, "artist"),
+        Signal("broadest factors", factors.first(3), 0, "artist"),
+        Signal("broad factors", factors.first(9), 15, "artist"),
+        Signal("factors", factors.first(33), 15, "artist"),
+        Signal("fine factors", factors, 15, "artist"),
         Signal("neighbors", via_artists(models.neighbors), 25, "artist"),
         Signal("walk", via_artists(models.walk), 15, "artist"),
         Signal("feltpn", lists.through_friends(taste, bench.expanded), 15, "friend"),
         Signal("friends", Product(friends.__getitem__, their_likes), 15, "friend"),
-        Signal("friends' factors", fine.of_friends(friends), 15, "friend"),
+        Signal("friends' factors", factors.first(33).of_friends(friends), 15, "friend"),
         Signal("circle", Product(circle, their_likes), 15, "listeners"),
         Signal("popular", lists.popular(taste), 10),
     ]

@@ -1,7 +1,7 @@
 """Learns from hold-outs to score a panel's candidates.
 
-The score is the mean of two estimates of the log-odds: boosted trees, and a logistic regression.
-The trees find interactions; the regression is smooth, and steadier when there is little data.
+The score mixes two estimates of the log-odds: boosted trees, and a logistic regression. The trees
+find interactions; the regression is smooth, and steadier when there is little data.
 """
 
 from collections.abc import Mapping, Sequence
@@ -29,6 +29,7 @@ PARAMETERS = {
 }
 MISSES_KEPT = 0.3
 """The share of the candidates that were not held out which the trees are shown."""
+TREES_SHARE = 0.3
 RIDGE, NEWTON_STEPS = 10, 8
 FEWEST_HITS = 300
 """With fewer held-out rows among the candidates, trees would learn noise."""
@@ -132,9 +133,9 @@ class Learner:
         trees = self.booster.inplace_predict(
             features, predict_type="margin", validate_features=False
         )
-        return (
-            trees + self.regression.terms(features).sum(axis=1) + self.regression.weights[-1]
-        ) / 2
+        return _mix(
+            trees, self.regression.terms(features).sum(axis=1) + self.regression.weights[-1]
+        )
 
     def shares(self, features: Array) -> Array:
         """Each feature's part of one score (of the trees', by Shapley), then the constant."""
@@ -143,9 +144,13 @@ class Learner:
         trees = self.booster.predict(
             xgboost.DMatrix(features[None], nthread=1), pred_contribs=True
         )[0]
-        return (
-            trees + np.append(self.regression.terms(features[None]), self.regression.weights[-1])
-        ) / 2
+        return _mix(
+            trees, np.append(self.regression.terms(features[None]), self.regression.weights[-1])
+        )
+
+
+def _mix(trees: Array, regression: Array) -> Array:
+    return TREES_SHARE * trees + (1 - TREES_SHARE) * regression
 
 
 def _grow_trees(features: Array, hits: Array, seed: int) -> Array:

@@ -1,0 +1,35 @@
+"""The blend's factorisation."""
+
+import numpy as np
+import pytest
+
+from recsys.arrays import from_pairs, row_of_entries
+from recsys.models.learning.artist_models import Factors, FactorScorer
+
+COMMUNITIES, USERS, ARTISTS, STRAYS = 3, 900, 900, 20
+
+
+def scorer_of(likes):
+    return FactorScorer.of(likes, Factors.fit(likes, seed=0), np.ones(likes.shape[1], np.bool_))
+
+
+def test_the_first_factors_of_sparse_data_are_communities_and_not_stray_pairs():
+    users, random = np.repeat(np.arange(USERS), 6), np.random.default_rng(0)
+    communities = (users + (random.random(len(users)) < 0.05)) % COMMUNITIES
+    artists = random.integers(ARTISTS // COMMUNITIES, size=len(users)) * COMMUNITIES + communities
+    strays = np.arange(2 * STRAYS)
+    likes = from_pairs(
+        np.concatenate([users, USERS + strays, USERS + strays]),
+        np.concatenate([artists, ARTISTS + strays, ARTISTS + (strays ^ 1)]),
+        (USERS + len(strays), ARTISTS + len(strays)),
+    )
+    rows = np.arange(USERS)
+    lists = scorer_of(likes).first(COMMUNITIES).opinion(rows).top(likes[rows], 5)
+    found = lists.block(likes.shape[1])
+    assert np.sum(row_of_entries(found) % COMMUNITIES == found.indices % COMMUNITIES) > 4.9 * USERS
+
+
+@pytest.mark.parametrize("count", [0, 3])
+def test_nothing_is_proposed_when_no_two_users_share_an_artist(count):
+    likes = from_pairs(np.arange(count), np.arange(count), (3, 3))
+    assert not len(scorer_of(likes).opinion(np.arange(3)).top(likes, 2).columns)
