@@ -25,7 +25,7 @@ from recsys.machine import thread_count
 from recsys.models.engine import Engine
 from recsys.models.holdout import hide_pairs, hold_out, last_of_rows, ndcg
 from recsys.models.kernels.product import top_dense
-from recsys.models.learning import blend
+from recsys.models.learning import artist_models, blend, blend_signals
 from recsys.models.list_models import LIST_MODELS
 from recsys.models.ranking import rank_all
 from recsys.models.serving import choose_lists
@@ -144,20 +144,27 @@ def novelty():
 
 
 def ablation():
+    for name in available(["lastfm", "movielens", "36k"]):
+        ablate(name, usual_split)
+    ablate("lastfm", cold_split)
+    # As in a large service: no regression between users, and most artists beyond the dense models.
+    with patch.object(blend_signals, "MOST_USERS", 0), patch.object(artist_models, "HEAD", 350):
+        ablate("lastfm", usual_split, "head of 350, ")
+
+
+def ablate(name, split, label=""):
     """Learns again without each signal. The artist models are fitted once for each split."""
     whole_panel, fit_models, choose = blend.blend_panel, blend._fit_artist_models, blend._choose
-    usual = [(name, usual_split) for name in ("lastfm", "movielens", "36k")]
-    for name, split in [*usual, ("lastfm", cold_split)]:
-        data, scores = implicit_feedback(name), defaultdict(list)
-        for seed in ABLATION_SPLITS:
-            train, held, users = split(data, seed)
-            bench = bench_on(train)
-            with patch.multiple(blend, _fit_artist_models=once(fit_models), _choose=once(choose)):
-                for label, names in {"nothing": [], **GROUPS}.items():
-                    with patch.object(blend, "blend_panel", without_signals(whole_panel, names)):
-                        top = our_lists(bench, blend.fit_blend(bench)[0], users)
-                    scores[label].append(judge(top, train, held))
-        show(f"{name}, {split.__name__}, without", scores)
+    data, scores = implicit_feedback(name), defaultdict(list)
+    for seed in ABLATION_SPLITS:
+        train, held, users = split(data, seed)
+        bench = bench_on(train)
+        with patch.multiple(blend, _fit_artist_models=once(fit_models), _choose=once(choose)):
+            for group, names in {"nothing": [], **GROUPS}.items():
+                with patch.object(blend, "blend_panel", without_signals(whole_panel, names)):
+                    top = our_lists(bench, blend.fit_blend(bench)[0], users)
+                scores[group].append(judge(top, train, held))
+    show(f"{name}, {split.__name__}, {label}without", scores)
 
 
 GROUPS = {
