@@ -152,11 +152,11 @@ def _threshold(values: Array, k: int, room: int) -> Int:
 def _unpack(keys: Array, k: int, counts: Array, labels: Array, bits: Array) -> int:
     used = 0
     for row in range(len(counts)):
-        for key in keys[row, :k]:
-            if key == EMPTY:
-                break
-            labels[used] = key & 0xFFFFFFFF
-            bits[used] = _ordered(np.int32(~key >> 32))
-            counts[row] += 1
-            used += 1
+        best, their_labels, their_bits, count = keys[row], labels[used:], bits[used:], 0
+        for i in range(np.uint64(k)):  # Empty keys come last, and the next row overwrites them.
+            their_labels[i] = best[i] & 0xFFFFFFFF
+            their_bits[i] = _ordered(np.int32(~best[i] >> 32))
+            count += best[i] != EMPTY
+        counts[row] = count
+        used += count
     return used

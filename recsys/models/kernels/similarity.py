@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from recsys.arrays import Array, Matrix, Top, divide, row_counts, row_sums
-from recsys.models.kernels.accumulate import ZERO, Sparse, drain, fixed, sparse
-from recsys.models.kernels.compiler import kernel
+from recsys.models.kernels.accumulate import ZERO, Int, Sparse, drain, fixed, sparse
+from recsys.models.kernels.compiler import kernel, step
 from recsys.models.kernels.product import Numbering, multiply_row, read_row
 from recsys.models.kernels.select import Scratch, ranked, select
 
@@ -76,8 +76,8 @@ def _top(
     memory: Scratch,
     keys: Array,
 ) -> None:
-    inputs, (spare, own_squares, other_squares) = arguments
-    sums, touched, totals, scores = memory.sums, memory.touched, memory.totals, memory.scores
+    inputs, (spare, scales, other_squares) = arguments
+    sums, touched, totals = memory.sums, memory.touched, memory.totals
     squares = inputs.squares
     for i, row in enumerate(rows):
         own = inputs.inverse_norms[inputs.numbers[row]]
@@ -90,19 +90,33 @@ def _top(
             sums[inputs.numbers[row]] = 0
             count = drain(sums, touched, count, (inputs.min_common - 0.5) * unit, totals)
         if inputs.common_norms and count:
-            read_row(squares[0], row, squares[1], touched[:count], sums, spare, own_squares)
+            read_row(squares[0], row, squares[1], touched[:count], sums, spare, scales)
             read_row(squares[2], row, squares[3], touched[:count], sums, spare, other_squares)
+            for j in range(np.uint64(count)):
+                norms = np.sqrt(scales[j] * other_squares[j])
+                scales[j] = 1 / norms if norms > 0 else 0.0
+        else:
+            for j in range(np.uint64(count)):
+                scales[j] = own * inputs.inverse_norms[touched[j]]
+        count = _score(memory, count, scales, unit, inputs.shrinkage)
+        select(memory, count, inputs.labels, k, keys[i])
+
+
+@step
+def _score(memory: Scratch, count: Int, scales: Array, unit: float, shrinkage: float) -> Int:
+    """Turn the totals into scores, and keep the positive ones. Returns how many there are."""
+    totals, scores, touched = memory.totals, memory.scores, memory.touched
+    per_unit, positive = 1 / unit, 0
+    for j in range(np.uint64(count)):  # Dropping none here lets the compiler vectorise it.
+        common = np.rint(totals[j] * per_unit)
+        cosine = (totals[j] - common * unit) * scales[j]
+        score = min(cosine, 1.0) * common / (common + shrinkage)
+        scores[j] = score if cosine > NOISE else 0.0
+        positive += cosine > NOISE
+    if positive < count:
         kept = ZERO
-        per_unit = 1 / unit
         for j in range(np.uint64(count)):
-            common = np.rint(totals[j] * per_unit)
-            dot = totals[j] - common * unit
-            if inputs.common_norms:
-                norms = np.sqrt(own_squares[j] * other_squares[j])
-                cosine = dot / norms if norms > 0 else 0.0
-            else:
-                cosine = dot * (own * inputs.inverse_norms[touched[j]])
-            touched[kept] = touched[j]
-            scores[kept] = min(cosine, 1.0) * common / (common + inputs.shrinkage)
-            kept += np.uint64(cosine > NOISE)
-        select(memory, np.int64(kept), inputs.labels, k, keys[i])
+            touched[kept], scores[kept] = touched[j], scores[j]
+            kept += np.uint64(scores[j] > 0)
+        return np.int64(kept)
+    return count
