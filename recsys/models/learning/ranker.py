@@ -89,9 +89,15 @@ class Regression:
         return compressed
 
     def _inputs(self, features: Array) -> tuple[Array, Array]:
-        return np.arcsinh(features * self.scales), np.maximum(
-            features[:, self.activity], 1
-        ) ** np.float32(-0.5)
+        fading = np.maximum(features[:, self.activity], 1) ** np.float32(-0.5)
+        return _arcsinh(features * self.scales), fading
+
+
+def _arcsinh(values: Array) -> Array:
+    """NumPy vectorises its own only for AVX-512, but its logarithm on most processors."""
+    size = np.minimum(np.abs(values), 1e18)  # so that the square fits a float32
+    size += np.sqrt(size * size + 1)
+    return np.copysign(np.log(size, out=size), values, out=size)
 
 
 class Learner:
