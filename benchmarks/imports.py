@@ -90,6 +90,9 @@ def large(folder: Path, rows: int) -> None:
         f"upsert of {UPSERT_ROWS:,} rows": import_listens(
             folder, "large", "changes.csv", "--mode", "upsert"
         ),
+        "upsert of the whole file": import_listens(
+            folder, "large", "large.csv", "--mode", "upsert"
+        ),
     }
     baseline = results["bare DuckDB, into a file"][0]
     print(f"| {rows:,} listens | Seconds | Times bare | Peak GB |\n|---|---|---|---|")
