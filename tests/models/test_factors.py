@@ -33,3 +33,14 @@ def test_the_first_factors_of_sparse_data_are_communities_and_not_stray_pairs():
 def test_nothing_is_proposed_when_no_two_users_share_an_artist(count):
     likes = from_pairs(np.arange(count), np.arange(count), (3, 3))
     assert not len(scorer_of(likes).opinion(np.arange(3)).top(likes, 2).columns)
+
+
+@pytest.mark.parametrize("rank", [3, 33, 128])
+def test_a_users_scores_are_the_same_bits_in_a_block_of_any_size(rank):
+    likes = from_pairs(*np.random.default_rng(0).integers(300, size=(2, 6000)), (300, 300))
+    scorer = scorer_of(likes).first(rank)
+    whole = scorer.opinion(np.arange(300)).scores
+    for size in 1, 3, 50:
+        np.testing.assert_array_equal(scorer.opinion(np.arange(size)).scores, whole[:size])
+    exact = scorer.left @ scorer.into.astype(np.float64) @ scorer.factors.out_of.T
+    np.testing.assert_allclose(whole, exact, atol=0.002 * exact.max())

@@ -1,6 +1,7 @@
 """What the blend learns about artists: four ways from the artists a user likes to others."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -149,7 +150,21 @@ class FactorScorer:
 
     def opinion(self, rows: Array) -> "FactorRows":
         left = self.left[rows]
-        return FactorRows(self, left, (left @ self.into) @ self.factors.out_of.T)
+        return FactorRows(self, left, _rounded(left @ self.into) @ self._targets.T)
+
+    @cached_property
+    def _targets(self) -> Array:
+        return _rounded(self.factors.out_of)
+
+
+def _rounded(vectors: Array) -> Array:
+    """Each row in steps of a power of two, and under 2¹² steps long.
+
+    The dot product of two such rows is exact in float32, whatever the order of the sum. BLAS picks
+    that order by the size of the block, and a user's list must not depend on who else is in it.
+    """
+    _, exponents = np.frexp(np.linalg.norm(vectors, axis=1, keepdims=True) / 4000)
+    return np.ldexp(np.rint(np.ldexp(vectors, -exponents)), exponents)
 
 
 @dataclass(frozen=True)
