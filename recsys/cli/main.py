@@ -27,7 +27,20 @@ COMMAND_MODULES = [
 ]
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+class _Group(click.Group):
+    def invoke(self, context: click.Context) -> object:
+        """Click would report an interrupt itself, in plain lines that break a JSON log."""
+        try:
+            return super().invoke(context)
+        except BaseException as error:
+            if is_interrupt(error):
+                raise RecsysError("Stopped by a signal.") from None
+            raise
+
+
+@click.group(
+    cls=_Group, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+)
 @click.option(
     "--config",
     type=click.Path(dir_okay=False, path_type=Path),
@@ -63,8 +76,6 @@ def main() -> None:
     except Exception as error:
         import duckdb
 
-        if is_interrupt(error):
-            sys.exit("Aborted!")
         if not isinstance(error, RecsysError | OSError | MemoryError | duckdb.Error):
             raise
         from recsys.cli.logs import report_failure

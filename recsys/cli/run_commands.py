@@ -53,9 +53,12 @@ def run(
     if dry_run:
         output.rows(*plan_job(config, request).rows())
         return
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with progress_bars(config) as progress:
-        record = run_job(config, request, progress)
+    usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with progress_bars(config) as progress:
+            record = run_job(config, request, progress)
+    finally:
+        signal.signal(signal.SIGTERM, usual)  # an interrupt while Python exits prints a traceback
     output.rows(
         STAGE_COLUMNS, [[getattr(s, name) for name in STAGE_COLUMNS] for s in record.stages]
     )

@@ -166,3 +166,12 @@ def test_retries_are_bounded_and_the_hook_gets_data(service):
     assert (told["run_id"], told["status"], told["attempts"]) == (3, "failed", 2)
     assert "katz_beta" in told["error"]
     assert service.statuses() == ["published", "failed", "failed"]
+
+
+def test_the_log_stays_json_when_a_run_is_stopped(service):
+    backdate_last_run(service)
+    service.configure(schedule__cron="@yearly", monitor__json_logs=True, friends__add=3)
+    with scheduler(service) as (_, log):
+        wait_until(lambda: len(list(service.config.state.glob("run-*.json"))) == 2)
+    messages = [json.loads(line)["message"] for line in log.read_text().splitlines()]
+    assert "Stopped by a signal." in messages
