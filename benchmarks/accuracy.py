@@ -17,20 +17,20 @@ import surprise
 
 from benchmarks.accuracy_peers import PEERS, tune
 from benchmarks.datasets import available, dataset
-from recsys.arrays import column_counts, keep_entries, ones, row_counts, row_of_entries
 from recsys.config import override
+from recsys.config.settings import Settings
+from recsys.data.sparse import column_counts, keep_entries, ones, row_counts, row_of_entries
 from recsys.evaluation.options import Options
 from recsys.evaluation.scoring import evaluate_data
+from recsys.kernels.engine import Engine
+from recsys.kernels.product import top_dense
 from recsys.machine import thread_count
-from recsys.models.engine import Engine
 from recsys.models.holdout import hide_pairs, hold_out, last_of_rows, ndcg
-from recsys.models.kernels.product import top_dense
 from recsys.models.learning import artist_models, blend, blend_signals
 from recsys.models.list_models import LIST_MODELS
 from recsys.models.ranking import rank_all
 from recsys.models.serving import choose_lists
 from recsys.models.workbench import Workbench
-from recsys.settings import Settings
 
 TUNING_SPLIT, SPLITS, LENGTH = 99, range(11, 16), 10
 ABLATION_SPLITS = range(100, 103)

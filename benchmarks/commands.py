@@ -11,10 +11,11 @@ from benchmarks.datasets import WORK, dataset, project
 from benchmarks.timing import call, heading, median_cost, recsys, row
 from recsys import Recommender
 from recsys.config import load_config, override
+from recsys.config.models import LinkIndex, Similarity
+from recsys.config.settings import Settings
+from recsys.kernels.engine import Engine
 from recsys.machine import thread_count
-from recsys.models.engine import Engine
 from recsys.models.workbench import Workbench
-from recsys.settings import LinkIndex, Settings, Similarity
 
 ID_FORMS = {
     "numeric": "i::VARCHAR",

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from recsys import Recommender
 from recsys.config import load_config
-from recsys.storage.sample_data import load_sample
-from recsys.storage.snapshot import pull
-from recsys.storage.warehouse import open_warehouse
-from recsys.synthetic import Shape
+from recsys.data.synthetic import Shape
+from recsys.warehouse.connection import open_warehouse
+from recsys.warehouse.sample_data import load_sample
+from recsys.warehouse.snapshot import pull
 
 WORK = Path(__file__).parent / "work"
 

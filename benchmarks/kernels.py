@@ -10,16 +10,17 @@ from sparse_dot_topn import sp_matmul_topn
 
 from benchmarks.scripted_job import by_row, trust_preference, two_steps
 from benchmarks.timing import call, heading, row
-from recsys.arrays import Rules, row_of_entries
-from recsys.models.engine import Engine
-from recsys.models.kernels.product import Factor
-from recsys.models.kernels.similarity import Cosines
+from recsys.config.models import Cfbis, Friends
+from recsys.data.dataset import Rules
+from recsys.data.sparse import row_of_entries
+from recsys.kernels.engine import Engine
+from recsys.kernels.product import Operand
+from recsys.kernels.similarity import Cosines
 from recsys.models.links import infer_friends
 from recsys.models.neighbors import most_similar
 from recsys.models.network import Network
 from recsys.models.ranking import Product, rank_all
 from recsys.models.ratings import choose_ratings
-from recsys.settings import Cfbis, Friends
 
 
 def peer_products(left_right_mask, k, threads):
@@ -76,7 +77,11 @@ def feltpn(data, threads):
 
     def ours(engine):
         return rank_all(
-            Product(left.__getitem__, Factor(sp.csr_array(shares))), users, data.listens, 20, engine
+            Product(left.__getitem__, Operand(sp.csr_array(shares))),
+            users,
+            data.listens,
+            20,
+            engine,
         )
 
     return ours, peer_products(lambda: (trust, shares, sp.csr_matrix(data.listens)), 20, threads)

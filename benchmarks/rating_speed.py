@@ -8,11 +8,12 @@ import surprise
 
 from benchmarks.datasets import dataset
 from benchmarks.timing import call, heading, row
-from recsys.arrays import Dataset, Matrix, Rules, row_of_entries
+from recsys.config.settings import Settings
+from recsys.data.dataset import Dataset, Rules
+from recsys.data.sparse import Matrix, row_of_entries
+from recsys.kernels.engine import Engine
 from recsys.machine import thread_count
-from recsys.models.engine import Engine
 from recsys.models.workbench import Workbench
-from recsys.settings import Settings
 
 
 def compare_rating_speed(repeats):

@@ -15,8 +15,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from recsys.arrays import Dataset, Rules, row_counts
 from recsys.config import override
+from recsys.config.settings import Settings
+from recsys.data.dataset import Dataset, Rules
+from recsys.data.sparse import row_counts
 from recsys.errors import RecsysError
 from recsys.evaluation import plots
 from recsys.evaluation.estimates import Case, Results, with_margins
@@ -24,12 +26,11 @@ from recsys.evaluation.options import Options
 from recsys.evaluation.ratings import RATING_MODELS, evaluate_variants
 from recsys.evaluation.scoring import evaluate_data, workbench
 from recsys.evaluation.splits import repeated, split_links
+from recsys.importing import import_files
 from recsys.models.links import INDICES
-from recsys.settings import Settings
-from recsys.storage.importing import import_files
-from recsys.storage.project import init_project
-from recsys.storage.snapshot import pull
-from recsys.storage.warehouse import open_warehouse
+from recsys.warehouse.connection import open_warehouse
+from recsys.warehouse.project import init_project
+from recsys.warehouse.snapshot import pull
 
 IMAGES = Path(__file__).parent.parent / "docs" / "images"
 LASTFM = {

@@ -16,10 +16,10 @@ from benchmarks.datasets import WORK, available, dataset, project
 from benchmarks.kernels import compare_kernels
 from benchmarks.rating_speed import compare_rating_speed
 from benchmarks.timing import heading, median_cost, process, recsys, row
-from recsys.arrays import row_counts
+from recsys.data.sparse import row_counts
 from recsys.machine import thread_count
-from recsys.storage.database import attach
-from recsys.storage.history import journal
+from recsys.warehouse.database import attach
+from recsys.warehouse.history import journal
 
 PAPER_STAGES = ["--only", "friends", "--only", "neighbors", "--only", "feltpn"]
 PLAIN_COSINE = [

@@ -7,7 +7,7 @@ from typing import Literal, get_args, get_origin
 import click
 
 from recsys.cli.main import cli
-from recsys.settings import Settings
+from recsys.config.settings import Settings
 
 ROOT = Path(__file__).parent.parent
 

@@ -1,4 +1,4 @@
-"""Run by `recsys.storage.dialect.migrate`, which supplies the connection."""
+"""Run by `recsys.warehouse.dialect.migrate`, which supplies the connection."""
 
 from alembic import context
 

@@ -9,11 +9,11 @@ import pyarrow as pa
 import tomlkit
 
 from recsys import Recommender
-from recsys.storage.database import attach
-from recsys.storage.project import init_project
-from recsys.storage.result_tables import RESULT_TABLES
-from recsys.storage.sample_data import load_sample
-from recsys.synthetic import Shape
+from recsys.data.synthetic import Shape
+from recsys.releases.tables import RESULT_TABLES
+from recsys.warehouse.database import attach
+from recsys.warehouse.project import init_project
+from recsys.warehouse.sample_data import load_sample
 
 COMMAND = [sys.executable, "-m", "recsys"]
 

@@ -3,8 +3,8 @@ import pytest
 from docs.generate import generated
 from recsys import machine
 from recsys.config import load_config, parse_assignments
+from recsys.config.settings import Settings
 from recsys.errors import ConfigError
-from recsys.settings import Settings
 
 
 def test_generated_files_are_current():

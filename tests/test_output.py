@@ -14,7 +14,7 @@ import pytest
 
 from recsys.cli.output import Output
 from recsys.errors import RecsysError
-from recsys.storage.table_files import write_table
+from recsys.warehouse.table_files import write_table
 
 NAMES = [
     "[unknown]",

@@ -7,8 +7,8 @@ from sqlalchemy.schema import CreateTable
 
 from recsys import RecsysError
 from recsys.bundled_files import ROOT
-from recsys.storage.dialect import engine_on
-from recsys.storage.schema import metadata
+from recsys.warehouse.dialect import engine_on
+from recsys.warehouse.schema import metadata
 
 STRUCTURE = (
     "SELECT table_name, sql FROM duckdb_tables() WHERE table_name <> 'alembic_version' ORDER BY 1"
@@ -39,8 +39,8 @@ def test_any_command_upgrades_an_older_warehouse(project, tmp_path, monkeypatch)
     (tmp_path / "newer/migrations/versions/9000_country.py").write_text(
         NEXT_MIGRATION.format(head=head)
     )
-    for module in "warehouse", "dialect":
-        monkeypatch.setattr(f"recsys.storage.{module}.ROOT", tmp_path / "newer")
+    for module in "connection", "dialect":
+        monkeypatch.setattr(f"recsys.warehouse.{module}.ROOT", tmp_path / "newer")
     found = project.api().sql("FROM users", warehouse=True)
     assert (list(found.columns), found.user_id[0]) == (["user_id", "name", "country"], "007")
 

@@ -83,7 +83,7 @@ def import_(
     if bool(files) == bool(query) or (query and not url):
         raise click.UsageError("Give either files, or --url with --query.")
     from recsys.cli.logs import log
-    from recsys.storage.importing import ImportOptions, import_files, import_query
+    from recsys.importing import ImportOptions, import_files, import_query
 
     # Being stopped must unwind like Ctrl-C, which removes the private copies of the input.
     signal.signal(signal.SIGTERM, signal.default_int_handler)

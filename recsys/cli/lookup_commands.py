@@ -19,7 +19,7 @@ def recommend(user: str, assignments: tuple[str, ...], output: Output) -> None:
     Example:
       recsys recommend 42
     """
-    from recsys.storage import lookups
+    from recsys.releases import lookups
 
     output.rows(*lookups.recommend(open_config(assignments), user))
 
@@ -37,7 +37,7 @@ def similar(artist: str, reverse: bool, assignments: tuple[str, ...], output: Ou
       recsys similar 227
       recsys similar "The Beatles" --reverse
     """
-    from recsys.storage import lookups
+    from recsys.releases import lookups
 
     output.rows(*lookups.similar(open_config(assignments), artist, reverse))
 
@@ -53,7 +53,7 @@ def friends(user: str, assignments: tuple[str, ...], output: Output) -> None:
     Example:
       recsys friends 42
     """
-    from recsys.storage import lookups
+    from recsys.releases import lookups
 
     output.rows(*lookups.friends(open_config(assignments), user))
 
@@ -118,7 +118,7 @@ def predict(
     from recsys.pipeline import answers
 
     if pairs and user is None:
-        from recsys.storage.importing import read_pairs
+        from recsys.importing import read_pairs
 
         output.table(answers.predict(config, read_pairs(pairs)))
     elif user is not None and artist is not None and not pairs:
@@ -140,7 +140,7 @@ def sql(query: str, warehouse: bool, assignments: tuple[str, ...], output: Outpu
       recsys sql "SELECT source, count(*) FROM recommendations GROUP BY source"
       recsys sql --warehouse "SELECT count(*) FROM listens"
     """
-    from recsys.storage import lookups
+    from recsys.releases import lookups
 
     output.table(lookups.run_query(open_config(assignments), query, warehouse=warehouse))
 

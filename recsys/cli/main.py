@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from recsys.cli import (
+    connection_commands,
     evaluation_commands,
     import_commands,
     lookup_commands,
@@ -20,6 +21,7 @@ from recsys.errors import RecsysError, is_interrupt
 COMMAND_MODULES = [
     setup_commands,
     import_commands,
+    connection_commands,
     run_commands,
     lookup_commands,
     release_commands,

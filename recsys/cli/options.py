@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 if TYPE_CHECKING:
+    from recsys.api import Recommender
     from recsys.config import Config
 
 set_option = click.option(
@@ -26,3 +27,15 @@ def open_config(assignments: tuple[str, ...] = ()) -> "Config":
     start_logging(config.settings.monitor.json_logs)
     recover(config)
     return config
+
+
+def open_recommender(assignments: tuple[str, ...] = ()) -> "Recommender":
+    """Open the project named on the command line, and start logging."""
+    from recsys.api import Recommender
+    from recsys.cli.logs import start_logging
+    from recsys.config import parse_assignments
+
+    path = click.get_current_context().obj
+    recommender = Recommender(path, parse_assignments(assignments), frames=False)
+    start_logging(recommender.config.settings.monitor.json_logs)
+    return recommender

@@ -22,8 +22,8 @@ from recsys.text import printable
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from recsys.storage.database import Connection
-    from recsys.storage.table_files import CsvText
+    from recsys.warehouse.database import Connection
+    from recsys.warehouse.table_files import CsvText
 
 Rows = Sequence[Sequence[Any]]
 
@@ -51,8 +51,8 @@ class Output:
         """Print a result of any size and any types."""
         import tempfile
 
-        from recsys.storage.database import connect
-        from recsys.storage.table_files import write_table
+        from recsys.warehouse.database import connect
+        from recsys.warehouse.table_files import write_table
 
         with connect() as db:
             db.execute("SET TimeZone = 'UTC'")
@@ -120,7 +120,7 @@ def _batches(db: "Connection", query: str) -> Iterator[Rows]:
 
 
 def _json_query(db: "Connection") -> str:
-    from recsys.storage.table_files import identifier
+    from recsys.warehouse.table_files import identifier
 
     result = db.sql("FROM result")
     fields = []
@@ -167,7 +167,7 @@ def _print_json(batches: Iterable[Sequence[str]]) -> None:
 
 
 def _csv(columns: Sequence[str], rows: Rows, csv_text: "CsvText") -> str:
-    from recsys.storage.table_files import safe_cell
+    from recsys.warehouse.table_files import safe_cell
 
     def line(names: Sequence[str], cells: Sequence[Any]) -> str:
         text = io.StringIO()

@@ -12,7 +12,7 @@ from recsys.errors import RecsysError
 from recsys.text import printable
 
 if TYPE_CHECKING:
-    from recsys.storage.table_files import CsvText
+    from recsys.warehouse.table_files import CsvText
 
 OUT_OF_REACH = """Copies that recsys cannot reach, and that may still hold the user:
   - the files and databases you imported from, and files of rejected rows
@@ -57,7 +57,7 @@ def _rule_options(command: Callable[..., None]) -> Callable[..., None]:
 
 def _set_rule(blocked: bool, assignments: tuple[str, ...], **given: Any) -> bool:
     from recsys.pipeline.operations import set_rule
-    from recsys.storage.rules import Rule
+    from recsys.warehouse.rules import Rule
 
     return set_rule(open_config(assignments), Rule.of(**given), blocked)
 
@@ -152,7 +152,7 @@ def export(
       recsys export
       recsys export recommendations --format csv --to lists
     """
-    from recsys.storage.exports import export_tables
+    from recsys.releases.exports import export_tables
 
     chosen = None if csv_text == "ask" else csv_text
     for path in export_tables(open_config(assignments), tables, folder, format, chosen):

@@ -84,12 +84,12 @@ def schedule(count: int | None, assignments: tuple[str, ...], output: Output) ->
     """
     config = open_config(assignments)
     if count:
-        from recsys.pipeline.cron import fire_times
+        from recsys.operations.cron import fire_times
 
         times = islice(fire_times(config.settings.schedule, datetime.now(UTC)), count)
         output.rows(["fires_at"], [[time.isoformat()] for time in times])
     else:
-        from recsys.pipeline.scheduler import Scheduler
+        from recsys.operations.scheduler import Scheduler
 
         Scheduler(config, assignments).serve()
 
@@ -105,7 +105,7 @@ def status(assignments: tuple[str, ...], output: Output) -> None:
       recsys status --format json
     """
     from recsys.errors import RecsysError
-    from recsys.pipeline.status import read_status
+    from recsys.operations.status import read_status
 
     found = read_status(open_config(assignments))
     facts = {
@@ -146,7 +146,7 @@ def runs(run_id: int | None, limit: int, assignments: tuple[str, ...], output: O
       recsys runs
       recsys runs 12
     """
-    from recsys.storage.history import recent_runs, stored_run
+    from recsys.warehouse.history import recent_runs, stored_run
 
     config = open_config(assignments)
     if run_id is None:

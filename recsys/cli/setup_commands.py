@@ -17,7 +17,7 @@ def init(config_path: Path) -> None:
       recsys init
     """
     from recsys.cli.logs import start_logging
-    from recsys.storage.project import init_project
+    from recsys.warehouse.project import init_project
 
     start_logging()
     config = init_project(config_path)
@@ -50,8 +50,8 @@ def demo(folder: Path, users: int, assignments: tuple[str, ...]) -> None:
     from recsys.config import parse_assignments
     from recsys.pipeline.job import run_job
     from recsys.pipeline.plan import Request
-    from recsys.storage import lookups
-    from recsys.storage.sample_data import demo_project
+    from recsys.releases import lookups
+    from recsys.warehouse.sample_data import demo_project
 
     start_logging()
     config = demo_project(folder, users, parse_assignments(assignments))

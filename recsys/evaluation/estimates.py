@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from recsys.arrays import Array
+from recsys.data.sparse import Array
 
 CONFIDENCE = 0.95
 UNBOUNDED = {"popularity", "mae", "rmse"}

@@ -2,21 +2,22 @@
 
 import numpy as np
 
-from recsys.arrays import Array, Matrix, Top, divide, from_pairs, row_counts, values_at, with_values
+from recsys.data.ranked import RankedLists
+from recsys.data.sparse import Array, Matrix, divide, from_pairs, row_counts, values_at, with_values
 from recsys.evaluation.metrics import ratio
-from recsys.models.engine import Engine, row_blocks
-from recsys.models.kernels.product import Factor
+from recsys.kernels.engine import Engine, row_blocks
+from recsys.kernels.product import Operand
 
 PAIRS_AT_ONCE = 1 << 23
 
 
 class IntraDiversity:
     def __init__(self, heard: Matrix, engine: Engine) -> None:
-        self.by_user, self.by_artist = Factor(heard), heard.T.tocsr()
+        self.by_user, self.by_artist = Operand(heard), heard.T.tocsr()
         self.inverse_norms = divide(1, np.sqrt(row_counts(self.by_artist)))
         self.engine = engine.local()
 
-    def by_length(self, top: Top, longest: int) -> Array:
+    def by_length(self, top: RankedLists, longest: int) -> Array:
         """Lists × lengths: column i is for the first i + 1 artists, and NaN without a pair."""
         filled = np.arange(longest) < top.counts[:, None]
         lists = np.zeros(filled.shape, np.int32)

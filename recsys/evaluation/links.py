@@ -6,12 +6,13 @@ from functools import partial
 
 import numpy as np
 
-from recsys.arrays import Array, Matrix, Top, row_counts
+from recsys.data.ranked import RankedLists
+from recsys.data.sparse import Array, Matrix, row_counts
 from recsys.evaluation import metrics
 from recsys.evaluation.estimates import Case, Estimate, Metrics, Results
 from recsys.evaluation.options import Options
 from recsys.evaluation.splits import Split, Times, repeated, split_links
-from recsys.models.engine import row_blocks
+from recsys.kernels.engine import row_blocks
 from recsys.models.links import INDICES
 from recsys.models.ranking import Ranker, only_columns
 from recsys.models.suggestions import suggester
@@ -60,7 +61,10 @@ def _score(
     network = bench.network
     task = partial(_rank, ranker, network.known, network.allowed, split.held, max(options.lengths))
     blocks = list(bench.engine.map(task, row_blocks(split.users, network.users)))
-    top, auc = Top.join(top for top, _ in blocks), np.concatenate([auc for _, auc in blocks])
+    top, auc = (
+        RankedLists.join(top for top, _ in blocks),
+        np.concatenate([auc for _, auc in blocks]),
+    )
     for length in sorted(set(options.lengths)):
         values = {
             "auc": auc,
@@ -77,7 +81,7 @@ def _score(
 
 def _rank(
     ranker: Ranker, known: Matrix, allowed: Array, held: Matrix, length: int, rows: Array
-) -> tuple[Top, Array]:
+) -> tuple[RankedLists, Array]:
     """These users' lists, and their AUC from a ranking of every candidate."""
     mask = known[rows]
     everyone = ranker.top(rows, mask, len(allowed))

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from recsys.arrays import Array, Top
+from recsys.data.ranked import RankedLists
+from recsys.data.sparse import Array
 from recsys.evaluation import metrics
 from recsys.evaluation.estimates import Case, Estimate, Metrics, Results
 from recsys.evaluation.intra_diversity import IntraDiversity
@@ -31,7 +32,7 @@ def evaluate_lists(
     whole: Workbench,
     options: Options,
     times: Times | None = None,
-    on_lists: Callable[[str, Split, Top], None] = lambda model, split, top: None,
+    on_lists: Callable[[str, Split, RankedLists], None] = lambda model, split, top: None,
 ) -> Results:
     models = options.chosen(LIST_MODELS, [*PAPER_MODELS, whole.settings.lists.model])
     options = affordable(options, models, whole)
@@ -56,17 +57,22 @@ def affordable(options: Options, models: Collection[str], whole: Workbench) -> O
     return replace(options, sample=int(np.clip(users, FEWEST_SAMPLED, LIST_SAMPLE)))
 
 
-def make_lists(bench: Workbench, model: str, users: Array, length: int) -> Top:
+def make_lists(bench: Workbench, model: str, users: Array, length: int) -> RankedLists:
     return rank_all(LIST_MODELS[model](bench), users, bench.taste.hidden, length, bench.engine)
 
 
 def _score(
-    name: str, top: Top, bench: Workbench, within: IntraDiversity, split: Split, options: Options
+    name: str,
+    top: RankedLists,
+    bench: Workbench,
+    within: IntraDiversity,
+    split: Split,
+    options: Options,
 ) -> Iterator[tuple[Case, Metrics]]:
     intra = within.by_length(top, max(options.lengths))
     for group, members in split.groups(options.by):
         entries = np.repeat(members, top.counts)
-        theirs = Top(
+        theirs = RankedLists(
             top.rows[members], top.counts[members], top.columns[entries], top.scores[entries]
         )
         for length in sorted(set(options.lengths)):
@@ -86,7 +92,7 @@ def _score(
             yield Case(name, length, group), means
 
 
-def _coverage(lists: Top, artists: int) -> Estimate:
+def _coverage(lists: RankedLists, artists: int) -> Estimate:
     """The share of artists in any list. A user's pull is what it would lose without them."""
     sole = metrics.sole_listings(lists)
     return Estimate(

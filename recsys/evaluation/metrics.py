@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from recsys.arrays import Array, Matrix, Top, row_counts
+from recsys.data.ranked import RankedLists
+from recsys.data.sparse import Array, Matrix, row_counts
 from recsys.models.holdout import hits
 
 
-def list_sums(top: Top, values: Array) -> Array:
+def list_sums(top: RankedLists, values: Array) -> Array:
     """For each list, the sum of `values`, which has a value for each listed entry."""
     lists = np.arange(len(top.rows))
     return np.bincount(np.repeat(lists, top.counts), values, len(lists))
@@ -18,22 +19,22 @@ def ratio(top: Array, bottom: Array) -> Array:
     return quotient
 
 
-def precision(top: Top, held: Matrix, length: int) -> Array:
+def precision(top: RankedLists, held: Matrix, length: int) -> Array:
     """`|L ∩ P| / length`, however short the list is."""
     return _found(top, held, length) / length
 
 
-def recall(top: Top, held: Matrix, length: int) -> Array:
+def recall(top: RankedLists, held: Matrix, length: int) -> Array:
     """`|L ∩ P| / |P|`."""
     return ratio(_found(top, held, length), row_counts(held)[top.rows])
 
 
-def _found(top: Top, held: Matrix, length: int) -> Array:
+def _found(top: RankedLists, held: Matrix, length: int) -> Array:
     top = top.first(length)
     return list_sums(top, hits(top, held))
 
 
-def auc(top: Top, held: Matrix, candidates: Array) -> Array:
+def auc(top: RankedLists, held: Matrix, candidates: Array) -> Array:
     """The chance that a held-out column outranks another candidate, a tie counting a half.
 
     It follows exactly from the held-out columns' ranks. `top` must be uncut; of each row's
@@ -57,12 +58,12 @@ def auc(top: Top, held: Matrix, candidates: Array) -> Array:
     return 1 - ratio(ranks - wanted * (wanted + 1) / 2, wanted * (candidates - wanted))
 
 
-def popularity(top: Top, listeners: Array) -> Array:
+def popularity(top: RankedLists, listeners: Array) -> Array:
     """The mean listener count of the listed artists."""
     return ratio(list_sums(top, listeners[top.columns]), top.counts)
 
 
-def inter_diversity(top: Top, length: int) -> Array:
+def inter_diversity(top: RankedLists, length: int) -> Array:
     """`1 − |L_i ∩ L_j| / length`, averaged over the other users j.
 
     An artist in c lists adds c − 1 to the overlaps of each, so no pair of users is visited.
@@ -71,6 +72,6 @@ def inter_diversity(top: Top, length: int) -> Array:
     return 1 - ratio(overlaps, np.full(len(top.rows), length * (len(top.rows) - 1)))
 
 
-def sole_listings(top: Top) -> Array:
+def sole_listings(top: RankedLists) -> Array:
     """How many of the list's artists are in no other list."""
     return list_sums(top, np.bincount(top.columns)[top.columns] == 1)

@@ -6,7 +6,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, NullFormatter, StrMethodFormatter
 
-from recsys.arrays import Array
+from recsys.data.sparse import Array
 
 COLORS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#555555", "#8c6d31"]
 """Okabe and Ito's palette for colour-blind readers, with a brown in place of its yellow."""

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from recsys.arrays import row_of_entries
 from recsys.config import override
+from recsys.config.settings import Settings
+from recsys.data.sparse import row_of_entries
 from recsys.evaluation.estimates import Case, Estimate, Metrics, Results
 from recsys.evaluation.options import Options
 from recsys.evaluation.splits import Split, Times, repeated, split_ratings
+from recsys.kernels.engine import Engine
 from recsys.models.cfbis import Predictions, Predictor
-from recsys.models.engine import Engine
 from recsys.models.workbench import Workbench
-from recsys.settings import Settings
 
 log = logging.getLogger(__name__)
 

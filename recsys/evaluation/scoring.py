@@ -4,8 +4,9 @@ from collections.abc import Callable
 
 import pandas as pd
 
-from recsys.arrays import Dataset
 from recsys.config import Config
+from recsys.config.settings import Settings
+from recsys.data.dataset import Dataset
 from recsys.errors import ConfigError
 from recsys.evaluation.estimates import Results
 from recsys.evaluation.links import evaluate_links
@@ -13,13 +14,12 @@ from recsys.evaluation.lists import evaluate_lists
 from recsys.evaluation.options import Options
 from recsys.evaluation.ratings import evaluate_ratings
 from recsys.evaluation.splits import Times
+from recsys.kernels.engine import Engine
 from recsys.machine import thread_count
-from recsys.models.engine import Engine
 from recsys.models.workbench import Workbench
-from recsys.settings import Settings
-from recsys.storage.database import Connection
-from recsys.storage.snapshot import Snapshot, pull, times_of
-from recsys.storage.warehouse import open_warehouse
+from recsys.warehouse.connection import open_warehouse
+from recsys.warehouse.database import Connection
+from recsys.warehouse.snapshot import Snapshot, pull, times_of
 
 KINDS: dict[str, Callable[[Workbench, Options, Times | None], Results]] = {
     "links": evaluate_links,

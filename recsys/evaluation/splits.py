@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array, triu
 
-from recsys.arrays import (
+from recsys.data.dataset import Dataset
+from recsys.data.sparse import (
     Array,
-    Dataset,
     Matrix,
     keep_entries,
     ones,
@@ -22,7 +22,7 @@ from recsys.arrays import (
 )
 from recsys.errors import InputError
 from recsys.evaluation.options import Options
-from recsys.models.engine import row_blocks
+from recsys.kernels.engine import row_blocks
 from recsys.models.holdout import hide_friendships, hide_pairs, last_of_rows, share_of_rows
 from recsys.models.network import symmetric
 from recsys.models.ranking import only_columns, without

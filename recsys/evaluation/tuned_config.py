@@ -7,12 +7,13 @@ from dataclasses import dataclass
 import pandas as pd
 import tomlkit
 
-from recsys.config import Config, read_config_text
+from recsys.config import Config
+from recsys.config.loading import read_config_text
 from recsys.evaluation.options import Options
 from recsys.evaluation.scoring import pull_for
 from recsys.evaluation.tuning import Changes, Finding, tune_data
-from recsys.storage.files import replacing
-from recsys.storage.warehouse import open_warehouse
+from recsys.warehouse.connection import open_warehouse
+from recsys.warehouse.files import replacing
 
 
 @dataclass(frozen=True)

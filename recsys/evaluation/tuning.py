@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from recsys.arrays import Dataset
 from recsys.config import override
+from recsys.config.settings import Settings
+from recsys.data.dataset import Dataset
 from recsys.errors import ConfigError
 from recsys.evaluation.estimates import Estimate
 from recsys.evaluation.lists import affordable, make_lists
@@ -30,7 +31,6 @@ from recsys.models.holdout import ndcg
 from recsys.models.list_models import LIST_MODELS
 from recsys.models.ratings import reads_listens
 from recsys.models.workbench import Workbench
-from recsys.settings import Settings
 
 log = logging.getLogger(__name__)
 

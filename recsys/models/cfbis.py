@@ -16,10 +16,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from recsys.arrays import (
+from recsys.config.models import Cfbis
+from recsys.data.ranked import RankedLists
+from recsys.data.sparse import (
     Array,
     Matrix,
-    Top,
     divide,
     from_counts,
     per_entry,
@@ -27,13 +28,12 @@ from recsys.arrays import (
     row_sums,
     with_values,
 )
-from recsys.models.engine import Engine, row_blocks
-from recsys.models.kernels.accumulate import fixed, sparse, unsigned
-from recsys.models.kernels.prediction import Catalogue, Influence, Raters, predict_at, predict_top
-from recsys.models.kernels.product import Numbering
+from recsys.kernels.accumulate import fixed, sparse, unsigned
+from recsys.kernels.engine import Engine, row_blocks
+from recsys.kernels.prediction import Catalogue, Influence, Raters, predict_at, predict_top
+from recsys.kernels.product import Numbering
 from recsys.models.neighbors import Neighbors
 from recsys.models.ratings import Baseline, Ratings
-from recsys.settings import Cfbis
 
 SAMPLED_RATERS = 2000
 
@@ -145,7 +145,7 @@ class BestPredictions:
         self.catalogue = Catalogue(labels, by_baseline, fixed(ceilings[labels], np.float64))
         self.influence = self.predictor.influence(labels)
 
-    def top(self, rows: Array, mask: Matrix, k: int) -> Top:
+    def top(self, rows: Array, mask: Matrix, k: int) -> RankedLists:
         raters = self.predictor.raters(rows)
         headroom = raters.centers + np.maximum(_largest(raters) - self.usual, 0) + 1e-6
         top = predict_top(

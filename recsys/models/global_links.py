@@ -10,11 +10,11 @@ import numpy as np
 from scipy.sparse import csr_array, diags_array
 from scipy.sparse.linalg import eigsh
 
-from recsys.arrays import Array, Matrix, divide
+from recsys.config.models import Friends
+from recsys.data.sparse import Array, Matrix, divide
 from recsys.errors import ConfigError
 from recsys.models.network import Network
 from recsys.models.ranking import Narrowed, Ranker, Scores
-from recsys.settings import Friends
 
 TOLERANCE = 1e-11
 MIN_STEPS = 12

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recsys.arrays import (
+from recsys.data.dataset import Dataset
+from recsys.data.ranked import RankedLists
+from recsys.data.sparse import (
     Array,
-    Dataset,
     Matrix,
-    Top,
     divide,
     keep_entries,
     ones,
@@ -62,7 +62,7 @@ def hold_out_amounts(
     """1 at `amounts[i]` random entries of `users[i]`."""
     theirs = matrix[users]
     held = ones(keep_entries(theirs, last_of_rows(theirs, random.random(theirs.nnz), amounts)))
-    return Top.of_matrix(held)._replace(rows=users).matrix(matrix.shape)
+    return RankedLists.of_matrix(held)._replace(rows=users).matrix(matrix.shape)
 
 
 def hide_pairs(data: Dataset, pairs: Matrix) -> Dataset:
@@ -75,13 +75,13 @@ def hide_friendships(data: Dataset, pairs: Matrix) -> Dataset:
     return replace(data, trust=without(data.trust, pairs))
 
 
-def hits(top: Top, held: Matrix) -> Array:
+def hits(top: RankedLists, held: Matrix) -> Array:
     """Whether each listed entry was held out."""
     found: Array = values_at(held, top.owners(), top.columns) != 0
     return found
 
 
-def ndcg(top: Top, held: Matrix, length: int) -> Array:
+def ndcg(top: RankedLists, held: Matrix, length: int) -> Array:
     """NDCG at `length` for each of `top.rows`; 0 for an empty list."""
     top = top.first(length)
     gains = hits(top, held) / np.log2(top.ranks() + 1)

@@ -11,20 +11,21 @@ from functools import partial
 
 import numpy as np
 
-from recsys.arrays import Array, Matrix, Top, divide, per_entry, with_values
+from recsys.config.models import Friends
+from recsys.data.ranked import RankedLists
+from recsys.data.sparse import Array, Matrix, divide, per_entry, with_values
+from recsys.kernels.engine import Engine
+from recsys.kernels.product import Operand
+from recsys.kernels.walk import Walk
 from recsys.models import global_links
-from recsys.models.engine import Engine
-from recsys.models.kernels.product import Factor
-from recsys.models.kernels.walk import Walk
 from recsys.models.network import Network
 from recsys.models.ranking import Chart, Narrowed, Product, Ranker, Scores, only_columns, rank_all
-from recsys.settings import Friends
 
 Index = Callable[[Network, Friends], Ranker]
 Formula = Callable[[Array, Array, Array], Array]
 
 
-def infer_friends(network: Network, settings: Friends, engine: Engine) -> Top:
+def infer_friends(network: Network, settings: Friends, engine: Engine) -> RankedLists:
     """The `add` best non-friends of each user who has fewer than `below` friends."""
     ranker = INDICES[settings.index](network, settings)
     lonely = (network.degrees > 0) & (network.degrees < settings.below) & network.allowed
@@ -32,7 +33,7 @@ def infer_friends(network: Network, settings: Friends, engine: Engine) -> Top:
     # Users with the same best-connected friend reach the same people, who then stay in the cache.
     order = np.argsort(network.best_connected_friends()[rows], kind="stable")
     found = rank_all(ranker, rows[order], network.known, settings.add, engine)
-    return Top.of_matrix(found.block(network.users)[np.argsort(order)])._replace(rows=rows)
+    return RankedLists.of_matrix(found.block(network.users)[np.argsort(order)])._replace(rows=rows)
 
 
 def srw(network: Network, settings: Friends) -> Walk:
@@ -139,7 +140,7 @@ def _random_walk(network: Network, steps: Sequence[float]) -> Walk:
 
 def _through_common_friends(network: Network, weights: Array) -> Product:
     left = with_values(network.graph, weights[network.graph.indices])
-    return Product(left.__getitem__, Factor(only_columns(network.graph, network.allowed)))
+    return Product(left.__getitem__, Operand(only_columns(network.graph, network.allowed)))
 
 
 def _overlap_rows(formula: Formula, network: Network, rows: Array) -> Matrix:
@@ -153,7 +154,7 @@ class _Attachment:
     by_degree: Chart
     degrees: Array
 
-    def top(self, rows: Array, mask: Matrix, k: int) -> Top:
+    def top(self, rows: Array, mask: Matrix, k: int) -> RankedLists:
         top = self.by_degree.top(rows, mask, k)
         scores = (top.scores * self.degrees[top.owners()]).astype(np.float32)
         return top._replace(scores=scores).keep(scores > 0)

@@ -5,8 +5,8 @@
 
 from dataclasses import dataclass
 
-from recsys.arrays import Array, Matrix, divide, per_entry, with_values
-from recsys.models.kernels.product import Factor
+from recsys.data.sparse import Array, Matrix, divide, per_entry, with_values
+from recsys.kernels.product import Operand
 from recsys.models.neighbors import Neighbors
 from recsys.models.ranking import Chart, Narrowed, Product, Ranker, RowsOfProduct, only_columns
 from recsys.models.taste import Taste, row_norms, rows_summing_to_one, scale_columns, unit_rows
@@ -17,7 +17,7 @@ class TrustPreference:
     """Rows of `Ť`: the cosine of two users' rows of `vectors` if they are friends, else 0."""
 
     friends: Matrix
-    vectors: Factor
+    vectors: Operand
     inverse_norms: Array
 
     def __call__(self, rows: Array) -> Matrix:
@@ -29,8 +29,8 @@ class TrustPreference:
 def through_friends(taste: Taste, friends: Matrix) -> Product:
     """`Ť · C'`: LTPN over declared friendships, FELTPN over the inferred ones too."""
     shares, allowed = taste.shares, taste.allowed
-    whole = Factor(shares)
-    shown = whole if allowed.all() else Factor(only_columns(shares, allowed))
+    whole = Operand(shares)
+    shown = whole if allowed.all() else Operand(only_columns(shares, allowed))
     return Product(TrustPreference(friends, whole, divide(1, row_norms(shares))), shown)
 
 
@@ -56,14 +56,16 @@ def popular(taste: Taste) -> Chart:
 def through_neighbors(taste: Taste, neighbors: Neighbors) -> Product:
     """The nearest and reverse nearest neighbours of the artists that the user likes."""
     links = neighbors.nearest.T.tocsr() + neighbors.reverse.T.tocsr()
-    return Product(taste.likes.__getitem__, Factor(only_columns(links, taste.allowed)))
+    return Product(taste.likes.__getitem__, Operand(only_columns(links, taste.allowed)))
 
 
 def friends_taste(taste: Taste, friends: Matrix) -> Product:
     """What the user's friends like, weighted by `friends`. The user needs no listens."""
-    return Product(friends.__getitem__, Factor(only_columns(unit_rows(taste.likes), taste.allowed)))
+    return Product(
+        friends.__getitem__, Operand(only_columns(unit_rows(taste.likes), taste.allowed))
+    )
 
 
 def _through_all_users(taste: Taste, out: Matrix, across: Matrix, back: Matrix) -> Ranker:
-    product = Product(RowsOfProduct(out, across), Factor(only_columns(back, taste.allowed)))
+    product = Product(RowsOfProduct(out, across), Operand(only_columns(back, taste.allowed)))
     return Narrowed(product, taste.data.users)

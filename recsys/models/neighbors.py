@@ -6,10 +6,11 @@ from functools import partial
 
 import numpy as np
 
-from recsys.arrays import (
+from recsys.config.models import Cfbis
+from recsys.data.ranked import RankedLists
+from recsys.data.sparse import (
     Array,
     Matrix,
-    Top,
     divide,
     from_counts,
     keep_entries,
@@ -18,12 +19,11 @@ from recsys.arrays import (
     row_sums,
     with_values,
 )
-from recsys.models.engine import Engine, row_blocks
-from recsys.models.kernels.product import top_entries
-from recsys.models.kernels.similarity import Cosines
+from recsys.kernels.engine import Engine, row_blocks
+from recsys.kernels.product import top_entries
+from recsys.kernels.similarity import Cosines
 from recsys.models.ranking import only_columns
 from recsys.models.ratings import Baseline, Ratings
-from recsys.settings import Cfbis
 
 
 def _user_means(ratings: Matrix, baseline: Baseline) -> Array:
@@ -87,10 +87,10 @@ def find_neighbors(
     return Neighbors(top.first(settings.k).matrix(shape), reverse)
 
 
-def most_similar(cosines: Cosines, k: int, engine: Engine) -> Top:
+def most_similar(cosines: Cosines, k: int, engine: Engine) -> RankedLists:
     """Every column's k nearest."""
     columns = np.arange(len(cosines.numbering.labels), dtype=np.int32)
-    return Top.join(
+    return RankedLists.join(
         engine.map(partial(cosines.top, k=k), row_blocks(columns, min(k, len(columns))))
     )
 

@@ -5,7 +5,8 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import eye_array
 
-from recsys.arrays import Array, Matrix, Rules, ones, row_counts
+from recsys.data.dataset import Rules
+from recsys.data.sparse import Array, Matrix, ones, row_counts
 
 
 def symmetric(edges: Matrix) -> Matrix:

@@ -7,40 +7,42 @@ from typing import Protocol
 
 import numpy as np
 
-from recsys.arrays import (
+from recsys.data.ranked import RankedLists
+from recsys.data.sparse import (
     Array,
     Matrix,
-    Top,
     from_counts,
     keep_entries,
     row_counts,
     row_of_entries,
     values_at,
 )
-from recsys.models.engine import Engine, row_blocks
-from recsys.models.kernels.product import Factor, top_entries
+from recsys.kernels.engine import Engine, row_blocks
+from recsys.kernels.product import Operand, top_entries
 
 RowSource = Callable[[Array], Matrix]
 """Gives the rows of some matrix, perhaps by computing them."""
 
 
 class Ranker(Protocol):
-    def top(self, rows: Array, mask: Matrix, k: int) -> Top:
+    def top(self, rows: Array, mask: Matrix, k: int) -> RankedLists:
         """For each `rows[i]`, its k best columns outside row i of `mask`; ties by position."""
 
 
-def rank_blocks(ranker: Ranker, rows: Array, mask: Matrix, k: int, engine: Engine) -> Iterator[Top]:
+def rank_blocks(
+    ranker: Ranker, rows: Array, mask: Matrix, k: int, engine: Engine
+) -> Iterator[RankedLists]:
     """The lists of `rows`, a block at a time. Here `mask` has a row for every user."""
     return engine.map(
         partial(_rank_block, ranker, mask, k), row_blocks(rows, min(k, mask.shape[1]))
     )
 
 
-def rank_all(ranker: Ranker, rows: Array, mask: Matrix, k: int, engine: Engine) -> Top:
-    return Top.join(rank_blocks(ranker, rows, mask, k, engine))
+def rank_all(ranker: Ranker, rows: Array, mask: Matrix, k: int, engine: Engine) -> RankedLists:
+    return RankedLists.join(rank_blocks(ranker, rows, mask, k, engine))
 
 
-def _rank_block(ranker: Ranker, mask: Matrix, k: int, rows: Array) -> Top:
+def _rank_block(ranker: Ranker, mask: Matrix, k: int, rows: Array) -> RankedLists:
     return ranker.top(rows, mask[rows], k)
 
 
@@ -69,9 +71,9 @@ class Product:
     """Ranks by the positive entries of `left @ right`."""
 
     left: RowSource
-    right: Factor
+    right: Operand
 
-    def top(self, rows: Array, mask: Matrix, k: int) -> Top:
+    def top(self, rows: Array, mask: Matrix, k: int) -> RankedLists:
         return self.opinion(rows).top(mask, k)._replace(rows=rows)
 
     def opinion(self, rows: Array) -> "ProductRows":
@@ -83,9 +85,9 @@ class ProductRows:
     """Some rows of a product, not yet multiplied out."""
 
     left: Matrix
-    right: Factor
+    right: Operand
 
-    def top(self, mask: Matrix, k: int) -> Top:
+    def top(self, mask: Matrix, k: int) -> RankedLists:
         return self.right.top(self.left, mask, k)
 
     def at(self, wanted: Matrix) -> Array:
@@ -103,12 +105,12 @@ class Scores:
     scores: RowSource
     allowed: Array
 
-    def top(self, rows: Array, mask: Matrix, k: int) -> Top:
+    def top(self, rows: Array, mask: Matrix, k: int) -> RankedLists:
         scores = self.scores(rows)
         scores = keep_entries(scores, (scores.data > 0) & self.allowed[scores.indices])
         # The mask is small: rank a little deeper, and strike it from the few entries left.
         deep = top_entries(scores, k + int(row_counts(mask).max(initial=0))).matrix(scores.shape)
-        return Top.of_matrix(without(deep, mask)).first(k)._replace(rows=rows)
+        return RankedLists.of_matrix(without(deep, mask)).first(k)._replace(rows=rows)
 
 
 @dataclass(frozen=True)
@@ -118,9 +120,9 @@ class Narrowed:
     ranker: Ranker
     width: int
 
-    def top(self, rows: Array, mask: Matrix, k: int) -> Top:
+    def top(self, rows: Array, mask: Matrix, k: int) -> RankedLists:
         pieces = row_blocks(np.arange(len(rows)), self.width)
-        return Top.join(self.ranker.top(rows[piece], mask[piece], k) for piece in pieces)
+        return RankedLists.join(self.ranker.top(rows[piece], mask[piece], k) for piece in pieces)
 
 
 class Chart:
@@ -130,12 +132,12 @@ class Chart:
         order = np.argsort(-scores, kind="stable").astype(np.int32)
         self.order, self.scores = order[allowed[order]], scores.astype(np.float32)
 
-    def top(self, rows: Array, mask: Matrix, k: int) -> Top:
+    def top(self, rows: Array, mask: Matrix, k: int) -> RankedLists:
         depths = np.minimum(row_counts(mask) + k, len(self.order))
         places = np.arange(depths.sum()) - np.repeat(np.cumsum(depths) - depths, depths)
         columns = self.order[places]
         deep = from_counts(depths, columns, self.scores[columns], mask.shape[1])
-        return Top.of_matrix(without(deep, mask)).first(k)._replace(rows=rows)
+        return RankedLists.of_matrix(without(deep, mask)).first(k)._replace(rows=rows)
 
     def opinion(self, rows: Array) -> "ChartRows":
         return ChartRows(self, rows)
@@ -146,7 +148,7 @@ class ChartRows:
     chart: Chart
     rows: Array
 
-    def top(self, mask: Matrix, k: int) -> Top:
+    def top(self, mask: Matrix, k: int) -> RankedLists:
         return self.chart.top(self.rows, mask, k)
 
     def at(self, wanted: Matrix) -> Array:

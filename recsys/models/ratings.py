@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from recsys.arrays import (
+from recsys.config.models import Cfbis
+from recsys.data.dataset import Dataset
+from recsys.data.sparse import (
     Array,
-    Dataset,
     Matrix,
     column_counts,
     divide,
@@ -18,8 +19,7 @@ from recsys.arrays import (
     with_values,
 )
 from recsys.errors import ConfigError
-from recsys.models.engine import Engine, row_blocks
-from recsys.settings import Cfbis
+from recsys.kernels.engine import Engine, row_blocks
 
 USER_RIDGE, ARTIST_RIDGE, PASSES = 3, 5, 10
 RATERS_FOR_AUTO = 0.1

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recsys.arrays import Array, Matrix, Top, row_counts, union
+from recsys.data.ranked import RankedLists
+from recsys.data.sparse import Array, Matrix, row_counts, union
+from recsys.kernels.engine import Engine, row_blocks
 from recsys.models import lists
-from recsys.models.engine import Engine, row_blocks
 from recsys.models.holdout import TRIAL_LENGTH, Trial, hide_pairs, hold_out, ndcg, sample_users
 from recsys.models.learning.blend import Blend, fit_blend
 from recsys.models.list_models import LIST_MODELS
@@ -50,15 +51,15 @@ class Lists:
     def names(self) -> list[str]:
         return [source.name for source in self.sources]
 
-    def for_everyone(self, engine: Engine) -> Iterator[tuple[Top, Array, Array]]:
+    def for_everyone(self, engine: Engine) -> Iterator[tuple[RankedLists, Array, Array]]:
         """Blocks of lists, with each row's place in `sources` and its supporting artist or −1."""
         users = np.arange(self.hidden.shape[0], dtype=np.int32)
         return engine.map(self._block, row_blocks(users, max(self.length, 1024)))
 
-    def top(self, rows: Array, mask: Matrix, k: int) -> Top:
+    def top(self, rows: Array, mask: Matrix, k: int) -> RankedLists:
         return self._fill(rows, mask, k)[0]
 
-    def _block(self, rows: Array) -> tuple[Top, Array, Array]:
+    def _block(self, rows: Array) -> tuple[RankedLists, Array, Array]:
         top, sources = self._fill(rows, self.hidden[rows], self.length)
         if not self.support:
             return top, sources, np.full(len(sources), -1, np.int32)
@@ -68,7 +69,7 @@ class Lists:
             self.support.right.strongest(self.support.left(rows), top.block(self.hidden.shape[1])),
         )
 
-    def _fill(self, rows: Array, mask: Matrix, k: int) -> tuple[Top, Array]:
+    def _fill(self, rows: Array, mask: Matrix, k: int) -> tuple[RankedLists, Array]:
         counts = np.zeros(len(rows), np.int64)
         parts, sources = [], [np.zeros(0, np.int32)]
         for place, source in enumerate(self.sources):
@@ -82,9 +83,9 @@ class Lists:
                 mask = union(mask, top.matrix(mask.shape))
                 parts.append(top)
                 sources.append(np.full(len(top.columns), place, np.int32))
-        found = Top.join(parts)
+        found = RankedLists.join(parts)
         order = np.argsort(found.owners(), kind="stable")
-        return Top(rows, counts, found.columns[order], found.scores[order]), np.concatenate(
+        return RankedLists(rows, counts, found.columns[order], found.scores[order]), np.concatenate(
             sources
         )[order]
 
@@ -115,7 +116,7 @@ def choose_lists(bench: Workbench) -> tuple[Lists, Accuracy | None, str]:
     return Lists(sources, bench.taste.hidden, settings.lists.length, support), accuracy, note
 
 
-def popular_artists(bench: Workbench) -> Top:
+def popular_artists(bench: Workbench) -> RankedLists:
     nothing = Matrix((1, bench.data.artists), dtype=np.float32)
     top = lists.popular(bench.taste).top(
         np.zeros(1, np.int32), nothing, bench.settings.lists.length

@@ -10,10 +10,10 @@ import numpy as np
 from scipy.sparse import triu
 from scipy.special import expit
 
-from recsys.arrays import (
+from recsys.data.ranked import RankedLists
+from recsys.data.sparse import (
     Array,
     Matrix,
-    Top,
     divide,
     keep_entries,
     row_counts,
@@ -22,9 +22,9 @@ from recsys.arrays import (
     values_at,
     with_values,
 )
+from recsys.kernels.product import Operand, top_entries
 from recsys.models import links
 from recsys.models.holdout import hide_friendships
-from recsys.models.kernels.product import Factor, top_entries
 from recsys.models.learning.artist_models import popularity
 from recsys.models.learning.panel import Panel, Signal
 from recsys.models.learning.ranker import Learner, gather_examples
@@ -97,7 +97,7 @@ class _Suggester:
     panel: Panel
     learner: Learner | None
 
-    def top(self, rows: Array, mask: Matrix, k: int) -> Top:
+    def top(self, rows: Array, mask: Matrix, k: int) -> RankedLists:
         candidates, features = self.panel.examine(rows, mask)
         scores = features[:, -1]
         if self.learner:
@@ -112,12 +112,12 @@ class _TasteScorer:
     """Proposes by a search that may skip popular artists, and scores by the whole cosine."""
 
     search: SimilarUsers
-    vectors: Factor
+    vectors: Operand
 
     @staticmethod
     def of(bench: Workbench) -> "_TasteScorer":
         search = SimilarUsers(bench.taste, bench.network.allowed)
-        return _TasteScorer(search, Factor(search.vectors))
+        return _TasteScorer(search, Operand(search.vectors))
 
     def opinion(self, rows: Array) -> "_TasteRows":
         return _TasteRows(self, rows)
@@ -128,7 +128,7 @@ class _TasteRows:
     scorer: _TasteScorer
     rows: Array
 
-    def top(self, mask: Matrix, k: int) -> Top:
+    def top(self, mask: Matrix, k: int) -> RankedLists:
         return self.scorer.search.top(self.rows, mask, k)
 
     def at(self, wanted: Matrix) -> Array:
@@ -152,8 +152,8 @@ class _Listed:
 class _ListedRows:
     lists: Matrix
 
-    def top(self, mask: Matrix, k: int) -> Top:
-        return Top.of_matrix(without(self.lists, mask)).first(k)
+    def top(self, mask: Matrix, k: int) -> RankedLists:
+        return RankedLists.of_matrix(without(self.lists, mask)).first(k)
 
     def at(self, wanted: Matrix) -> Array:
         return values_at(self.lists, row_of_entries(wanted), wanted.indices)

@@ -4,9 +4,10 @@ from functools import cached_property
 
 import numpy as np
 
-from recsys.arrays import (
+from recsys.config.models import Cfbis
+from recsys.data.dataset import Dataset
+from recsys.data.sparse import (
     Array,
-    Dataset,
     Matrix,
     column_counts,
     divide,
@@ -21,7 +22,6 @@ from recsys.arrays import (
     with_values,
 )
 from recsys.models.ratings import rating_scale
-from recsys.settings import Cfbis
 
 
 def scale_rows(matrix: Matrix, factors: Array) -> Matrix:

@@ -5,15 +5,16 @@ A run builds one on its snapshot, and evaluation one on each training split.
 
 from functools import cached_property
 
-from recsys.arrays import Dataset, Matrix
+from recsys.config.settings import Settings
+from recsys.data.dataset import Dataset
+from recsys.data.sparse import Matrix
+from recsys.kernels.engine import Engine
 from recsys.models.cfbis import Predictor
-from recsys.models.engine import Engine
 from recsys.models.links import infer_friends
 from recsys.models.neighbors import Neighbors, find_neighbors
 from recsys.models.network import Network
 from recsys.models.ratings import Baseline, Ratings, choose_ratings
 from recsys.models.taste import Taste
-from recsys.settings import Settings
 
 
 class Workbench:

@@ -6,17 +6,17 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from recsys.arrays import values_at
 from recsys.config import Config
+from recsys.data.sparse import values_at
 from recsys.errors import RecsysError
+from recsys.kernels.engine import Engine
 from recsys.machine import thread_count
-from recsys.models.engine import Engine
 from recsys.models.explanation import explain_score
 from recsys.pipeline.kept_models import live_bundle, restore_lists, restore_predictor
-from recsys.storage.bundles import positions_of
-from recsys.storage.database import Rows
-from recsys.storage.lookups import artist_names, find_artist, listed_as, user_names
-from recsys.storage.release_file import reading_live
+from recsys.releases.artifacts import positions_of
+from recsys.releases.lookups import artist_names, find_artist, listed_as, user_names
+from recsys.releases.release_file import reading_live
+from recsys.warehouse.database import Rows
 
 log = logging.getLogger(__name__)
 
@@ -68,7 +68,7 @@ def explain(config: Config, user_id: str, artist: str) -> Rows:
             f"The live lists were computed without {unknown}. Check the id, or run the job again."
         )
     bench, blend = restore_lists(bundle, _engine(config))
-    rank, model = listed or (None, bundle.facts["lead"])
+    rank, model = listed or (None, bundle.metadata["lead"])
     reasons = explain_score(bench, blend, model, int(user), int(column))
     score = sum(reason.contribution for reason in reasons)
     if rank:

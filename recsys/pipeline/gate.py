@@ -4,12 +4,12 @@ import math
 from collections.abc import Iterable, Iterator
 
 from recsys.config import Config
+from recsys.config.operations import Gate
 from recsys.errors import HeldError, RecsysError
-from recsys.settings import Gate
-from recsys.storage.draft import Draft
-from recsys.storage.history import RunRecord
-from recsys.storage.releases import Manifest, kept_ids, load_release
-from recsys.storage.result_tables import RESULT_TABLES
+from recsys.releases.draft import Draft
+from recsys.releases.store import Manifest, kept_ids, load_release
+from recsys.releases.tables import RESULT_TABLES
+from recsys.warehouse.history import RunRecord
 
 WATCHED_INPUTS = ("listens", "plays", "ratings", "trust_edges", "users", "artists")
 NOISE_ERRORS = 3

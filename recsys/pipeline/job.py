@@ -5,23 +5,24 @@ import logging
 from recsys.config import Config
 from recsys.errors import RecsysError
 from recsys.models.ratings import reads_listens
-from recsys.pipeline.building import Progress, Pulled, build_release
+from recsys.pipeline.building import Pulled, build_release
+from recsys.pipeline.computing import Progress
 from recsys.pipeline.memory import check_memory
 from recsys.pipeline.plan import Plan, Request, make_plan
 from recsys.pipeline.recording import Recorder, recording
 from recsys.pipeline.recovery import mark, settle, sole_run
 from recsys.pipeline.stages import ACTIVITY
-from recsys.storage import releases
-from recsys.storage.database import Connection
-from recsys.storage.exports import export_tables
-from recsys.storage.fingerprints import measure_inputs, remember_inputs
-from recsys.storage.forgotten import count_forgotten
-from recsys.storage.history import RunRecord
-from recsys.storage.publishing import promote
-from recsys.storage.releases import Release
-from recsys.storage.rules import RuleRows
-from recsys.storage.snapshot import Snapshot, pull
-from recsys.storage.warehouse import open_warehouse
+from recsys.releases import store
+from recsys.releases.exports import export_tables
+from recsys.releases.publishing import promote
+from recsys.releases.store import Release
+from recsys.warehouse.connection import open_warehouse
+from recsys.warehouse.database import Connection
+from recsys.warehouse.fingerprints import measure_inputs, remember_inputs
+from recsys.warehouse.forgotten import count_forgotten
+from recsys.warehouse.history import RunRecord
+from recsys.warehouse.rules import RuleRows
+from recsys.warehouse.snapshot import Snapshot, pull
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +53,7 @@ def run_job(config: Config, request: Request, progress: Progress | None = None) 
 def plan_job(config: Config, request: Request) -> Plan:
     """What a run would do now."""
     with open_warehouse(config, read_only=True) as db:
-        return _plan(config, request, db, releases.live_release(config))[0]
+        return _plan(config, request, db, store.live_release(config))[0]
 
 
 def _attempt(
@@ -60,8 +61,8 @@ def _attempt(
 ) -> None:
     record = recorder.record
     with recorder.stage("pull") as stage, recorder.warehouse() as db:
-        live, forgotten, rules = releases.live_release(config), count_forgotten(db), RuleRows(db)
-        live_id = releases.live_run_id(config)
+        live, forgotten, rules = store.live_release(config), count_forgotten(db), RuleRows(db)
+        live_id = store.live_run_id(config)
         plan, snapshot = _plan(config, request, db, live)
         record.row_counts = plan.inputs.row_counts
         db.execute("CHECKPOINT")
@@ -74,14 +75,14 @@ def _attempt(
         recorder.unchanged(plan)
         return
 
-    with releases.drafting(config, record.run_id) as folder:
+    with store.drafting(config, record.run_id) as folder:
         draft = build_release(
             config, folder, Pulled(plan, snapshot, rules, live), request.accept, recorder, progress
         )
         with recorder.stage("publish"), recorder.warehouse() as db:
             if count_forgotten(db) != forgotten:
                 raise _StartAgain("A user was forgotten during the run")
-            if releases.live_run_id(config) != live_id:
+            if store.live_run_id(config) != live_id:
                 raise _StartAgain("The live release was rolled back during the run")
             _publish(config, db, draft, record)
     record.end("published")
@@ -107,7 +108,7 @@ def _plan(
 
 def _publish(config: Config, db: Connection, draft: Release, record: RunRecord) -> None:
     mark(config)
-    release = releases.keep_draft(config, draft)
+    release = store.keep_draft(config, draft)
     promote(config, db, release)
     settle(config, db, record.run_id, promote=False)
-    releases.prune(config, release)
+    store.prune(config, release)

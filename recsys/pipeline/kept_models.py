@@ -2,19 +2,20 @@
 
 from typing import Any, NamedTuple
 
-from recsys.arrays import Dataset, Rules
 from recsys.config import Config
+from recsys.config.models import Cfbis
+from recsys.config.settings import Settings
+from recsys.data.dataset import Dataset, Rules
 from recsys.errors import RecsysError
+from recsys.kernels.engine import Engine
 from recsys.models.cfbis import Predictor
-from recsys.models.engine import Engine
 from recsys.models.learning.blend import Blend
 from recsys.models.neighbors import Neighbors
 from recsys.models.ratings import Baseline, Ratings
 from recsys.models.serving import Lists
 from recsys.models.workbench import Workbench
-from recsys.settings import Cfbis, Settings
-from recsys.storage.bundles import BUNDLE_SUFFIX, Bundle
-from recsys.storage.releases import live_release
+from recsys.releases.artifacts import ARTIFACT_SUFFIX, Artifact
+from recsys.releases.store import live_release
 
 
 class Kept(NamedTuple):
@@ -22,14 +23,14 @@ class Kept(NamedTuple):
     facts: dict[str, Any]
 
 
-def live_bundle(config: Config, name: str, stage: str) -> Bundle:
+def live_bundle(config: Config, name: str, stage: str) -> Artifact:
     live = live_release(config)
     if not live:
         raise RecsysError(f"There is no live release in {config.releases}. Run `recsys run`.")
-    path = live.folder / f"{name}{BUNDLE_SUFFIX}"
+    path = live.folder / f"{name}{ARTIFACT_SUFFIX}"
     if not path.exists():
         raise RecsysError(f"The stage {stage} has never run. Run `recsys run --only {stage}`.")
-    return Bundle.load(path)
+    return Artifact.load(path)
 
 
 def keep_predictor(bench: Workbench) -> Kept:
@@ -51,8 +52,8 @@ def keep_predictor(bench: Workbench) -> Kept:
     return Kept(arrays, facts)
 
 
-def restore_predictor(bundle: Bundle) -> Predictor:
-    arrays, facts = bundle.arrays, bundle.facts
+def restore_predictor(bundle: Artifact) -> Predictor:
+    arrays, facts = bundle.arrays, bundle.metadata
     lowest, highest = facts["scale"]
     return Predictor(
         Ratings(arrays["user_ratings"], lowest, highest, facts["from_listens"]),
@@ -85,12 +86,12 @@ def keep_lists(bench: Workbench, lists: Lists) -> Kept:
     return Kept(arrays, {"lead": lead.name, "settings": settings})
 
 
-def restore_lists(bundle: Bundle, engine: Engine) -> tuple[Workbench, Blend | None]:
+def restore_lists(bundle: Artifact, engine: Engine) -> tuple[Workbench, Blend | None]:
     arrays = bundle.arrays
     rules = Rules.none(*arrays["user_listens"].shape)
     rules = Rules(arrays["blocked"], arrays["user_blocked"], rules.opted_out, rules.dismissed)
     data = Dataset(arrays["user_listens"], arrays["user_ratings"], arrays["user_user_trust"], rules)
-    bench = Workbench(data, Settings(**bundle.facts["settings"]), engine)
+    bench = Workbench(data, Settings(**bundle.metadata["settings"]), engine)
     bench.inferred = arrays["user_user_inferred"]
     bench.neighbors = Neighbors(arrays["nearest"], arrays["reverse"])
     learned = {

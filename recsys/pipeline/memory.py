@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 
+from recsys.config.settings import Settings
 from recsys.errors import RecsysError
 from recsys.machine import memory_limit
 from recsys.pipeline.plan import Request
-from recsys.settings import Settings
 
 GIGABYTE = 1 << 30
 

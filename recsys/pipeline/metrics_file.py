@@ -4,9 +4,9 @@ from datetime import UTC, datetime
 from typing import get_args
 
 from recsys.config import Config
-from recsys.storage.files import write_text
-from recsys.storage.history import RunRecord, RunStatus, now
-from recsys.storage.releases import live_stamp
+from recsys.releases.store import live_stamp
+from recsys.warehouse.files import write_text
+from recsys.warehouse.history import RunRecord, RunStatus, now
 
 
 def write_metrics(config: Config, record: RunRecord) -> None:

@@ -3,23 +3,23 @@
 from recsys.config import Config
 from recsys.errors import RecsysError
 from recsys.pipeline.recovery import mark, settle, settled_warehouse
-from recsys.storage import releases
-from recsys.storage.exports import rewrite_exports
-from recsys.storage.forgotten import remember_forgotten
-from recsys.storage.publishing import promote
-from recsys.storage.rules import Rule, is_known
-from recsys.storage.warehouse import open_warehouse
+from recsys.releases import store
+from recsys.releases.exports import rewrite_exports
+from recsys.releases.publishing import promote
+from recsys.warehouse.connection import open_warehouse
+from recsys.warehouse.forgotten import remember_forgotten
+from recsys.warehouse.rules import Rule, is_known
 
 
 def rollback(config: Config, run_id: int | None = None) -> int:
     """Make a kept release live again: by default, the one before the live one."""
     with settled_warehouse(config) as db:
-        kept, live = releases.kept_ids(config), releases.live_release(config)
+        kept, live = store.kept_ids(config), store.live_release(config)
         if run_id is None:
             earlier = [n for n in kept if not live or n < live.run_id]
             previous = live.manifest.previous_run_id if live else None
             run_id = previous if previous in kept else max(earlier, default=None)
-        release = releases.load_release(config, run_id)
+        release = store.load_release(config, run_id)
         if not release:
             wanted = "no earlier release" if run_id is None else f"no release {run_id}"
             raise RecsysError(

@@ -8,12 +8,12 @@ from functools import cache
 from typing import Any, Literal
 
 from recsys.bundled_files import PACKAGE, ROOT
+from recsys.config.settings import Settings
 from recsys.errors import RecsysError
 from recsys.pipeline.stages import STAGES, Stage
-from recsys.settings import Settings
-from recsys.storage.database import Rows
-from recsys.storage.fingerprints import Inputs
-from recsys.storage.releases import Manifest
+from recsys.releases.store import Manifest
+from recsys.warehouse.database import Rows
+from recsys.warehouse.fingerprints import Inputs
 
 Basis = dict[str, Any]
 """All that a stage's tables depend on: checksums of inputs and code, and values of settings."""

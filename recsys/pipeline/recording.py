@@ -13,10 +13,11 @@ from recsys.machine import peak_memory
 from recsys.pipeline.metrics_file import write_metrics
 from recsys.pipeline.plan import Plan
 from recsys.pipeline.recovery import settled_warehouse
-from recsys.storage import history, releases
-from recsys.storage.database import Connection
-from recsys.storage.history import RunRecord, RunStatus, StageRecord
-from recsys.storage.warehouse import open_warehouse
+from recsys.releases import store
+from recsys.warehouse import history
+from recsys.warehouse.connection import open_warehouse
+from recsys.warehouse.database import Connection
+from recsys.warehouse.history import RunRecord, RunStatus, StageRecord
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +53,7 @@ class Recorder:
 
     def close(self, error: BaseException | None) -> None:
         record, config = self.record, self.config
-        if error and releases.live_run_id(config) == record.run_id:
+        if error and store.live_run_id(config) == record.run_id:
             # Not the message itself: an export's may quote a user's id, which must stay erasable.
             step = record.stages[-1].stage
             record.stages[-1].status = "failed"
@@ -60,7 +61,7 @@ class Recorder:
                 "published", f"The release is live, but its {step} step failed; see the log."
             )
         elif error:
-            releases.discard(config, record.run_id)
+            store.discard(config, record.run_id)
             interrupted = is_interrupt(error) or isinstance(error, SystemExit)
             status: RunStatus = (
                 "held"
@@ -91,7 +92,7 @@ def recording(config: Config) -> Iterator[Recorder]:
         brief = config.changed({"storage.lock_wait_seconds": 1})
         with suppress(BusyError), open_warehouse(brief, read_only=True) as db:
             used.append(history.highest_run_id(db))
-    used += [*releases.kept_ids(config), releases.live_run_id(config) or 0]
+    used += [*store.kept_ids(config), store.live_run_id(config) or 0]
     recorder = Recorder(config, max(used) + 1)
     try:
         yield recorder

@@ -13,11 +13,12 @@ import duckdb
 
 from recsys.config import Config
 from recsys.errors import BusyError, RecsysError
-from recsys.storage import history, releases
-from recsys.storage.database import Connection
-from recsys.storage.files import try_lock, write_text
-from recsys.storage.fingerprints import remember_inputs, remembered_inputs
-from recsys.storage.warehouse import open_warehouse
+from recsys.releases import store
+from recsys.warehouse import history
+from recsys.warehouse.connection import open_warehouse
+from recsys.warehouse.database import Connection
+from recsys.warehouse.files import try_lock, write_text
+from recsys.warehouse.fingerprints import remember_inputs, remembered_inputs
 
 log = logging.getLogger(__name__)
 
@@ -66,7 +67,7 @@ def settle(
     erasing = _mark(config, erasure=True).exists()
     alone = own_run is None and not run_in_progress(config)
     _close_dead_runs(config, db, own_run, alone)
-    releases.sweep(config, spare="" if alone else str(own_run or "*"))
+    store.sweep(config, spare="" if alone else str(own_run or "*"))
     if erasing or _mark(config).exists():
         from recsys.pipeline.republish import republish
 
@@ -94,10 +95,10 @@ def _close_dead_runs(config: Config, db: Connection, own_run: int | None, alone:
     for record in records:
         dead = alone or (own_run is not None and record.run_id != own_run)
         if record.status == "running" and dead:
-            if releases.live_run_id(config) == record.run_id:
+            if store.live_run_id(config) == record.run_id:
                 record.end("published")
             else:
-                releases.discard(config, record.run_id)
+                store.discard(config, record.run_id)
                 record.end("interrupted", "The process died before it could publish.")
             log.warning("Run %d died; it is recorded as %s.", record.run_id, record.status)
             history.save(config, record)

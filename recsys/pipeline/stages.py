@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from recsys.arrays import Array, Matrix, Top, row_counts
+from recsys.data.ranked import RankedLists
+from recsys.data.sparse import Array, Matrix, row_counts
 from recsys.models.list_models import LIST_MODELS
 from recsys.models.neighbors import Neighbors, similarity_name
 from recsys.models.ranking import Ranker, rank_blocks
@@ -17,7 +18,8 @@ from recsys.models.serving import choose_lists, popular_artists
 from recsys.models.suggestions import suggester
 from recsys.models.workbench import Workbench
 from recsys.pipeline.kept_models import Kept, keep_lists
-from recsys.storage.draft import Block, Coded, Draft
+from recsys.releases.draft import Block, Coded, Draft
+from recsys.releases.tables import ResultTable
 
 
 @dataclass
@@ -37,7 +39,7 @@ class Build:
 
 
 def friends(build: Build) -> str:
-    build.draft.write("inferred_trust_edges", [Top.of_matrix(build.bench.inferred)])
+    build.draft.write("inferred_trust_edges", [RankedLists.of_matrix(build.bench.inferred)])
     return (
         f"{build.bench.settings.friends.index} on {build.bench.network.friendships:,} friendships"
     )
@@ -45,8 +47,8 @@ def friends(build: Build) -> str:
 
 def neighbors(build: Build) -> str:
     bench = build.bench
-    build.draft.write("artist_neighbors", Top.blocks_of(bench.neighbors.nearest))
-    build.draft.write("artist_reverse_neighbors", Top.blocks_of(bench.neighbors.reverse))
+    build.draft.write("artist_neighbors", RankedLists.blocks_of(bench.neighbors.nearest))
+    build.draft.write("artist_reverse_neighbors", RankedLists.blocks_of(bench.neighbors.reverse))
     source = "listens" if bench.ratings.from_listens else "ratings"
     return f"{similarity_name(bench.ratings, bench.settings.cfbis)} similarity on {source}"
 
@@ -106,7 +108,7 @@ def _reuse_neighbors(build: Build) -> None:
 @dataclass(frozen=True)
 class Stage:
     compute: Callable[[Build], str | None]
-    tables: tuple[str, ...]
+    tables: tuple[ResultTable, ...]
     inputs: tuple[str, ...]
     """The warehouse inputs that it reads; `cfbis_input` is whichever of them CFBIS takes."""
     settings: tuple[str, ...]
@@ -133,35 +135,40 @@ SIMILARITY = (
 STAGES = [
     Stage(
         friends,
-        tables=("inferred_trust_edges",),
+        tables=(
+            ResultTable("inferred_trust_edges", "user_id", "friend_id", "score", ranked=False),
+        ),
         inputs=("trust_edges", "blocked_friends"),
         settings=("friends",),
         reuse=_reuse_friends,
     ),
     Stage(
         neighbors,
-        tables=("artist_neighbors", "artist_reverse_neighbors"),
+        tables=(
+            ResultTable("artist_neighbors", "artist_id", "neighbor_id", "similarity"),
+            ResultTable("artist_reverse_neighbors", "artist_id", "neighbor_id", "similarity"),
+        ),
         inputs=("cfbis_input", "blocked_artists"),
         settings=SIMILARITY,
         reuse=_reuse_neighbors,
     ),
     Stage(
         predictions,
-        tables=("predicted_ratings",),
+        tables=(ResultTable("predicted_ratings", "user_id", "artist_id", "rating"),),
         inputs=(*ACTIVITY, "blocked_artists"),
         settings=("cfbis", "lists.length"),
         after=("neighbors",),
     ),
     Stage(
         feltpn,
-        tables=("feltpn_recommendations",),
+        tables=(ResultTable("feltpn_recommendations", "user_id", "artist_id", "score"),),
         inputs=(*ACTIVITY, "trust_edges", "blocked_artists"),
         settings=("friends.mutual_only", "cfbis.scale", "lists.length"),
         after=("friends",),
     ),
     Stage(
         suggestions,
-        tables=("friend_suggestions",),
+        tables=(ResultTable("friend_suggestions", "user_id", "friend_id", "score"),),
         inputs=(*ACTIVITY, "trust_edges", "blocked_friends"),
         settings=(
             "suggestions",
@@ -173,9 +180,19 @@ STAGES = [
     ),
     Stage(
         recommendations,
-        tables=("recommendations", "popular_artists"),
+        tables=(
+            ResultTable(
+                "recommendations",
+                "user_id",
+                "artist_id",
+                "score",
+                details=("source", "because_artist_id"),
+            ),
+            ResultTable("popular_artists", None, "artist_id", "listeners", score_type="INTEGER"),
+        ),
         inputs=(*ACTIVITY, "trust_edges", "users", "artists", "blocked_artists"),
         settings=("lists", "friends", "cfbis.scale", "gate.beat_popular"),
         after=("friends", "neighbors"),
     ),
 ]
+RESULT_TABLES = {table.name: table for stage in STAGES for table in stage.tables}

@@ -5,11 +5,12 @@ from dataclasses import replace
 import numpy as np
 from scipy.sparse import csr_array
 
-from recsys.arrays import Dataset, Rules, Top
 from recsys.config import override
-from recsys.models.engine import Engine
+from recsys.config.settings import Settings
+from recsys.data.dataset import Dataset, Rules
+from recsys.data.ranked import RankedLists
+from recsys.kernels.engine import Engine
 from recsys.models.workbench import Workbench
-from recsys.settings import Settings
 
 
 def sparse(dense):
@@ -72,7 +73,7 @@ def lists_of(top):
 def top_of(scores, length=None):
     """The positive entries of each dense row, ranked."""
     lists = [np.argsort(-row, kind="stable")[: (row > 0).sum()][:length] for row in scores]
-    return Top(
+    return RankedLists(
         np.arange(len(scores)),
         np.array([len(each) for each in lists]),
         np.concatenate(lists),

@@ -7,12 +7,12 @@ from datetime import datetime
 import duckdb
 import pytest
 
+from recsys.data.synthetic import Shape
 from recsys.errors import ConfigError, InputError
 from recsys.evaluation.links import GLOBAL_INDICES, LINK_MODELS
 from recsys.evaluation.options import Options
 from recsys.evaluation.scoring import evaluate
-from recsys.storage.sample_data import load_sample
-from recsys.synthetic import Shape
+from recsys.warehouse.sample_data import load_sample
 from tests.project import Project
 
 LIST_METRICS = "precision recall ndcg inter_diversity intra_diversity popularity coverage"

@@ -7,7 +7,7 @@ import pytest
 from sklearn import metrics as reference
 from sklearn.metrics.pairwise import cosine_similarity
 
-from recsys.arrays import row_of_entries
+from recsys.data.sparse import row_of_entries
 from recsys.evaluation import intra_diversity, metrics
 from recsys.evaluation.estimates import Case
 from recsys.evaluation.links import evaluate_links
@@ -15,7 +15,7 @@ from recsys.evaluation.lists import evaluate_lists, make_lists
 from recsys.evaluation.options import Options
 from recsys.evaluation.ratings import evaluate_ratings, evaluate_variants
 from recsys.evaluation.splits import repeated, split_links, split_lists, split_ratings
-from recsys.models.engine import Engine
+from recsys.kernels.engine import Engine
 from tests.evaluation.datasets import bench, lists_of, random_data, sparse, top_of, with_rules
 
 DATA = with_rules(random_data(users=90, artists=70, density=0.2, clans=3))

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from benchmarks.reproduce import LASTFM, MOVIELENS, PAPER_CFBIS, load
-from recsys.arrays import row_counts, row_of_entries
 from recsys.config import override
+from recsys.config.settings import Settings
+from recsys.data.sparse import row_counts, row_of_entries
 from recsys.evaluation.options import Options
 from recsys.evaluation.scoring import evaluate_data, workbench
 from recsys.evaluation.splits import repeated, split_ratings
-from recsys.settings import Settings
 
 LINKS = {  # AUC, recall
     "cn": (0.800, 0.175),

@@ -7,10 +7,10 @@ from datetime import datetime, timedelta
 import pytest
 from playwright.sync_api import sync_playwright
 
+from recsys.data.synthetic import Shape
 from recsys.errors import InputError
 from recsys.evaluation.report.page import write_report
-from recsys.storage.sample_data import load_sample
-from recsys.synthetic import Shape
+from recsys.warehouse.sample_data import load_sample
 from tests.project import Project
 
 MARKUP = "</svg><img src=x onerror=\"document.title='ran'\">{{ 7 * 7 }}$\\x$"

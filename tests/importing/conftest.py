@@ -4,7 +4,7 @@ import pytest
 
 from recsys.config import load_config
 from recsys.errors import InputError
-from recsys.storage.importing import ImportOptions, import_files
+from recsys.importing import ImportOptions, import_files
 from tests.project import Project
 
 

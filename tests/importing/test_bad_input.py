@@ -5,7 +5,7 @@ import gzip
 
 import pytest
 
-from recsys.storage.importing import limits
+from recsys.importing import limits
 from tests.importing.files import parquet, workbook, zipped
 
 HEADER = "user_id,artist_id,play_count,note\n"

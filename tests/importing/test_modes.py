@@ -4,7 +4,7 @@ from datetime import datetime
 
 import duckdb
 
-from recsys.storage.forgotten import remember_forgotten
+from recsys.warehouse.forgotten import remember_forgotten
 
 HEADER = "user_id,artist_id,play_count\n"
 FIRST, SECOND = HEADER + "u,a,5\nu,b,1\nu,b,2\n", HEADER + "u,a,2\nv,a,9\n"

@@ -11,7 +11,7 @@ import pytest
 import sqlalchemy as sa
 
 from recsys.errors import InputError
-from recsys.storage.importing import ImportOptions, databases, import_frame, import_query
+from recsys.importing import ImportOptions, databases, import_frame, import_query
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ import random
 import pandas as pd
 import pytest
 
-from recsys.storage.importing import import_frame
+from recsys.importing import import_frame
 from tests.importing.files import parquet, workbook
 
 AWKWARD = ["7", "007", str(2**64 + 1), "NA", "null", "1e3", "[unknown]", "+44", "=SUM(A1)", "<b>"]

@@ -5,7 +5,7 @@ from datetime import datetime
 
 import pytest
 
-from recsys.storage.importing import import_files, read_pairs
+from recsys.importing import import_files, read_pairs
 from tests.importing.files import parquet, workbook, zipped
 
 CLEAN = "user_id,artist_id,rating\n007,Björk,3.5\n7,b,0\n"

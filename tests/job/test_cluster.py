@@ -63,7 +63,7 @@ def test_a_local_cluster_starts_when_there_is_no_address(service):
 
 
 def test_an_unreachable_scheduler_publishes_nothing(service, monkeypatch):
-    monkeypatch.setattr("recsys.pipeline.cluster.CONNECT_SECONDS", 1)
+    monkeypatch.setattr("recsys.pipeline.engines.CONNECT_SECONDS", 1)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"

@@ -3,11 +3,12 @@
 import numpy as np
 import pytest
 
-from recsys.arrays import Dataset, Rules, Top
-from recsys.models.engine import Engine
+from recsys.config.settings import Settings
+from recsys.data.dataset import Dataset, Rules
+from recsys.data.ranked import RankedLists
+from recsys.kernels.engine import Engine
 from recsys.models.ranking import rank_all
 from recsys.models.workbench import Workbench
-from recsys.settings import Settings
 from tests.models.dense import assert_ranks_like, random_entries, sparse
 
 USERS, ARTISTS = 40, 30
@@ -61,9 +62,11 @@ def test_neighbor_tables(seed, similarity):
     eligible = (scores > 1e-9) & (common >= 2) & ~np.eye(ARTISTS, dtype=bool)
 
     neighbors = bench_on(ratings, similarity=similarity, k=3, reverse_k=6).neighbors
-    assert_ranks_like(Top.of_matrix(neighbors.nearest), scores, eligible, 3, 1e-4)
+    assert_ranks_like(RankedLists.of_matrix(neighbors.nearest), scores, eligible, 3, 1e-4)
     six_nearest = bench_on(ratings, similarity=similarity, k=6).neighbors.nearest.toarray()
-    assert_ranks_like(Top.of_matrix(neighbors.reverse), scores, six_nearest.T > 0, ARTISTS, 1e-4)
+    assert_ranks_like(
+        RankedLists.of_matrix(neighbors.reverse), scores, six_nearest.T > 0, ARTISTS, 1e-4
+    )
 
 
 @pytest.mark.parametrize("seed", range(3))

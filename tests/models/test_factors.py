@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from recsys.arrays import from_pairs, row_of_entries
+from recsys.data.sparse import from_pairs, row_of_entries
 from recsys.models.learning.artist_models import Factors, FactorScorer
 
 COMMUNITIES, USERS, ARTISTS, STRAYS = 3, 900, 900, 20

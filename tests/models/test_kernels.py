@@ -3,10 +3,11 @@
 import numpy as np
 import pytest
 
-from recsys.arrays import Top, from_pairs
-from recsys.models.kernels.product import Factor, top_dense, top_entries
-from recsys.models.kernels.similarity import Cosines
-from recsys.models.kernels.walk import Walk
+from recsys.data.ranked import RankedLists
+from recsys.data.sparse import from_pairs
+from recsys.kernels.product import Operand, top_dense, top_entries
+from recsys.kernels.similarity import Cosines
+from recsys.kernels.walk import Walk
 from tests.models.dense import assert_ranks_like, expected_lists, lists_of, random_entries, sparse
 
 
@@ -27,7 +28,7 @@ def test_product(random):
     product, k, factor = (
         np.nan_to_num(left) @ np.nan_to_num(right),
         any_k(random),
-        Factor(sparse(right)),
+        Operand(sparse(right)),
     )
 
     top = factor.top(sparse(left), sparse(mask), k)
@@ -45,7 +46,7 @@ def test_row_dot_products(random):
     matrix = random_entries(random, (25, 60))
     rows, wanted = random.integers(0, 25, 10), random_entries(random, (10, 25))
     dense = np.nan_to_num(matrix)
-    found = Factor(sparse(matrix)).dots(rows, sparse(wanted))
+    found = Operand(sparse(matrix)).dots(rows, sparse(wanted))
     np.testing.assert_array_equal(found, (dense[rows] @ dense.T)[~np.isnan(wanted)])
 
 
@@ -111,5 +112,5 @@ def test_cosines(random, common_norms):
 
 def test_nothing_to_rank():
     empty = sparse(np.zeros((0, 0)))
-    assert Factor(empty).top(empty, empty, 5).columns.size == 0
-    assert Top.join([]).ranks().size == 0
+    assert Operand(empty).top(empty, empty, 5).columns.size == 0
+    assert RankedLists.join([]).ranks().size == 0

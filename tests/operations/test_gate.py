@@ -7,7 +7,7 @@ import pytest
 
 from recsys import RecsysError
 from recsys.errors import HeldError
-from recsys.storage.draft import Draft
+from recsys.releases.draft import Draft
 
 
 def edges(project):

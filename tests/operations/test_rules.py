@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from recsys import RecsysError
-from recsys.storage.bundles import Bundle
-from recsys.storage.result_tables import PUBLISHED_TABLES, RESULT_TABLES
+from recsys.releases.artifacts import Artifact
+from recsys.releases.tables import PUBLISHED_TABLES, RESULT_TABLES
 
 SECRET = "secret-7f3a9c"
 
@@ -166,7 +166,7 @@ def test_forget(project):
 
     check_gone()
     assert project.lists() == others
-    kept = Bundle.load(project.config.releases / "1/lists.arrow")
+    kept = Artifact.load(project.config.releases / "1/lists.arrow")
     gone = kept.user_ids.to_pylist().index(None)
     assert (
         kept.arrays["user_listens"][[gone]].nnz

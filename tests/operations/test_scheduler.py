@@ -12,10 +12,10 @@ from itertools import islice
 import psutil
 import pytest
 
-from recsys.pipeline.cron import fire_times
-from recsys.pipeline.scheduler import CronTrigger, missed_a_run
-from recsys.pipeline.status import read_status
-from recsys.settings import Schedule
+from recsys.config.operations import Schedule
+from recsys.operations.cron import fire_times
+from recsys.operations.scheduler import CronTrigger, missed_a_run
+from recsys.operations.status import read_status
 from tests.project import COMMAND
 
 

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from recsys.arrays import Top
+from recsys.data.ranked import RankedLists
 from recsys.evaluation.report.parts import Example, Line, Section
 from recsys.evaluation.splits import Split
-from recsys.storage.snapshot import Snapshot
+from recsys.warehouse.snapshot import Snapshot
 
 SHOWN = 10
 
@@ -22,7 +22,7 @@ class Examples:
         self.count, self.random = count, np.random.default_rng(seed)
         self.kept: list[Example] = []
 
-    def keep(self, model: str, split: Split, top: Top) -> None:
+    def keep(self, model: str, split: Split, top: RankedLists) -> None:
         if model == self.model and not self.kept:
             lists = top.first(SHOWN).matrix(split.held.shape)
             for user in self.random.permutation(top.rows[top.counts > 0])[: self.count]:

@@ -17,10 +17,10 @@ from recsys.evaluation.report.examples import Examples
 from recsys.evaluation.report.parts import Section
 from recsys.evaluation.scoring import pull_for, workbench
 from recsys.evaluation.splits import TooLittleData
-from recsys.storage.files import replacing, share_results
-from recsys.storage.report_queries import recent_runs, recent_stages, user_names
-from recsys.storage.warehouse import open_warehouse
 from recsys.text import printable
+from recsys.warehouse.connection import open_warehouse
+from recsys.warehouse.files import replacing, share_results
+from recsys.warehouse.report_queries import recent_runs, recent_stages, user_names
 
 log = logging.getLogger(__name__)
 

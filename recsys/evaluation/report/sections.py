@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from recsys.arrays import Top, column_counts, ones, row_counts
+from recsys.data.ranked import RankedLists
+from recsys.data.sparse import column_counts, ones, row_counts
 from recsys.evaluation import plots
 from recsys.evaluation.estimates import with_margins
 from recsys.evaluation.links import evaluate_links, too_large_for_global
@@ -62,7 +63,7 @@ def lists_section(
     whole: Workbench,
     options: Options,
     times: Times | None,
-    on_lists: Callable[[str, Split, Top], None],
+    on_lists: Callable[[str, Split, RankedLists], None],
 ) -> Section:
     options = replace(options, lengths=LENGTHS, by=("friends", "listens"))
     table = evaluate_lists(whole, options, times, on_lists).table()

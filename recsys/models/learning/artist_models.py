@@ -9,10 +9,11 @@ import scipy.linalg
 from scipy.sparse import eye_array
 from scipy.sparse.linalg import svds
 
-from recsys.arrays import Array, Matrix, Top, column_counts, from_counts, row_of_entries
-from recsys.models.engine import Engine, row_blocks
-from recsys.models.kernels.product import Factor, top_dense, top_entries
-from recsys.models.kernels.similarity import Cosines
+from recsys.data.ranked import RankedLists
+from recsys.data.sparse import Array, Matrix, column_counts, from_counts, row_of_entries
+from recsys.kernels.engine import Engine, row_blocks
+from recsys.kernels.product import Operand, top_dense, top_entries
+from recsys.kernels.similarity import Cosines
 from recsys.models.neighbors import most_similar
 from recsys.models.ranking import Product, rank_all
 from recsys.models.taste import rows_summing_to_one, scale_columns, scale_rows
@@ -74,7 +75,7 @@ class Ease:
             scale_rows(weights, self.popularity**-EASE_DISCOUNT),
             self.popularity ** (EASE_DISCOUNT / 2),
         )
-        top = Top.of_matrix(weights)
+        top = RankedLists.of_matrix(weights)
         return top._replace(rows=self.head, columns=self.head[top.columns]).matrix(
             (self.artists, self.artists)
         )
@@ -174,7 +175,7 @@ class FactorRows:
     scores: Array
     """Users × head artists."""
 
-    def top(self, mask: Matrix, k: int) -> Top:
+    def top(self, mask: Matrix, k: int) -> RankedLists:
         head, scores = self.scorer.factors.head, self.scores
         hidden = mask[:, head]
         where = row_of_entries(hidden), hidden.indices
@@ -212,14 +213,14 @@ def walk_links(likes: Matrix, engine: Engine) -> Matrix:
     back = scale_columns(rows_summing_to_one(likes), popularity(likes) ** -WALK_DISCOUNT)
     itself, rows = eye_array(artists, format="csr"), np.arange(artists, dtype=np.int32)
     return rank_all(
-        Product(there.__getitem__, Factor(back)), rows, itself, WALK_LINKS, engine
+        Product(there.__getitem__, Operand(back)), rows, itself, WALK_LINKS, engine
     ).matrix(itself.shape)
 
 
 def top_entries_in_blocks(matrix: Matrix, k: int, engine: Engine) -> Matrix:
     blocks = row_blocks(np.arange(matrix.shape[0]))
     tops = engine.local().map(lambda rows: top_entries(matrix[rows], k)._replace(rows=rows), blocks)
-    return Top.join(tops).matrix(matrix.shape)
+    return RankedLists.join(tops).matrix(matrix.shape)
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from recsys.arrays import Array, Matrix, Top, from_pairs, row_counts, with_values
+from recsys.data.ranked import RankedLists
+from recsys.data.sparse import Array, Matrix, from_pairs, row_counts, with_values
+from recsys.kernels.engine import Engine
+from recsys.kernels.product import Operand, top_entries
 from recsys.models import lists
-from recsys.models.engine import Engine
 from recsys.models.holdout import (
     TRIAL_LENGTH,
     Trial,
@@ -22,7 +24,6 @@ from recsys.models.holdout import (
     sample_users,
     share_of_rows,
 )
-from recsys.models.kernels.product import Factor, top_entries
 from recsys.models.learning.artist_models import (
     ArtistModels,
     Ease,
@@ -80,7 +81,7 @@ class Blend:
     def to_arrays(self) -> dict[str, Any]:
         return self.models.to_arrays() | self.learner.arrays
 
-    def top(self, rows: Array, mask: Matrix, k: int) -> Top:
+    def top(self, rows: Array, mask: Matrix, k: int) -> RankedLists:
         candidates, features = self.panel.examine(rows, mask)
         scores = self.learner.score(features) - self.penalties[candidates.indices]
         return top_entries(with_values(candidates, scores), k)._replace(rows=rows)
@@ -99,7 +100,7 @@ class Blend:
     def support(self, bench: Workbench) -> Product:
         """From a user's own artists to others, by the signals that link artists directly."""
         links = self.models.ease + self.models.neighbors * np.float32(0.05)
-        return Product(bench.taste.likes.__getitem__, Factor(links))
+        return Product(bench.taste.likes.__getitem__, Operand(links))
 
 
 class Fold(NamedTuple):
@@ -111,7 +112,7 @@ class Exam(NamedTuple):
     """One hold-out's candidates for the users who teach nothing."""
 
     blocks: list[Examples]
-    popular: Top
+    popular: RankedLists
     held: Matrix
 
     def marks(self, learner: Learner) -> Trial:
@@ -120,7 +121,7 @@ class Exam(NamedTuple):
             scores = with_values(block.candidates, learner.score(block.features))
             tops.append(top_entries(scores, TRIAL_LENGTH)._replace(rows=block.rows))
         return Trial(
-            *(ndcg(top, self.held, TRIAL_LENGTH) for top in (Top.join(tops), self.popular))
+            *(ndcg(top, self.held, TRIAL_LENGTH) for top in (RankedLists.join(tops), self.popular))
         )
 
 
@@ -178,7 +179,7 @@ def _choose(fold: Fold, users: Array) -> tuple[float, ArtistModels]:
 
     def try_ridge(step: int) -> tuple[float, Matrix]:
         links = ease.links(FIRST_RIDGE * RIDGE_STEP**step)
-        top = Product(likes.__getitem__, Factor(links)).top(users, mask, CHOOSING_LENGTH)
+        top = Product(likes.__getitem__, Operand(links)).top(users, mask, CHOOSING_LENGTH)
         return float(ndcg(top, fold.held, CHOOSING_LENGTH).mean()), links
 
     ease, factors = engine.together(

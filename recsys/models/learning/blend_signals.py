@@ -5,16 +5,16 @@ from functools import partial
 
 import numpy as np
 
-from recsys.arrays import Array, Matrix, divide, from_pairs, row_counts, row_sums, with_values
+from recsys.config.models import Friends
+from recsys.data.sparse import Array, Matrix, divide, from_pairs, row_counts, row_sums, with_values
+from recsys.kernels.product import Operand
 from recsys.models import links, lists
-from recsys.models.kernels.product import Factor
 from recsys.models.learning.artist_models import ArtistModels, FactorScorer, popularity
 from recsys.models.learning.panel import Panel, Signal
 from recsys.models.learning.user_regression import MOST_USERS, user_links
 from recsys.models.ranking import Product, Ranker, only_columns
 from recsys.models.taste import rows_summing_to_one
 from recsys.models.workbench import Workbench
-from recsys.settings import Friends
 
 CIRCLE, CIRCLE_STEPS = 40, 2
 """How many users nearby in the network lend their likes, and how far the walk to them goes."""
@@ -23,11 +23,11 @@ CIRCLE, CIRCLE_STEPS = 40, 2
 def blend_panel(bench: Workbench, models: ArtistModels) -> Panel:
     taste, network = bench.taste, bench.network
     likes, allowed = taste.likes, taste.allowed
-    their_likes = Factor(only_columns(likes, allowed))
+    their_likes = Operand(only_columns(likes, allowed))
     friends = rows_summing_to_one(network.graph)
 
     def via_artists(links: Matrix) -> Product:
-        return Product(likes.__getitem__, Factor(only_columns(links, allowed)))
+        return Product(likes.__getitem__, Operand(only_columns(links, allowed)))
 
     # No one rank suits all data: the sparser it is, the fewer factors hold more than noise.
     factors = FactorScorer.of(likes, models.factors, allowed)

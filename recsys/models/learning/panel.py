@@ -6,10 +6,10 @@ from typing import ClassVar, Literal, Protocol
 
 import numpy as np
 
-from recsys.arrays import (
+from recsys.data.ranked import RankedLists
+from recsys.data.sparse import (
     Array,
     Matrix,
-    Top,
     divide,
     from_counts,
     per_entry,
@@ -24,7 +24,7 @@ Through = Literal["artist", "friend", "listeners", "none"]
 class Opinion(Protocol):
     """One signal's scores for one block of rows."""
 
-    def top(self, mask: Matrix, k: int) -> Top: ...
+    def top(self, mask: Matrix, k: int) -> RankedLists: ...
 
     def at(self, wanted: Matrix) -> Array: ...
 

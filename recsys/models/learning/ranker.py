@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from recsys.arrays import Array, Matrix, divide, row_of_entries, values_at
-from recsys.models.engine import Engine, row_blocks
+from recsys.data.sparse import Array, Matrix, divide, row_of_entries, values_at
+from recsys.kernels.engine import Engine, row_blocks
 from recsys.models.learning.panel import Panel
 
 ROUNDS, BINS = 100, 64

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from recsys.arrays import Array, Matrix, Top, column_counts, row_counts
-from recsys.models.kernels.product import Factor
+from recsys.data.ranked import RankedLists
+from recsys.data.sparse import Array, Matrix, column_counts, row_counts
+from recsys.kernels.product import Operand
 from recsys.models.ranking import only_columns
 from recsys.models.taste import Taste
 
@@ -20,7 +21,7 @@ class SimilarUsers:
         searched = np.empty(len(fans), np.bool_)
         searched[order] = np.cumsum(fans[order] ** 2.0) <= budget
         by_artist = only_columns(self.vectors, searched).T.tocsr()
-        self.by_artist = Factor(only_columns(by_artist, allowed))
+        self.by_artist = Operand(only_columns(by_artist, allowed))
 
-    def top(self, rows: Array, mask: Matrix, k: int) -> Top:
+    def top(self, rows: Array, mask: Matrix, k: int) -> RankedLists:
         return self.by_artist.top(self.vectors[rows], mask, k)._replace(rows=rows)

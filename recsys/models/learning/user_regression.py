@@ -6,7 +6,7 @@ Unlike EASE it reaches every artist. It is dense in users, so only a small servi
 import numpy as np
 from scipy.sparse import eye_array
 
-from recsys.arrays import Matrix
+from recsys.data.sparse import Matrix
 from recsys.models.learning.artist_models import EASE_DISCOUNT, popularity, regression_weights
 from recsys.models.taste import scale_columns, unit_rows
 

@@ -1,0 +1,22 @@
+"""The Python API, which the command line also calls.
+
+Its modules import heavy libraries inside their methods, so that a look-up starts quickly.
+"""
+
+from recsys.api.connections import Connections
+from recsys.api.evaluation import Evaluation
+from recsys.api.inputs import Inputs
+from recsys.api.lookups import Lookups
+from recsys.api.operations import Operations
+
+
+class Recommender(Inputs, Connections, Operations, Lookups, Evaluation):
+    """One project: its config file, warehouse and releases. It holds no file open between calls.
+
+    >>> recommender = Recommender.init("music/config.toml")
+    >>> recommender.import_frame("listens", listens)
+    >>> recommender.run()
+    >>> recommender.recommend("42")
+
+    Every expected failure is a `RecsysError`. Progress goes to the logger named `recsys`.
+    """

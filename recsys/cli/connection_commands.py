@@ -1,0 +1,5 @@
+"""Commands that exchange data with other systems."""
+
+import click
+
+COMMANDS: list[click.Command] = []

@@ -1,0 +1,77 @@
+"""Settings of what the job computes."""
+
+from typing import Literal
+
+from pydantic import Field, field_validator
+
+from recsys.config.section import Amount, Count, Length, Section, Share
+
+LinkIndex = Literal[
+    "cn", "jaccard", "salton", "lhn", "hpi", "hdi", "sorensen", "pa",
+    "aa", "ra", "lp", "lrw", "srw", "katz", "mfi", "rwr",
+]  # fmt: skip
+ListModelName = Literal["blend", "feltpn", "ltpn", "cf", "nbi", "neighbors", "friends", "popular"]
+Similarity = Literal["auto", "baseline", "cosine", "adjusted_cosine", "pearson"]
+
+
+class Friends(Section):
+    index: LinkIndex = Field("srw", description="Link index that scores possible friends.")
+    steps: int = Field(3, ge=2, le=20, description="Length of the walk of srw and lrw.")
+    below: Count = Field(10, description="Users with fewer declared friends than this gain some.")
+    add: int = Field(1, ge=0, le=1000, description="Friends inferred for each such user.")
+    mutual_only: bool = Field(False, description="Count only friendships declared by both users.")
+    lp_epsilon: Share = Field(0.001, description="Weight of three-step paths in lp.")
+    katz_beta: float = Field(
+        0.001, gt=0, lt=1, description="Decay per step of katz; below 1 / the largest eigenvalue."
+    )
+    rwr_continue: float = Field(
+        0.9, gt=0, le=0.99, description="Chance that the walker of rwr goes on instead of home."
+    )
+    global_max_users: Count = Field(
+        20_000, description="katz, mfi and rwr refuse a network with more connected users."
+    )
+
+
+class Cfbis(Section):
+    input: Literal["auto", "ratings", "listens"] = Field(
+        "auto", description="What CFBIS reads; auto: ratings if a tenth of active users rated."
+    )
+    scale: list[float] = Field(
+        [], description="Lowest and highest rating, such as [1, 5]; empty: those in the data."
+    )
+    similarity: Similarity = Field(
+        "auto", description="Artist similarity; auto: baseline for ratings, cosine for listens."
+    )
+    shrinkage: Amount = Field(30, description="Similarity is scaled by n / (n + this), n raters.")
+    min_common: Length = Field(2, description="Raters that two neighbours must share.")
+    k: Length = Field(70, description="Nearest neighbours per artist.")
+    reverse_k: Length = Field(
+        70, description="An artist is a reverse neighbour of this many of its nearest."
+    )
+    formula: int = Field(2, ge=1, le=4, description="Which of the paper's four predictions.")
+    alpha: Share = Field(0.5, description="Weight of nearest against reverse in formulas 3 and 4.")
+    center: Literal["baseline", "item_mean"] = Field(
+        "baseline", description="What formulas 2 and 4 measure ratings from."
+    )
+    damping: Amount = Field(0.2, description="Added to the denominators of formulas 2 and 4.")
+
+    @field_validator("scale")
+    @classmethod
+    def _lowest_then_highest(cls, scale: list[float]) -> list[float]:
+        if scale and (len(scale) != 2 or scale[0] >= scale[1]):
+            raise ValueError("give the lowest rating, then the highest, such as [1, 5]")
+        return scale
+
+
+class Lists(Section):
+    length: Length = Field(20, description="Artists in each user's list.")
+    model: ListModelName = Field("blend", description="Model that leads the recommendations.")
+    novelty: Share = Field(0, description="Trades the blend's accuracy for less popular artists.")
+    because: bool = Field(
+        False, description="Fill because_artist_id, which reveals some of each user's listens."
+    )
+    seed: Count = Field(0, description="Seed of the hold-outs and of all that is learned.")
+
+
+class Suggestions(Section):
+    length: Length = Field(10, description="Friend suggestions per user.")

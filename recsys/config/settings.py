@@ -1,0 +1,23 @@
+"""Every setting, with its default, its limits and a line on what it does.
+
+`config.toml` and `docs/settings.md` are generated from these classes by `make docs`.
+"""
+
+from pydantic import Field
+
+from recsys.config.connections import Connections
+from recsys.config.models import Cfbis, Friends, Lists, Suggestions
+from recsys.config.operations import Compute, Export, Gate, Monitor, Schedule, Storage
+
+
+class Settings(Connections):
+    storage: Storage = Field(default_factory=Storage)
+    friends: Friends = Field(default_factory=Friends)
+    cfbis: Cfbis = Field(default_factory=Cfbis)
+    lists: Lists = Field(default_factory=Lists)
+    suggestions: Suggestions = Field(default_factory=Suggestions)
+    gate: Gate = Field(default_factory=Gate)
+    export: Export = Field(default_factory=Export)
+    schedule: Schedule = Field(default_factory=Schedule)
+    monitor: Monitor = Field(default_factory=Monitor)
+    compute: Compute = Field(default_factory=Compute)

@@ -1,0 +1,1 @@
+"""The arrays that models read and return, and how to split and score them."""

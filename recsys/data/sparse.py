@@ -1,0 +1,101 @@
+"""Helpers for CSR matrices. Rows and columns are positions."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+Array: TypeAlias = NDArray[Any]
+Matrix: TypeAlias = csr_array
+
+
+def index_type(size: int) -> type[np.signedinteger[Any]]:
+    return np.int32 if size < 2**31 else np.int64
+
+
+def from_counts(counts: Array, columns: Array, values: Array, width: int) -> Matrix:
+    """A matrix whose row i holds the next `counts[i]` entries, in the order given."""
+    starts = np.zeros(len(counts) + 1, index_type(len(columns)))
+    np.cumsum(counts, out=starts[1:])
+    return csr_array((values, columns, starts), shape=(len(counts), width))
+
+
+def from_pairs(rows: Array, columns: Array, shape: tuple[int, int]) -> Matrix:
+    """A 0/1 matrix, whatever the order of the pairs and however often each is given."""
+    where = (np.asarray(rows, np.int32), np.asarray(columns, np.int32))
+    return ones(csr_array((np.ones(len(rows), np.bool_), where), shape=shape))
+
+
+def with_values(matrix: Matrix, values: Array) -> Matrix:
+    """The same entries with other values. The index arrays are shared, not copied."""
+    values = values.astype(np.float32, copy=False)
+    return csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
+def ones(matrix: Matrix) -> Matrix:
+    """1 at each stored entry, stored zeros included."""
+    return with_values(matrix, np.ones(matrix.nnz, np.float32))
+
+
+def union(*matrices: Matrix) -> Matrix:
+    """True wherever any of the matrices stores an entry, a stored 0 included."""
+    first, *others = (
+        csr_array(
+            (np.ones(matrix.nnz, np.bool_), matrix.indices, matrix.indptr), shape=matrix.shape
+        )
+        for matrix in [matrix for matrix in matrices if matrix.nnz] or matrices[:1]
+    )
+    return sum(others, first)
+
+
+def keep_entries(matrix: Matrix, keep: Array) -> Matrix:
+    """Only the stored entries where `keep` is true."""
+    if keep.all():
+        return matrix
+    counts = row_sums(matrix, keep, np.int64)
+    return from_counts(counts, matrix.indices[keep], matrix.data[keep], matrix.shape[1])
+
+
+def row_counts(matrix: Matrix) -> Array:
+    return np.diff(matrix.indptr)
+
+
+def row_sums(matrix: Matrix, values: Array, dtype: type = np.float64) -> Array:
+    """For each row, the sum of `values`, which has a value for each stored entry."""
+    sums: Array = np.zeros(matrix.shape[0], dtype)
+    filled = np.flatnonzero(row_counts(matrix))
+    for first in range(0, len(filled), 4096):  # reduceat first converts all that it is given
+        rows = filled[first : first + 4096]
+        start, end = matrix.indptr[rows[0]], matrix.indptr[rows[-1] + 1]
+        sums[rows] = np.add.reduceat(values[start:end], matrix.indptr[rows] - start, dtype=dtype)
+    return sums
+
+
+def column_counts(matrix: Matrix) -> Array:
+    counts = np.zeros(matrix.shape[1], np.int64)
+    np.add.at(counts, matrix.indices, 1)  # bincount would first copy the indices to 64 bits
+    return counts
+
+
+def per_entry(matrix: Matrix, row_values: Array) -> Array:
+    """Each row's value, repeated for each of its stored entries."""
+    return np.repeat(row_values, row_counts(matrix))
+
+
+def row_of_entries(matrix: Matrix) -> Array:
+    return per_entry(matrix, np.arange(matrix.shape[0], dtype=np.int32))
+
+
+def values_at(matrix: Matrix, rows: Array, columns: Array) -> Array:
+    """`matrix[rows[i], columns[i]]` for each i, 0 where nothing is stored."""
+    if not len(rows):
+        return np.zeros(0, matrix.dtype)
+    # Copies, since SciPy fails on some read-only index arrays.
+    return np.asarray(matrix[rows.astype(np.int32), columns.astype(np.int32)])
+
+
+def divide(top: Any, bottom: Array) -> Array:
+    """`top / bottom`, and 0 where `bottom` is 0."""
+    out = np.zeros(np.broadcast(top, bottom).shape, np.result_type(top, bottom, np.float32))
+    return np.divide(top, bottom, out=out, where=bottom != 0)

@@ -1,0 +1,221 @@
+"""Rows of `left @ right`: their top k, or their values at given columns."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from recsys.data.ranked import RankedLists
+from recsys.data.sparse import Array, Matrix, column_counts, from_counts, row_counts, values_at
+from recsys.kernels.accumulate import (
+    ONE,
+    Int,
+    Sparse,
+    accumulate,
+    drain,
+    entries,
+    exclude,
+    fetch_ahead,
+    fixed,
+    sparse,
+    unsigned,
+)
+from recsys.kernels.compiler import kernel, step
+from recsys.kernels.select import Scratch, ranked, scratch, select, select_totals
+
+
+@dataclass(frozen=True)
+class Numbering:
+    """Columns renumbered, most used first, so that the busy part of an accumulator stays cached."""
+
+    labels: Array
+    """The column that each number stands for."""
+    numbers: Array
+    """The number of each column."""
+
+    @staticmethod
+    def by_use(use: Array) -> "Numbering":
+        labels = np.argsort(-use, kind="stable").astype(np.int32)
+        numbers = np.empty_like(labels)
+        numbers[labels] = np.arange(len(labels), dtype=np.int32)
+        return Numbering(unsigned(labels), unsigned(numbers))
+
+    def of(self, matrix: Matrix) -> Sparse:
+        plain, columns = sparse(matrix), np.empty(matrix.nnz, np.int32)
+        _look_up(self.numbers, plain.columns, columns)
+        return plain._replace(columns=unsigned(columns))
+
+
+class Operand:
+    """The right-hand side of products, prepared once for any number of left-hand rows."""
+
+    def __init__(self, right: Matrix) -> None:
+        use = column_counts(right)
+        numbering = Numbering.by_use(use)
+        # All the empty columns share one number, which keeps the accumulator narrow.
+        self.width = min(int(np.count_nonzero(use)) + 1, len(use))
+        numbers = np.minimum(numbering.numbers.view(np.int32), self.width - 1)
+        self.numbering = Numbering(numbering.labels, unsigned(numbers))
+        self.right = self.numbering.of(right)
+
+    def top(self, left: Matrix, mask: Matrix, k: int) -> RankedLists:
+        """The k best positive entries of each row of `left @ right` that `mask` does not hold."""
+        inputs = _Inputs(sparse(left), self.right, self.numbering.of(mask), self.numbering.labels)
+        return ranked(_top, inputs, np.arange(left.shape[0], dtype=np.int32), k, self.width)
+
+    def at(self, left: Matrix, wanted: Matrix) -> Array:
+        """The value of `left @ right` at each stored entry of `wanted`."""
+        inputs = _Inputs(sparse(left), self.right, self.numbering.of(wanted), self.numbering.labels)
+        values = np.empty(wanted.nnz)
+        _at(inputs, scratch(self.width), values)
+        return values
+
+    def column(self, column: int, rows: Array) -> Array:
+        """`right[rows, column]`."""
+        right = self.right
+        matrix = from_counts(
+            np.diff(right.starts), right.columns.view(np.int32), right.values, self.width
+        )
+        return values_at(matrix, rows, np.full(len(rows), self.numbering.numbers[column], np.int32))
+
+    def strongest(self, left: Matrix, wanted: Matrix) -> Array:
+        """For each stored entry of `wanted`, the inner position of its largest term, or −1."""
+        inputs = _Inputs(sparse(left), self.right, self.numbering.of(wanted), self.numbering.labels)
+        found = np.full(wanted.nnz + 1, -1, np.int32)
+        _strongest(inputs, np.zeros(self.width, np.uint32), np.zeros(wanted.nnz + 1), found)
+        return found[1:]
+
+    def dots(self, rows: Array, wanted: Matrix) -> Array:
+        """For each stored (i, j) of `wanted`, the dot product of rows `rows[i]` and j."""
+        values = np.empty(wanted.nnz)
+        _dots(self.right, unsigned(rows), sparse(wanted), np.zeros(self.width, np.float32), values)
+        return values
+
+
+def top_entries(scores: Matrix, k: int) -> RankedLists:
+    """The k highest stored entries of each row, whatever their sign."""
+    rows = np.arange(scores.shape[0], dtype=np.int32)
+    inputs = (sparse(scores), unsigned(np.arange(scores.shape[1], dtype=np.int32)))
+    return ranked(_top_entries, inputs, rows, k, int(row_counts(scores).max(initial=0)))
+
+
+def top_dense(scores: Array, labels: Array, k: int) -> RankedLists:
+    """The k highest entries of each row of a dense array whose columns stand for `labels`."""
+    rows = np.arange(len(scores), dtype=np.int32)
+    return ranked(_top_dense, (fixed(scores, np.float32), unsigned(labels)), rows, k, len(labels))
+
+
+class _Inputs(NamedTuple):
+    left: Sparse
+    right: Sparse
+    marked: Sparse
+    labels: Array
+
+
+@kernel
+def _look_up(table: Array, places: Array, out: Array) -> None:
+    """`table[places]`, without NumPy's copy of the places to 64 bits."""
+    for i in range(np.uint64(len(out))):
+        out[i] = table[places[i]]
+
+
+@step
+def multiply_row(
+    left: Sparse, row: Int, right: Sparse, offset: float, sums: Array, touched: Array
+) -> Int:
+    rows, weights = left.columns[left.starts[row] :], entries(left, row)[1]
+    return accumulate(
+        rows, weights, right.starts, right.columns, right.values, offset, sums, touched
+    )
+
+
+@step
+def read_row(
+    left: Sparse, row: Int, right: Sparse, columns: Array, sums: Array, touched: Array, out: Array
+) -> None:
+    """`out[i] = (left @ right)[row, columns[i]]`."""
+    count = multiply_row(left, row, right, 0.0, sums, touched)
+    for i, column in enumerate(columns):
+        out[i] = sums[column]
+    for column in touched[:count]:
+        sums[column] = 0
+
+
+@kernel
+def _top(inputs: _Inputs, rows: Array, k: int, memory: Scratch, keys: Array) -> None:
+    for i, row in enumerate(rows):
+        count = multiply_row(inputs.left, row, inputs.right, 0.0, memory.sums, memory.touched)
+        exclude(inputs.marked, row, memory.sums)
+        count = drain(memory.sums, memory.touched, count, 0.0, memory.totals)
+        select_totals(memory, count, 1.0, inputs.labels, k, keys[i])
+
+
+@kernel
+def _at(inputs: _Inputs, memory: Scratch, values: Array) -> None:
+    wanted = inputs.marked
+    for row in range(len(wanted.starts) - 1):
+        columns, out = entries(wanted, np.uint32(row))[0], values[wanted.starts[row] :]
+        read_row(
+            inputs.left, np.uint32(row), inputs.right, columns, memory.sums, memory.touched, out
+        )
+
+
+@kernel
+def _strongest(inputs: _Inputs, slots: Array, largest: Array, found: Array) -> None:
+    """`slots[column]` is 1 + the place of a wanted entry; slot 0 takes all the other terms."""
+    wanted = inputs.marked
+    for row in range(len(wanted.starts) - 1):
+        for entry in range(wanted.starts[row], wanted.starts[row + 1]):
+            slots[wanted.columns[entry]] = entry + ONE
+        inners, weights = entries(inputs.left, np.uint32(row))
+        for i, inner in enumerate(inners):
+            columns, values = entries(inputs.right, inner)
+            for j, column in enumerate(columns):
+                slot, term = slots[column], np.float64(weights[i]) * values[j]
+                if term > largest[slot]:
+                    largest[slot], found[slot] = term, inner
+        for column in entries(wanted, np.uint32(row))[0]:
+            slots[column] = 0
+
+
+@kernel
+def _dots(matrix: Sparse, rows: Array, wanted: Sparse, dense: Array, out: Array) -> None:
+    for i, row in enumerate(rows):
+        columns, values = entries(matrix, row)
+        for j, column in enumerate(columns):
+            dense[column] = values[j]
+        for pair in range(wanted.starts[i], wanted.starts[i + 1]):
+            fetch_ahead(wanted.columns, pair, matrix.starts, matrix.columns, matrix.values)
+            other = wanted.columns[pair]
+            total = 0.0
+            for entry in range(matrix.starts[other], matrix.starts[other + ONE]):
+                total += np.float64(dense[matrix.columns[entry]]) * matrix.values[entry]
+            out[pair] = total
+        for column in columns:
+            dense[column] = 0
+
+
+@kernel
+def _top_entries(
+    inputs: tuple[Sparse, Array], rows: Array, k: int, memory: Scratch, keys: Array
+) -> None:
+    scores, labels = inputs
+    for i, row in enumerate(rows):
+        columns, values = entries(scores, row)
+        for j, column in enumerate(columns):
+            memory.touched[j], memory.scores[j] = column, values[j]
+        select(memory, len(columns), labels, k, keys[i])
+
+
+@kernel
+def _top_dense(
+    inputs: tuple[Array, Array], rows: Array, k: int, memory: Scratch, keys: Array
+) -> None:
+    dense, labels = inputs
+    for column in range(len(labels)):
+        memory.touched[column] = column
+    for i, row in enumerate(rows):
+        values, scores = dense[row], memory.scores
+        for column in range(np.uint64(len(labels))):
+            scores[column] = values[column]
+        select(memory, len(labels), labels, k, keys[i])

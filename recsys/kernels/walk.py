@@ -1,0 +1,210 @@
+"""Rows of a polynomial in a step matrix, `Σ c_l Mˡ`: their top k.
+
+The last step costs most, and most of it goes into spreading tiny amounts from nodes with many
+neighbours. So when the k-th score is known to exceed some floor, those nodes are left out for as
+long as all that they hold stays well below it. The few candidates that they could still lift over
+the floor then collect their share from them. The result is exact.
+"""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from recsys.data.ranked import RankedLists
+from recsys.data.sparse import Array, Matrix, from_counts, row_counts
+from recsys.kernels.accumulate import (
+    ONE,
+    ZERO,
+    Int,
+    Sparse,
+    accumulate,
+    drain,
+    entries,
+    exclude,
+    fixed,
+    sparse,
+    unsigned,
+)
+from recsys.kernels.compiler import kernel, step
+from recsys.kernels.product import Numbering
+from recsys.kernels.select import Scratch, kth_best, ranked, select_totals
+
+LEFT_OUT = 0.8
+"""The share of the floor that the nodes left out may hold."""
+BANDS = 64
+"""Nodes are left out a band at a time: those of like degree."""
+
+
+class Walk:
+    """Scores y for x as `scale[x] · Σ_l coefficients[l − 1] · Mˡ[x, y]`; `M = diag(split) · A`.
+
+    `A` is the symmetric 0/1 `graph`, and no number is negative. A walk may pass through any node,
+    but ends only where `allowed`.
+    """
+
+    def __init__(
+        self,
+        graph: Matrix,
+        split: Array,
+        coefficients: Sequence[float],
+        scale: Array,
+        allowed: Array,
+    ) -> None:
+        self.numbering = Numbering.by_use(row_counts(graph))
+        order = self.numbering.labels
+        graph = graph[order]
+        degrees, columns = row_counts(graph), self.numbering.of(graph).columns.view(np.int32)
+        # Transposing sorts each row, which puts its best connected neighbours first.
+        edges = sparse(from_counts(degrees, columns, graph.data, len(order)).T.tocsr())
+        bands = np.minimum(2 * np.log2(np.maximum(degrees, 1)), BANDS - 1)
+        self.steps = _Steps(
+            edges,
+            fixed(split[order], np.float64),
+            fixed(np.array(coefficients), np.float64),
+            fixed(scale[order], np.float64),
+            fixed(allowed[order], np.bool_),
+            fixed(bands, np.uint8),
+            float(
+                min(
+                    (earlier / later for earlier, later in pairwise(coefficients) if later),
+                    default=0,
+                )
+            ),
+        )
+
+    def top(self, rows: Array, mask: Matrix, k: int) -> RankedLists:
+        origins = unsigned(self.numbering.numbers[rows].view(np.int32))
+        labels = self.numbering.labels
+        front = _Front(np.empty(len(labels), np.uint32), np.zeros(len(labels)), np.empty(BANDS))
+        inputs = (self.steps, origins, self.numbering.of(mask), labels, front)
+        block = np.arange(len(rows), dtype=np.int32)
+        return ranked(_top, inputs, block, k, len(labels))._replace(rows=rows)
+
+
+class _Steps(NamedTuple):
+    edges: Sparse
+    split: Array
+    coefficients: Array
+    scale: Array
+    allowed: Array
+    bands: Array
+    retained: float
+    """A node's final score is at least this times what it holds before the last step."""
+
+
+class _Front(NamedTuple):
+    nodes: Array
+    left_out: Array
+    """For each node that is left out, what it gives each neighbour; 0 for the others."""
+    bands: Array
+    """For each band, the sum of what its nodes give each neighbour."""
+
+
+@kernel
+def _top(
+    inputs: tuple[_Steps, Array, Sparse, Array, _Front],
+    rows: Array,
+    k: int,
+    memory: Scratch,
+    keys: Array,
+) -> None:
+    steps, origins, mask, labels, front = inputs
+    sums, touched, totals, edges = memory.sums, memory.touched, memory.totals, steps.edges
+    for i, row in enumerate(rows):
+        origin = origins[row]
+        count = size = spread = 0
+        above, band = 0.0, BANDS
+        # Horner's rule: add the next coefficient at the origin, then take a step.
+        for left in range(len(steps.coefficients), 0, -1):
+            if sums[origin] == 0 and count < len(sums):
+                touched[count] = origin
+                count += 1
+            sums[origin] += steps.coefficients[left - 1]
+            size = drain(sums, touched, count, 0.0, totals)
+            if left == 1:
+                band, above = _leave_out(
+                    steps, front, _floor(steps, mask, row, size, k, memory), size, memory
+                )
+            spread = _share_out(steps, front, band, size, memory)
+            count = accumulate(
+                front.nodes[:spread],
+                totals[:spread],
+                edges.starts,
+                edges.columns,
+                None,
+                0.0,
+                sums,
+                touched,
+            )
+        exclude(mask, row, sums)
+        count = _collect(steps, front, band, drain(sums, touched, count, above, totals), memory)
+        for node in front.nodes[spread:size]:
+            front.left_out[node] = 0
+        select_totals(memory, count, steps.scale[origin], labels, k, keys[i])
+
+
+@step
+def _floor(steps: _Steps, mask: Sparse, row: Int, size: Int, k: int, memory: Scratch) -> float:
+    """A score that k nodes are sure to reach, or 0."""
+    masked, flags, scores = entries(mask, row)[0], memory.sums, memory.scores
+    for node in masked:
+        flags[node] = 1
+    count = ZERO
+    for j in range(np.uint64(size)):
+        node = memory.touched[j]
+        scores[count] = memory.totals[j]
+        count += np.uint64(steps.allowed[node] & (flags[node] == 0))
+    for node in masked:
+        flags[node] = 0
+    return steps.retained * max(kth_best(memory, np.int64(count), k), 0.0)
+
+
+@step
+def _leave_out(
+    steps: _Steps, front: _Front, floor: float, size: Int, memory: Scratch
+) -> tuple[int, float]:
+    """The lowest band to leave out, and what a candidate must then get from the other nodes."""
+    given = front.bands
+    given[:] = 0
+    for j in range(np.uint64(size)):
+        node = memory.touched[j]
+        given[steps.bands[node]] += memory.totals[j] * steps.split[node]
+    band, held = BANDS, 0.0
+    while band > 0 and held + given[band - 1] < LEFT_OUT * floor:
+        band -= 1
+        held += given[band]
+    return band, floor - held
+
+
+@step
+def _share_out(steps: _Steps, front: _Front, band: int, size: Int, memory: Scratch) -> Int:
+    """Put the nodes below `band` first in `front`, with what each gives a neighbour in `totals`."""
+    first, last = ZERO, np.uint64(size)
+    for j in range(np.uint64(size)):
+        node = memory.touched[j]
+        share = memory.totals[j] * steps.split[node]
+        if steps.bands[node] < band:
+            front.nodes[first], memory.totals[first] = node, share
+            first += ONE
+        else:
+            last -= ONE
+            front.nodes[last], front.left_out[node] = node, share
+    return np.int64(first)
+
+
+@step
+def _collect(steps: _Steps, front: _Front, band: int, count: Int, memory: Scratch) -> Int:
+    """Keep the allowed candidates, and add what each gets from the nodes that were left out."""
+    kept = ZERO
+    for j in range(np.uint64(count)):
+        node, total = memory.touched[j], memory.totals[j]
+        if band < BANDS:
+            for neighbor in entries(steps.edges, node)[0]:
+                if steps.bands[neighbor] < band:
+                    break
+                total += front.left_out[neighbor]
+        memory.touched[kept], memory.totals[kept] = node, total
+        kept += np.uint64(steps.allowed[node])
+    return np.int64(kept)

@@ -1,0 +1,1 @@
+"""Running unattended: the scheduler, status and monitoring."""

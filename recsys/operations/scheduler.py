@@ -1,0 +1,146 @@
+"""Runs the job on its schedule, each time in a child process."""
+
+import json
+import logging
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from apscheduler.schedulers.background import BackgroundScheduler
+from apscheduler.triggers.base import BaseTrigger
+
+from recsys.config import Config
+from recsys.config.operations import Schedule
+from recsys.errors import BusyError, HeldError
+from recsys.operations.cron import next_fire_time
+from recsys.pipeline.metrics_file import write_metrics
+from recsys.pipeline.recovery import recover
+from recsys.warehouse import history
+from recsys.warehouse.files import try_lock
+
+log = logging.getLogger(__name__)
+
+STOP_SECONDS = 20
+"""How long a run gets to stop by itself before it is killed."""
+HOOK_SECONDS = 120
+
+
+class CronTrigger(BaseTrigger):  # type: ignore[misc]
+    """APScheduler's own trigger numbers weekdays from Monday, and ANDs day with weekday."""
+
+    def __init__(self, schedule: Schedule) -> None:
+        self.schedule = schedule
+
+    def get_next_fire_time(self, previous: datetime | None, now: datetime) -> datetime:
+        # In UTC, since two times in one zone compare by wall clock, which repeats an hour a year.
+        return next_fire_time(self.schedule, previous or now).astimezone(UTC)
+
+
+def missed_a_run(config: Config, now: datetime) -> bool:
+    """Whether a run came due since the last one that ran to its end."""
+    records = history.journal(config)
+    if not records:
+        return False
+    last = records[-1]
+    started = datetime.fromisoformat(last.started_at).replace(tzinfo=UTC)
+    return last.status == "interrupted" or next_fire_time(config.settings.schedule, started) <= now
+
+
+class Scheduler:
+    def __init__(self, config: Config, assignments: Sequence[str] = ()) -> None:
+        self.config, self.schedule = config, config.settings.schedule
+        self.command = [sys.executable, "-P", "-m", "recsys", "--config", str(config.path), "run"]
+        self.command += [f"--set={assignment}" for assignment in assignments]
+        self.stopping = threading.Event()
+
+    def serve(self) -> None:
+        """Fire runs until SIGTERM or Ctrl-C."""
+        with try_lock(self.config.state / "scheduler.lock") as got:
+            if not got:
+                raise BusyError("Another scheduler is already running for this warehouse.")
+            for number in signal.SIGTERM, signal.SIGINT:
+                signal.signal(number, lambda *_: self.stopping.set())
+            recover(self.config)
+            now = datetime.now(UTC)
+            first = next_fire_time(self.schedule, now)
+            if missed_a_run(self.config, now):
+                log.info("A run was missed; catching up once.")
+                first = now
+            timer = BackgroundScheduler(timezone=UTC)
+            timer.add_job(
+                self.fire,
+                CronTrigger(self.schedule),
+                next_run_time=first,
+                coalesce=True,
+                max_instances=1,
+                misfire_grace_time=None,
+            )
+            log.info(
+                "Scheduled %r (%s); next run at %s.",
+                self.schedule.cron,
+                self.schedule.timezone,
+                first.isoformat(timespec="seconds"),
+            )
+            timer.start()
+            while not self.stopping.wait(1):
+                timer.wakeup()  # its own timer stands still while the machine sleeps
+            timer.shutdown()
+            log.info("The scheduler has stopped.")
+
+    def fire(self) -> None:
+        """One run, with its retries. A held run is not retried: it would be held again."""
+        for attempt in range(1, self.schedule.retries + 2):
+            earlier = [record.run_id for record in history.journal(self.config)]
+            code = self._run_child()
+            if code == 0 or self.stopping.is_set():
+                return
+            recover(self.config)
+            own = [r for r in history.journal(self.config) if r.run_id > max(earlier, default=0)]
+            if code == BusyError.exit_code and not own:
+                log.warning("Another run is in progress, so this one is left out.")
+                return
+            if code < 0 and own:
+                write_metrics(self.config, own[-1])
+            if code == HeldError.exit_code or attempt > self.schedule.retries:
+                self._report(code, attempt, own[-1] if own else None)
+                return
+            pause = self.schedule.retry_seconds * 2 ** (attempt - 1)
+            log.warning("The run ended with status %d; trying again in %g s.", code, pause)
+            if self.stopping.wait(pause):
+                return
+
+    def _run_child(self) -> int:
+        with subprocess.Popen(self.command, stdin=subprocess.DEVNULL) as child:
+            while child.poll() is None:
+                if self.stopping.wait(0.1):
+                    child.terminate()
+                    try:
+                        child.wait(STOP_SECONDS)
+                    except subprocess.TimeoutExpired:
+                        child.kill()
+        return child.returncode
+
+    def _report(self, code: int, attempts: int, record: history.RunRecord | None) -> None:
+        details = {
+            "run_id": record.run_id if record else None,
+            "status": record.status if record else "failed",
+            "error": record.error if record else "The run could not start; see the log.",
+            "exit_code": code,
+            "attempts": attempts,
+            "config": str(self.config.path),
+        }
+        log.error("Giving up until the next scheduled run: %s", details["error"])
+        if self.schedule.on_failure:
+            try:
+                subprocess.run(
+                    self.schedule.on_failure,
+                    input=json.dumps(details).encode(),
+                    cwd=self.config.path.parent,
+                    timeout=HOOK_SECONDS,
+                    check=True,
+                )
+            except (OSError, subprocess.SubprocessError) as error:
+                log.error("schedule.on_failure failed: %s", error)

@@ -1,0 +1,97 @@
+"""How things stand, for a person or a monitor. It waits for no lock."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from recsys.config import Config
+from recsys.errors import BusyError
+from recsys.operations.cron import next_fire_time
+from recsys.pipeline.recovery import run_in_progress
+from recsys.releases import store
+from recsys.warehouse import history
+from recsys.warehouse.connection import open_warehouse
+from recsys.warehouse.fingerprints import measure_inputs, remember_inputs, remembered_inputs
+
+GRACE = timedelta(hours=2)
+"""How long after it was due a run may take before the release counts as stale."""
+
+
+@dataclass(frozen=True)
+class Status:
+    release: int | None
+    published_at: datetime | None
+    age_hours: float | None
+    last_run: int | None
+    last_run_status: str | None
+    running: int | None
+    """The run that is in progress."""
+    next_run_at: datetime
+    inputs_changed: bool | None
+    """None if that cannot be told, as when the warehouse is locked."""
+    problem: str | None
+
+    @property
+    def healthy(self) -> bool:
+        return self.problem is None
+
+
+def read_status(config: Config, now: datetime | None = None) -> Status:
+    now = now or datetime.now(UTC)
+    stamp, records = store.live_stamp(config), history.journal(config)
+    published_at = stamp.published_at.replace(tzinfo=UTC) if stamp else None
+    running = records.pop() if records and records[-1].status == "running" else None
+    with suppress(PermissionError):
+        # It died, and the warehouse is too busy to record that; or it has just ended.
+        if running and not run_in_progress(config):
+            running, records = None, history.journal(config)
+            if records[-1].status == "running":
+                records[-1].end("interrupted", "The process died.")
+    last = records[-1] if records else None
+
+    problem = None
+    if last and not last.succeeded:
+        problem = f"Run {last.run_id} is {last.status}: {last.error}"
+    elif not published_at:
+        problem = "Nothing is published yet. Run `recsys run`."
+    else:
+        # A run that found nothing changed vouches for the release as of its start.
+        confirmed = published_at
+        if last and last.status == "unchanged":
+            confirmed = datetime.fromisoformat(last.started_at).replace(tzinfo=UTC)
+        if now > _stale_at(config, confirmed):
+            problem = (
+                "The release is stale: no run has renewed it since "
+                f"{confirmed:%Y-%m-%d %H:%M} UTC. Check the scheduler."
+            )
+    return Status(
+        stamp.run_id if stamp else None,
+        published_at.replace(microsecond=0) if published_at else None,
+        round((now - published_at) / timedelta(hours=1), 2) if published_at else None,
+        last.run_id if last else None,
+        last.status if last else None,
+        running.run_id if running else None,
+        next_fire_time(config.settings.schedule, now),
+        _inputs_changed(config, store.load_release(config, stamp.run_id) if stamp else None),
+        problem,
+    )
+
+
+def _stale_at(config: Config, confirmed: datetime) -> datetime:
+    if hours := config.settings.monitor.stale_hours:
+        return confirmed + timedelta(hours=min(hours, 1e6))
+    return next_fire_time(config.settings.schedule, confirmed).astimezone(UTC) + GRACE
+
+
+def _inputs_changed(config: Config, live: store.Release | None) -> bool | None:
+    if not live:
+        return None
+    inputs = remembered_inputs(config)
+    if not inputs:
+        with (
+            suppress(BusyError),
+            open_warehouse(config.changed({"storage.lock_wait_seconds": 0}), read_only=True) as db,
+        ):
+            inputs = measure_inputs(db)
+            remember_inputs(config, inputs)
+    return inputs.fingerprints != live.manifest.fingerprints if inputs else None

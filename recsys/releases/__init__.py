@@ -1,0 +1,1 @@
+"""Releases: how they are stored, audited, published and erased from."""

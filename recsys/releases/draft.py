@@ -1,0 +1,148 @@
+"""Fills the tables of a new release from blocks of positions."""
+
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from recsys.bundled_files import named_sql
+from recsys.data.ranked import RankedLists
+from recsys.data.sparse import Array, Matrix, from_counts
+from recsys.releases.audits import (
+    audit_sql,
+    clear_blocked_reasons,
+    count_faults,
+    offer_audits,
+    remove_rows,
+)
+from recsys.releases.release_file import create_tables, index_if_needed
+from recsys.releases.tables import RESULT_TABLES
+from recsys.warehouse.database import Connection, attach, run_named, scalar
+from recsys.warehouse.rules import RuleRows
+from recsys.warehouse.snapshot import Snapshot
+
+ROW_GROUP = 122_880
+ROWS_PER_INSERT = 16 * ROW_GROUP
+
+
+class Coded(NamedTuple):
+    """A text column, as positions in `texts` or else in the artist ids. −1 is null."""
+
+    codes: Array
+    texts: list[str] | None = None
+
+
+class Block(NamedTuple):
+    top: RankedLists
+    extra: Mapping[str, Coded] = {}
+
+
+class Draft:
+    def __init__(self, db: Connection, run_id: int, snapshot: Snapshot, rules: RuleRows) -> None:
+        self.db, self.run_id, self.snapshot = db, run_id, snapshot
+        create_tables(db, pc.mean(pc.binary_length(snapshot.artist_ids)).as_py() or 0)
+        self.threads = int(scalar(db, "SELECT current_setting('threads')"))
+        rules.load_into(db)
+        self._show_snapshot()
+        names = pa.table({"artist_id": snapshot.artist_ids, "name": snapshot.artist_names})
+        self._insert("artists", names)
+
+    def follow(self, kept: Path, published: Path) -> None:
+        """Attach the live release: as computed, to carry tables over, and as readers see it."""
+        attach(self.db, kept, "kept")
+        attach(self.db, published, "published")
+
+    def write(self, name: str, blocks: Iterable[RankedLists | Block]) -> None:
+        """Append lists, whose owners must ascend. Only a few row groups are held at a time."""
+        waiting: list[Block] = []
+        for block in blocks:
+            waiting.append(Block(block) if isinstance(block, RankedLists) else block)
+            if sum(len(top.columns) for top, _ in waiting) >= ROWS_PER_INSERT:
+                self._insert(name, self._rows(name, waiting))
+                waiting = []
+        if waiting:
+            self._insert(name, self._rows(name, waiting))
+
+    def carry_over(self, name: str) -> None:
+        """Copy a table from the live release, less any row that is now seen or blocked."""
+        table = RESULT_TABLES[name]
+        self.db.execute(f"INSERT INTO {name} BY NAME FROM kept.{name}")
+        remove_rows(self.db, table, [audit_sql(audit, table) for audit in offer_audits(table)])
+
+    def read(self, name: str) -> Matrix:
+        """A table of this draft as a matrix with its rows in rank order."""
+        table = RESULT_TABLES[name]
+        found = self.db.sql(named_sql("release/read_lists").format(**table.names)).fetchnumpy()
+        owners, members = (
+            len(self.snapshot.ids(kind)) for kind in (table.owner_kind, table.member_kind)
+        )
+        return from_counts(
+            np.bincount(found["row"], minlength=owners), found["column"], found["score"], members
+        )
+
+    def count(self, name: str, catalog: str = "results") -> int:
+        return int(scalar(self.db, f"SELECT count(*) FROM {catalog}.{name}"))
+
+    def coverage(self, name: str, catalog: str, depth: int) -> tuple[int, int]:
+        """How many lists a table has, and how many different members in their first ranks."""
+        table = RESULT_TABLES[name]
+        within = f"rank <= {depth:d}" if table.ranked else "true"
+        found = run_named(self.db, "release/coverage", catalog=catalog, depth=within, **table.names)
+        owners, members = found.fetchall()[0]
+        return owners, members
+
+    def faults(self, name: str) -> dict[str, int]:
+        return count_faults(self.db, RESULT_TABLES[name])
+
+    def finish(self, published_at: datetime) -> None:
+        self.db.execute("UPDATE inferred_trust_edges SET run_id = ?", [self.run_id])
+        self.db.execute("INSERT INTO release VALUES (?, ?)", [self.run_id, published_at])
+        clear_blocked_reasons(self.db)
+        index_if_needed(self.db)
+
+    def _rows(self, name: str, blocks: list[Block]) -> pa.Table:
+        table, top = RESULT_TABLES[name], RankedLists.join(block.top for block in blocks)
+        ids = self.snapshot.ids
+        columns = {
+            table.member: _text(top.columns, ids(table.member_kind)),
+            table.score: top.scores,
+        }
+        if table.owner:
+            columns[table.owner] = _text(top.owners(), ids(table.owner_kind))
+        if table.ranked:
+            columns["rank"] = top.ranks()
+        for column, (_, texts) in blocks[0].extra.items():
+            codes = np.concatenate([block.extra[column].codes for block in blocks])
+            columns[column] = _text(codes, ids("artist") if texts is None else pa.array(texts))
+        return pa.table(columns)
+
+    def _insert(self, name: str, rows: pa.Table) -> None:
+        """In one batch for each thread, since DuckDB reads the ids afresh for every batch."""
+        self.db.register(
+            "new_rows",
+            pa.Table.from_batches(rows.to_batches(-(-len(rows) // self.threads) or 1), rows.schema),
+        )
+        self.db.execute(f"INSERT INTO {name} BY NAME FROM new_rows")
+        self.db.unregister("new_rows")
+
+    def _show_snapshot(self) -> None:
+        """Let the audits see the snapshot, straight from its arrays."""
+        data = self.snapshot.data
+        known = {"artist": data.seen, "user": data.acquainted}
+        for kind, matrix in known.items():
+            ids = self.snapshot.ids(kind)
+            positions = np.arange(len(ids), dtype=np.int32)
+            self.db.register(f"snapshot_{kind}s", pa.table({"id": ids, "position": positions}))
+            lists = pa.LargeListArray.from_arrays(matrix.indptr.astype(np.int64), matrix.indices)
+            self.db.register(
+                f"snapshot_known_{kind}s", pa.table({"id": self.snapshot.user_ids, "known": lists})
+            )
+
+
+def _text(codes: Array, texts: pa.Array) -> pa.DictionaryArray:
+    missing = codes < 0 if codes.min(initial=0) < 0 else None
+    return pa.DictionaryArray.from_arrays(pa.array(codes, mask=missing), texts, safe=False)

@@ -1,1 +1,0 @@
-"""Files and SQL. Text ids become matrix positions here; no maths does."""

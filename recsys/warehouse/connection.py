@@ -1,0 +1,101 @@
+"""Opens the warehouse: waits for its lock, and brings its schema up to date."""
+
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+import duckdb
+
+from recsys.bundled_files import ROOT
+from recsys.config import Config
+from recsys.errors import BusyError, RecsysError
+from recsys.warehouse.database import Connection, connect, scalar
+from recsys.warehouse.files import try_lock
+
+log = logging.getLogger(__name__)
+
+
+def create_warehouse(config: Config) -> None:
+    """Create the warehouse, or migrate the one that is there."""
+    config.data_dir.mkdir(parents=True, exist_ok=True)
+    with _wait_for(config, read_only=False) as db:
+        _upgrade(config, db)
+
+
+@contextmanager
+def open_warehouse(config: Config, read_only: bool = False) -> Iterator[Connection]:
+    """Hold the warehouse. Whoever holds it for writing may also change the live release."""
+    if not config.warehouse.exists():
+        raise RecsysError(f"There is no warehouse at {config.warehouse}. Run `recsys init`.")
+    with _wait_for(config, read_only) as db:
+        if not read_only:
+            _upgrade(config, db)
+        if not read_only or _is_current(config, db):
+            yield db
+            return
+    create_warehouse(config)
+    with _wait_for(config, read_only) as db:
+        yield db
+
+
+@contextmanager
+def _wait_for(config: Config, read_only: bool) -> Iterator[Connection]:
+    patience = config.settings.storage.lock_wait_seconds
+    deadline = time.monotonic() + patience
+    announced = False
+    while True:
+        with ExitStack() as held:
+            try:
+                db = _open(config, read_only, held)
+            except BusyError as busy:
+                if time.monotonic() >= deadline:
+                    raise BusyError(
+                        f"The warehouse is still locked after {patience:g} s: {busy}. Close that "
+                        "program, or raise storage.lock_wait_seconds. Readers should open "
+                        f"{config.published} instead."
+                    ) from None
+            else:
+                yield db
+                return
+        if not announced and patience > 1:
+            log.warning("The warehouse is locked; waiting up to %g s.", patience)
+            announced = True
+        time.sleep(0.05)
+
+
+def _open(config: Config, read_only: bool, held: ExitStack) -> Connection:
+    # DuckDB's own lock does not tell two threads of one process apart.
+    if not read_only and not held.enter_context(try_lock(config.state / "warehouse.lock")):
+        raise BusyError("another recsys command is writing to it")
+    try:
+        db = connect(config.warehouse, read_only, config.settings.compute.threads)
+    except duckdb.ConnectionException:
+        raise BusyError("this process has another connection to it") from None
+    except duckdb.IOException as error:
+        if "lock" in str(error).replace(str(config.warehouse), "") or "already open" in str(error):
+            raise BusyError(str(error).partition(". See also")[0]) from None
+        raise RecsysError(f"Cannot open the warehouse: {error}") from None
+    return held.enter_context(db)
+
+
+def _is_current(config: Config, db: Connection) -> bool:
+    """Compares revisions by file name, since importing Alembic takes half a second."""
+    known = sorted(path.name[:4] for path in (ROOT / "migrations" / "versions").glob("[0-9]*.py"))
+    try:
+        revision = scalar(db, "SELECT version_num FROM alembic_version")
+    except duckdb.CatalogException:
+        return False
+    if revision is not None and revision not in known:
+        raise RecsysError(
+            f"{config.warehouse} was written by a newer recsys (schema {revision}; this one knows "
+            f"up to {known[-1]}). Upgrade recsys. Nothing was changed."
+        )
+    return bool(revision == known[-1])
+
+
+def _upgrade(config: Config, db: Connection) -> None:
+    if not _is_current(config, db):
+        from recsys.warehouse.dialect import migrate
+
+        migrate(db)

@@ -1,0 +1,46 @@
+"""Tells whether the inputs have changed, however they were changed."""
+
+import json
+from contextlib import suppress
+from typing import NamedTuple
+
+from recsys.config import Config
+from recsys.warehouse.database import Connection, run_named
+from recsys.warehouse.files import log_of, share_like_warehouse, write_text
+
+
+class Inputs(NamedTuple):
+    fingerprints: dict[str, str]
+    row_counts: dict[str, int]
+
+
+def measure_inputs(warehouse: Connection) -> Inputs:
+    rows = run_named(warehouse, "pull/fingerprints").fetchall()
+    return Inputs(
+        {name: f"{count}:{checksum}" for name, count, checksum in rows},
+        {name: count for name, count, _ in rows},
+    )
+
+
+def remember_inputs(config: Config, inputs: Inputs) -> None:
+    """Note the inputs beside the file's size and time. The caller holds the warehouse.
+
+    It spares `status` a scan. A run never relies on it.
+    """
+    with suppress(OSError):
+        write_text(config.state / "inputs.json", json.dumps([_signature(config), *inputs]))
+        share_like_warehouse(config, config.state / "inputs.json")
+
+
+def remembered_inputs(config: Config) -> Inputs | None:
+    """The noted inputs, if the warehouse has not been written since."""
+    with suppress(OSError):
+        signature, *inputs = json.loads((config.state / "inputs.json").read_text(encoding="utf-8"))
+        if signature == _signature(config):
+            return Inputs(*inputs)
+    return None
+
+
+def _signature(config: Config) -> list[list[int]]:
+    files = [path.stat() for path in (config.warehouse, log_of(config.warehouse)) if path.exists()]
+    return [[file.st_ino, file.st_size, file.st_mtime_ns] for file in files if file.st_size]
