@@ -2,9 +2,10 @@
 
 import json
 from pathlib import Path
-from typing import Literal, get_args, get_origin
+from typing import Annotated, Literal, get_args, get_origin
 
 import click
+from pydantic import BaseModel
 
 from recsys.cli.main import cli
 from recsys.config.settings import Settings
@@ -26,33 +27,63 @@ warehouse or is running the job.
 """
 
 
-def sections():
-    for section, holder in Settings.model_fields.items():
-        rows = []
-        for key, field in holder.annotation.model_fields.items():
-            choices = get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
-            rows.append((key, json.dumps(field.default), field.description, ", ".join(choices)))
-        yield section, rows
+def sections(model=Settings, prefix="", is_example=False):
+    """(name, description, rows, is_example) of each section, at any depth.
+
+    A dict of sub-sections has none by default, so it is shown as one example called NAME.
+    """
+    for key, holder in model.model_fields.items():
+        if inner := section_class(holder.annotation):
+            is_dict = get_origin(holder.annotation) is dict
+            name = f"{prefix}{key}.NAME" if is_dict else f"{prefix}{key}"
+            rows = [
+                setting_row(setting, field)
+                for setting, field in inner.model_fields.items()
+                if not section_class(field.annotation)
+            ]
+            if rows or holder.description:
+                yield name, holder.description, rows, is_example or is_dict
+            yield from sections(inner, f"{name}.", is_example or is_dict)
+
+
+def section_class(annotation):
+    if get_origin(annotation) is dict:
+        annotation = get_args(annotation)[1]
+    if get_origin(annotation) is Annotated:
+        annotation = get_args(annotation)[0]
+    is_section = isinstance(annotation, type) and issubclass(annotation, BaseModel)
+    return annotation if is_section else None
+
+
+def setting_row(key, field):
+    """A setting with no default shows its first example, or else its first choice."""
+    choices = get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
+    default = None if field.is_required() else field.get_default(call_default_factory=True)
+    value = [*(field.examples or choices), ""][0] if default is None else default
+    shown = "required" if field.is_required() else "none" if default is None else None
+    return key, json.dumps(value), shown, field.description, ", ".join(choices)
 
 
 def config_toml():
     lines = ["# Every setting, at its default. Paths are relative to this file."]
-    for section, rows in sections():
-        lines += ["", f"[{section}]"]
-        for key, default, description, choices in rows:
+    for section, about, rows, is_example in sections():
+        lines += ["", *([f"# {about}"] if about else []), f"{'# ' * is_example}[{section}]"]
+        for key, value, no_default, description, choices in rows:
             lines += [f"# {description}", *([f"# One of: {choices}"] if choices else [])]
-            lines.append(f"{key} = {default}")
+            lines.append(f"{'# ' * bool(is_example or no_default)}{key} = {value}")
     return "\n".join(lines) + "\n"
 
 
 def settings_page():
     lines = [SETTINGS_INTRO]
-    for section, rows in sections():
-        lines += [f"## {section}", "", "| Setting | Default | Meaning |", "|---|---|---|"]
-        for key, default, description, choices in rows:
-            meaning = f"{description} One of: {choices}." if choices else description
-            lines.append(f"| `{section}.{key}` | `{default}` | {meaning} |")
-        lines.append("")
+    for section, about, rows, _ in sections():
+        lines += [f"## {section}", "", *([about, ""] if about else [])]
+        if rows:
+            lines += ["| Setting | Default | Meaning |", "|---|---|---|"]
+            for key, value, no_default, description, choices in rows:
+                meaning = f"{description} One of: {choices}." if choices else description
+                lines.append(f"| `{section}.{key}` | {no_default or f'`{value}`'} | {meaning} |")
+            lines.append("")
     return "\n".join(lines)
 
 

@@ -15,21 +15,22 @@ from recsys.importing.typed_tables import read_relation
 
 _BATCH_ROWS = 50_000
 
-Database = str | sa.URL | sa.Engine
+Database = str | sa.URL | sa.Engine | sa.Connection
 Query = str | sa.Executable
 
 
 def read_query(work: Workspace, database: Database, query: Query) -> Source:
-    url = database.url if isinstance(database, sa.Engine) else _url(database)
+    url = _url(database) if isinstance(database, str | sa.URL) else database.engine.url
     relation = work.new_name()
     failure = None
     try:
         with ExitStack() as opened:
-            engine = database
-            if not isinstance(engine, sa.Engine):
-                engine = sa.create_engine(url, poolclass=sa.NullPool)
-            # Closing the connection rolls back: nothing is ever committed to the source.
-            connection = opened.enter_context(engine.connect())
+            connection = database
+            if isinstance(connection, str | sa.URL):
+                connection = sa.create_engine(url, poolclass=sa.NullPool)
+            if isinstance(connection, sa.Engine):
+                # Closing the connection rolls back: nothing is ever committed to the source.
+                connection = opened.enter_context(connection.connect())
             connection.execution_options(stream_results=True, max_row_buffer=_BATCH_ROWS)
             if isinstance(query, str):
                 result = connection.exec_driver_sql(query, None, {"no_parameters": True})

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,13 +15,14 @@ from recsys.errors import InputError, RecsysError
 from recsys.importing import rejects, shapes
 from recsys.importing.columns import check_choices
 from recsys.importing.formats import read_file
-from recsys.importing.merging import merge
+from recsys.importing.merging import apply, merge
 from recsys.importing.options import ImportOptions
 from recsys.importing.source import Workspace, open_workspace
 from recsys.importing.staging import Staged, define_macros, stage
 from recsys.importing.summary import ImportSummary
 from recsys.importing.typed_tables import read_frame
 from recsys.importing.unpacking import unpack
+from recsys.warehouse.database import Connection
 
 if TYPE_CHECKING:
     from recsys.importing.databases import Database, Query
@@ -69,6 +71,62 @@ def import_query(
             return [stage(work, read_query(work, url_or_engine, query))]
 
     return _import(config, table, options, stage_query)
+
+
+@dataclass
+class StagedImport:
+    """Rows that are read, checked and typed, and wait in a private folder."""
+
+    inputs: list[Staged]
+    options: ImportOptions
+    summary: ImportSummary
+
+    def apply(self, warehouse: Connection) -> ImportSummary:
+        """Merge the rows into the warehouse, inside the caller's transaction."""
+        apply(warehouse, self.inputs, self.options, self.summary)
+        return self.summary
+
+
+@contextmanager
+def stage_files(
+    config: Config, table: str, paths: Iterable[str | Path], options: ImportOptions = _DEFAULTS
+) -> Iterator[StagedImport]:
+    with _workspace(shapes.shape_of(table), options, config.settings.compute.threads) as work:
+        yield _checked(work, _stage_files(work, paths))
+
+
+@contextmanager
+def stage_query(
+    config: Config,
+    table: str,
+    database: "Database",
+    query: "Query",
+    options: ImportOptions = _DEFAULTS,
+) -> Iterator[StagedImport]:
+    from recsys.importing.databases import read_query
+
+    with _workspace(shapes.shape_of(table), options, config.settings.compute.threads) as work:
+        with _reading("The query"):
+            inputs = [stage(work, read_query(work, database, query))]
+        yield _checked(work, inputs)
+
+
+@contextmanager
+def stage_frame(
+    config: Config, table: str, frame: Any, options: ImportOptions = _DEFAULTS
+) -> Iterator[StagedImport]:
+    with _workspace(shapes.shape_of(table), options, config.settings.compute.threads) as work:
+        with _reading("The table"):
+            inputs = [stage(work, read_frame(work, frame))]
+        yield _checked(work, inputs)
+
+
+def _checked(work: Workspace, inputs: list[Staged]) -> StagedImport:
+    summary = _count(work, inputs)
+    if summary.rejected:
+        raise rejects.refusal(work, inputs, "Nothing was changed.")
+    work.db.close()
+    return StagedImport(inputs, work.options, summary)
 
 
 def read_pairs(path: str | Path, options: ImportOptions = _DEFAULTS) -> pa.Table:

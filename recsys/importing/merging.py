@@ -26,15 +26,27 @@ def merge(config: Config, work: Workspace, inputs: list[Staged], summary: Import
     options = work.options
     with open_warehouse(config, read_only=options.dry_run) as db:
         spill_to(db, work.folder / "warehouse-spill")
-        db.execute("SET preserve_insertion_order = false")
         with transaction(db):
-            if options.mode == "add":
-                inputs = _not_yet_added(db, inputs, options, summary)
-            for shape in dict.fromkeys(staged.source.layout.shape for staged in inputs):
-                alike = [staged for staged in inputs if staged.source.layout.shape is shape]
-                _merge_table(db, shape, alike, options, summary)
+            apply(db, inputs, options, summary)
         if not options.dry_run:
             _checkpoint(db, config, summary)
+
+
+def apply(
+    db: Connection, inputs: list[Staged], options: ImportOptions, summary: ImportSummary
+) -> None:
+    db.execute("SET preserve_insertion_order = false")
+    if options.mode == "add":
+        inputs = _not_yet_added(db, inputs, options, summary)
+    for shape in dict.fromkeys(staged.source.layout.shape for staged in inputs):
+        alike = [staged for staged in inputs if staged.source.layout.shape is shape]
+        _merge_table(db, shape, alike, options, summary)
+        for kind, name in db.execute(
+            "SELECT if(table_type = 'VIEW', 'VIEW', 'TABLE'), table_name FROM "
+            "information_schema.tables WHERE table_catalog = 'temp' "
+            "AND table_name IN ('arrivals', 'outdated')"
+        ).fetchall():
+            db.execute(f"DROP {kind} {name}")
 
 
 def _merge_table(
