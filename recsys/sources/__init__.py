@@ -1,0 +1,1 @@
+"""Fetches the queries and files that `[sources.NAME]` names into the warehouse."""
