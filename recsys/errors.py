@@ -15,6 +15,14 @@ class InputError(RecsysError):
     """A file or table cannot be read as asked. Nothing was changed."""
 
 
+class DamagedError(RecsysError):
+    """A file that a run can remake is missing or cut short."""
+
+
+class SinkError(RecsysError):
+    """A change was made, but some copy of the results does not have it yet."""
+
+
 class BusyError(RecsysError):
     """Another process holds the warehouse or is running the job."""
 

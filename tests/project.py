@@ -10,7 +10,7 @@ import tomlkit
 
 from recsys import Recommender
 from recsys.data.synthetic import Shape
-from recsys.releases.tables import RESULT_TABLES
+from recsys.pipeline.stages import RESULT_TABLES
 from recsys.warehouse.database import attach
 from recsys.warehouse.project import init_project
 from recsys.warehouse.sample_data import load_sample

@@ -1,23 +1,17 @@
 """Reads `config.toml`, applies overrides, and says where the files are."""
 
-import difflib
 import tomllib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from charset_normalizer import from_bytes
 from pydantic import ValidationError
 
+from recsys.config.names import as_written, describe_unknown, takes_text, types_of
 from recsys.config.settings import Settings
+from recsys.config.upgrade import convert_to_utf8
 from recsys.errors import ConfigError
-
-DEFAULTS: dict[str, Any] = {
-    f"{section}.{key}": value
-    for section, values in Settings().model_dump().items()
-    for key, value in values.items()
-}
 
 
 @dataclass(frozen=True)
@@ -54,6 +48,11 @@ class Config:
         return self.data_dir / "state"
 
     @property
+    def scratch(self) -> Path:
+        """Working copies of what is being imported."""
+        return self.data_dir / "scratch"
+
+    @property
     def exports(self) -> Path:
         directory = self.settings.export.directory
         return self.resolve(directory) if directory else self.data_dir / "exports"
@@ -62,10 +61,10 @@ class Config:
 def read_config_text(path: Path) -> str:
     if not path.is_file():
         raise ConfigError(f"There is no {path}. Run `recsys init`, or give its path with --config.")
-    text = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if text is None:
-        raise ConfigError(f"{path} is not a text file. Save it as UTF-8.")
-    return "\n".join(str(text).splitlines()) + "\n"
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        return convert_to_utf8(path)
 
 
 def load_config(path: str | Path, overrides: Mapping[str, Any] | None = None) -> Config:
@@ -79,12 +78,17 @@ def load_config(path: str | Path, overrides: Mapping[str, Any] | None = None) ->
 
 def override(settings: Settings, overrides: Mapping[str, Any]) -> Settings:
     """A checked copy of `settings` with each `"section.key": value` applied."""
-    values = settings.model_dump()
+    values = as_written(settings)
     for name, value in overrides.items():
-        if name not in DEFAULTS:
-            raise ConfigError(_unknown(name))
-        section, key = name.split(".")
-        values[section][key] = list(value) if isinstance(value, tuple) else value
+        if not types_of(name):
+            raise ConfigError(describe_unknown(name))
+        *sections, key = name.split(".")
+        section = values
+        for part in sections:
+            if not isinstance(section.get(part), dict):
+                section[part] = {}
+            section = section[part]
+        section[key] = list(value) if isinstance(value, tuple) else as_written(value)
     return _validate(values)
 
 
@@ -99,8 +103,7 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
             value = tomllib.loads(f"value = {text}")["value"]
         except tomllib.TOMLDecodeError:
             value = text
-        wants_text = isinstance(DEFAULTS.get(name), str)
-        overrides[name] = text if wants_text and not isinstance(value, str) else value
+        overrides[name] = text if takes_text(name) and not isinstance(value, str) else value
     return overrides
 
 
@@ -112,14 +115,12 @@ def _validate(values: dict[str, Any]) -> Settings:
         for problem in error.errors():
             name = ".".join(str(part) for part in problem["loc"])
             if problem["type"] == "extra_forbidden":
-                problems.append(_unknown(name))
+                problems.append(describe_unknown(name))
+                continue
+            cause, given = problem["msg"].removeprefix("Value error, "), problem["input"]
+            # A URL, or a whole section with one in it, may hold a password.
+            if isinstance(given, dict) or name.endswith("url") or "://" in str(given):
+                problems.append(f"{name or 'The config'} is not valid: {cause}.")
             else:
-                cause = problem["msg"].removeprefix("Value error, ")
-                problems.append(f"{name} cannot be {problem['input']!r}: {cause}.")
+                problems.append(f"{name} cannot be {given!r}: {cause}.")
         raise ConfigError("\n".join(problems)) from None
-
-
-def _unknown(name: str) -> str:
-    close = difflib.get_close_matches(name, [*DEFAULTS, *Settings.model_fields], n=1)
-    hint = f"Did you mean {close[0]}?" if close else "docs/settings.md lists them all."
-    return f"There is no setting {name}. {hint}"

@@ -1,15 +1,15 @@
 """Builds a draft release from a plan, and takes it through the gate."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from recsys.config import Config
-from recsys.machine import thread_count
 from recsys.pipeline import gate
 from recsys.pipeline.computing import Progress, compute_stages
 from recsys.pipeline.engines import open_engine
 from recsys.pipeline.plan import Plan
 from recsys.pipeline.recording import Recorder
+from recsys.pipeline.stages import RESULT_TABLES
 from recsys.releases.artifacts import ARTIFACT_SUFFIX, Artifact
 from recsys.releases.draft import Draft
 from recsys.releases.release_file import writing
@@ -39,6 +39,7 @@ def build_release(
 ) -> Release:
     settings, record, plan, live = config.settings, recorder.record, pulled.plan, pulled.live
     before = live.manifest if live else None
+    declared = getattr(plan, "tables", RESULT_TABLES)
     manifest = Manifest(
         record.run_id,
         before.run_id if before else None,
@@ -46,6 +47,8 @@ def build_release(
         *plan.inputs,
         plan.bases,
         before.accuracy if before else None,
+        1,
+        [asdict(table) for table in declared.values()],
     )
     release = Release(folder, manifest)
     if before:
@@ -53,11 +56,12 @@ def build_release(
 
     with (
         open_engine(settings.compute) as engine,
-        writing(release.results, thread_count(settings.compute.threads)) as db,
+        writing(release.results, settings.compute) as db,
     ):
-        draft = Draft(db, record.run_id, pulled.snapshot, pulled.rules)
+        draft = Draft(db, record.run_id, pulled.snapshot, pulled.rules, declared)
         if live:
-            draft.follow(live.results, config.published)
+            draft.follow("kept", live.results)
+            draft.follow("published", config.published)
         computed = compute_stages(
             plan, settings, draft, engine, recorder, live.folder if live else None, progress
         )

@@ -8,7 +8,6 @@ from recsys.config.operations import Gate
 from recsys.errors import HeldError, RecsysError
 from recsys.releases.draft import Draft
 from recsys.releases.store import Manifest, kept_ids, load_release
-from recsys.releases.tables import RESULT_TABLES
 from recsys.warehouse.history import RunRecord
 
 WATCHED_INPUTS = ("listens", "plays", "ratings", "trust_edges", "users", "artists")
@@ -17,7 +16,7 @@ NOISE_ERRORS = 3
 
 
 def check_invariants(draft: Draft, record: RunRecord) -> None:
-    found = {name: draft.faults(name) for name in RESULT_TABLES if draft.count(name)}
+    found = {name: draft.faults(name) for name in draft.tables if draft.count(name)}
     record.audits["invariants"] = found
     faults = [
         f"{table} fails {audit} with {count:,} bad rows"
@@ -61,7 +60,9 @@ def result_drift(
     gate: Gate, draft: Draft, tables: Iterable[str], new: Manifest, live: Manifest
 ) -> Iterator[str]:
     for name in tables:
-        depth = min(_depth(name, new), _depth(name, live))
+        if draft.tables[name].volatile or name not in draft.attached["published"]:
+            continue
+        depth = min(draft.depth(name, "published"), draft.depth(name, "results"))
         if draft.count(name, "published") and not draft.count(name):
             yield f"{name} had rows and is now empty"
             continue
@@ -81,15 +82,6 @@ def result_drift(
 
 def _fell(before: float, after: float, share: float) -> bool:
     return before - after > share * before + 1e-9
-
-
-def _depth(table: str, manifest: Manifest) -> int:
-    """Lists are compared over the ranks that both have, so a new length is not a collapse."""
-    if table.startswith("artist_"):
-        return 2**31 - 1
-    return int(
-        manifest.settings["suggestions" if table == "friend_suggestions" else "lists"]["length"]
-    )
 
 
 def _repeats(new: Manifest, undone: Manifest, live: Manifest) -> bool:

@@ -1,12 +1,12 @@
 """Arrays kept with a release, from which `predict` and `explain` answer without the warehouse.
 
-A bundle is one Arrow file of one row, with an array in each cell. It has its own ids, so a later
+An artifact is one Arrow file of one row, with an array in each cell. It has its own ids, so a later
 release can carry it over whole. Nothing in it is pickled, and it is memory-mapped when read.
 """
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -38,16 +38,25 @@ class Artifact:
         cells = {"user_ids": self.user_ids, "artist_ids": self.artist_ids}
         for name, array in self.arrays.items():
             if isinstance(array, np.ndarray):
-                cells[name] = pa.array(array.ravel())
+                cells[name] = _cell(array)
             else:
-                cells |= {f"{name}.{part}": pa.array(getattr(array, part)) for part in _PARTS}
+                matrix = array.tocsr()
+                cells |= {f"{name}.{part}": _cell(getattr(matrix, part)) for part in _PARTS}
         shapes = {name: [int(size) for size in array.shape] for name, array in self.arrays.items()}
+        header = {
+            "shapes": shapes,
+            "facts": self.metadata,
+            "user_axes": {name: list(axes) for name, axes in self.user_axes.items()},
+            "version": self.version,
+            "features": list(self.features),
+            "booleans": [name for name, array in self.arrays.items() if array.dtype == np.bool_],
+        }
         row = pa.record_batch(
             {
                 name: pa.LargeListArray.from_arrays([0, len(cell)], cell)
                 for name, cell in cells.items()
             },
-            metadata={"shapes": json.dumps(shapes), "facts": json.dumps(self.metadata)},
+            metadata={key: json.dumps(value) for key, value in header.items()},
         )
         with pa.OSFile(str(path), "wb") as file, pa.ipc.new_file(file, row.schema) as writer:
             writer.write_batch(row)
@@ -55,35 +64,60 @@ class Artifact:
     @staticmethod
     def load(path: Path) -> "Artifact":
         row = pa.ipc.open_file(pa.memory_map(str(path))).get_batch(0)
+        header = {key.decode(): json.loads(text) for key, text in row.schema.metadata.items()}
 
-        def cell(name: str) -> Array:
-            return np.asarray(row[name].values)
+        def array(name: str, shape: list[int]) -> Any:
+            dense = name in row.schema.names
+            cells = [name] if dense else [f"{name}.{part}" for part in _PARTS]
+            values, *structure = (np.asarray(row[cell].values) for cell in cells)
+            if name in header.get("booleans", ()):
+                values = values.view(np.bool_)
+            return values.reshape(shape) if dense else csr_array((values, *structure), tuple(shape))
 
-        shapes, facts = (json.loads(row.schema.metadata[key]) for key in (b"shapes", b"facts"))
-        arrays = {
-            name: cell(name).reshape(shape)
-            if name in row.schema.names
-            else csr_array(tuple(cell(f"{name}.{part}") for part in _PARTS), shape=tuple(shape))
-            for name, shape in shapes.items()
-        }
-        return Artifact(row["user_ids"].values, row["artist_ids"].values, arrays, facts)
+        return Artifact(
+            row["user_ids"].values,
+            row["artist_ids"].values,
+            {name: array(name, shape) for name, shape in header["shapes"].items()},
+            header["facts"],
+            {name: tuple(axes) for name, axes in header.get("user_axes", {}).items()},
+            header.get("version", 0),
+            tuple(header.get("features", ())),
+        )
 
     def without_users(self, user_ids: list[str]) -> "Artifact":
-        """Their ids and rows blanked. Positions stay, so the other arrays remain valid."""
-        gone = pc.is_in(self.user_ids, pa.array(user_ids, self.user_ids.type))
-        stays = ~gone.to_numpy(zero_copy_only=False)
-        arrays = dict(self.arrays)
-        for name, array in arrays.items():
-            if name.startswith("user_") and isinstance(array, np.ndarray):
-                arrays[name] = np.where(stays, array, np.zeros_like(array))
-            elif name.startswith("user_"):
-                keep = per_entry(array, stays)
-                if name.startswith("user_user_"):
-                    keep &= stays[array.indices]
-                arrays[name] = keep_entries(array, keep)
+        """Their ids and values blanked. Positions stay, so the other arrays remain valid."""
+        listed = pc.is_in(self.user_ids, pa.array(user_ids, self.user_ids.type))
+        gone = listed.to_numpy(zero_copy_only=False)
+        arrays = {
+            name: _blanked(array, self._user_axes_of(name), gone)
+            for name, array in self.arrays.items()
+        }
         # take, unlike a mask, leaves no bytes behind the nulls.
-        ids = self.user_ids.take(pa.array(np.arange(len(stays)), mask=~stays))
-        return Artifact(ids, self.artist_ids, arrays, self.metadata)
+        ids = self.user_ids.take(pa.array(np.arange(len(gone)), mask=gone))
+        return replace(self, user_ids=ids, arrays=arrays)
+
+    def _user_axes_of(self, name: str) -> Sequence[int]:
+        if self.user_axes or self.version:
+            return self.user_axes.get(name, ())
+        # Version 0 has its axes in its names.
+        return (0, 1) if name.startswith("user_user_") else (0,) if name.startswith("user_") else ()
+
+
+def _cell(array: Array) -> pa.Array:
+    """Booleans go as bytes: Arrow would pack them into bits, which cannot be memory-mapped."""
+    flat = array.ravel()
+    return pa.array(flat.view(np.uint8) if flat.dtype == np.bool_ else flat)
+
+
+def _blanked(array: Any, axes: Sequence[int], gone: Array) -> Any:
+    for axis in axes:
+        if not isinstance(array, np.ndarray):
+            theirs = gone[array.indices] if axis % 2 else per_entry(array, gone)
+            array = keep_entries(array, ~theirs)
+        elif array.size:
+            array = array.copy()
+            np.moveaxis(array, axis, 0)[gone] = 0
+    return array
 
 
 def positions_of(wanted: Any, ids: pa.Array) -> Array:

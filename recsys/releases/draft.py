@@ -12,15 +12,9 @@ import pyarrow.compute as pc
 from recsys.bundled_files import named_sql
 from recsys.data.ranked import RankedLists
 from recsys.data.sparse import Array, Matrix, from_counts
-from recsys.releases.audits import (
-    audit_sql,
-    clear_blocked_reasons,
-    count_faults,
-    offer_audits,
-    remove_rows,
-)
-from recsys.releases.release_file import create_tables, index_if_needed
-from recsys.releases.tables import RESULT_TABLES
+from recsys.releases.audits import clear_blocked_details, count_faults, offer_audits, remove_rows
+from recsys.releases.release_file import create_tables, index_if_needed, tables_of
+from recsys.releases.tables import WRITTEN_BACK, ResultTable
 from recsys.warehouse.database import Connection, attach, run_named, scalar
 from recsys.warehouse.rules import RuleRows
 from recsys.warehouse.snapshot import Snapshot
@@ -42,22 +36,35 @@ class Block(NamedTuple):
 
 
 class Draft:
-    def __init__(self, db: Connection, run_id: int, snapshot: Snapshot, rules: RuleRows) -> None:
-        self.db, self.run_id, self.snapshot = db, run_id, snapshot
-        create_tables(db, pc.mean(pc.binary_length(snapshot.artist_ids)).as_py() or 0)
+    def __init__(
+        self,
+        db: Connection,
+        run_id: int,
+        snapshot: Snapshot,
+        rules: RuleRows,
+        tables: Mapping[str, ResultTable],
+    ) -> None:
+        self.db, self.run_id, self.snapshot, self.tables = db, run_id, snapshot, tables
+        id_bytes = pc.mean(pc.binary_length(snapshot.artist_ids)).as_py() or 0
+        create_tables(db, tables.values(), id_bytes)
         self.threads = int(scalar(db, "SELECT current_setting('threads')"))
+        self.attached: dict[str, dict[str, ResultTable]] = {}
         rules.load_into(db)
         self._show_snapshot()
         names = pa.table({"artist_id": snapshot.artist_ids, "name": snapshot.artist_names})
-        self._insert("artists", names)
+        self.add_table("artists", names)
 
-    def follow(self, kept: Path, published: Path) -> None:
-        """Attach the live release: as computed, to carry tables over, and as readers see it."""
-        attach(self.db, kept, "kept")
-        attach(self.db, published, "published")
+    def follow(self, catalog: str, path: Path) -> None:
+        """Attach the live release: `kept` as it was computed, or `published` as readers see it."""
+        attach(self.db, path, catalog)
+        self.attached[catalog] = tables_of(self.db, catalog)
+
+    def add_table(self, name: str, rows: pa.Table) -> None:
+        """Publish a plain reference table, which is neither ranked nor audited."""
+        self.db.from_arrow(rows).create(name)
 
     def write(self, name: str, blocks: Iterable[RankedLists | Block]) -> None:
-        """Append lists, whose owners must ascend. Only a few row groups are held at a time."""
+        """Append lists, whose owners must not descend. Only a few row groups are held at a time."""
         waiting: list[Block] = []
         for block in blocks:
             waiting.append(Block(block) if isinstance(block, RankedLists) else block)
@@ -69,13 +76,16 @@ class Draft:
 
     def carry_over(self, name: str) -> None:
         """Copy a table from the live release, less any row that is now seen or blocked."""
-        table = RESULT_TABLES[name]
-        self.db.execute(f"INSERT INTO {name} BY NAME FROM kept.{name}")
-        remove_rows(self.db, table, [audit_sql(audit, table) for audit in offer_audits(table)])
+        table, kept = self.tables[name], self.attached["kept"].get(name)
+        if not kept:
+            return
+        shared = ", ".join(column for column in table.columns if column in kept.columns)
+        self.db.execute(f"INSERT INTO {name} BY NAME SELECT {shared} FROM kept.{name}")
+        remove_rows(self.db, table, offer_audits(table).values())
 
     def read(self, name: str) -> Matrix:
         """A table of this draft as a matrix with its rows in rank order."""
-        table = RESULT_TABLES[name]
+        table = self.tables[name]
         found = self.db.sql(named_sql("release/read_lists").format(**table.names)).fetchnumpy()
         owners, members = (
             len(self.snapshot.ids(kind)) for kind in (table.owner_kind, table.member_kind)
@@ -87,25 +97,33 @@ class Draft:
     def count(self, name: str, catalog: str = "results") -> int:
         return int(scalar(self.db, f"SELECT count(*) FROM {catalog}.{name}"))
 
+    def depth(self, name: str, catalog: str) -> int:
+        """The length of a table's longest list; 0 if it has no ranks."""
+        sql = f"SELECT coalesce(max(rank), 0) FROM {catalog}.{name}"
+        return int(scalar(self.db, sql)) if self.tables[name].ranked else 0
+
     def coverage(self, name: str, catalog: str, depth: int) -> tuple[int, int]:
-        """How many lists a table has, and how many different members in their first ranks."""
-        table = RESULT_TABLES[name]
-        within = f"rank <= {depth:d}" if table.ranked else "true"
+        """How many lists a table has, and how many different members up to rank `depth`."""
+        table = self.tables[name]
+        within = f"rank <= {depth:d}" if depth else "true"
         found = run_named(self.db, "release/coverage", catalog=catalog, depth=within, **table.names)
         owners, members = found.fetchall()[0]
         return owners, members
 
     def faults(self, name: str) -> dict[str, int]:
-        return count_faults(self.db, RESULT_TABLES[name])
+        return count_faults(self.db, self.tables[name])
 
     def finish(self, published_at: datetime) -> None:
-        self.db.execute("UPDATE inferred_trust_edges SET run_id = ?", [self.run_id])
+        if WRITTEN_BACK in self.tables:
+            self.db.execute(f"UPDATE {WRITTEN_BACK} SET run_id = ?", [self.run_id])
+        self.db.execute("CREATE TABLE release (run_id INTEGER, published_at TIMESTAMP)")
         self.db.execute("INSERT INTO release VALUES (?, ?)", [self.run_id, published_at])
-        clear_blocked_reasons(self.db)
+        for table in self.tables.values():
+            clear_blocked_details(self.db, table)
         index_if_needed(self.db)
 
     def _rows(self, name: str, blocks: list[Block]) -> pa.Table:
-        table, top = RESULT_TABLES[name], RankedLists.join(block.top for block in blocks)
+        table, top = self.tables[name], RankedLists.join(block.top for block in blocks)
         ids = self.snapshot.ids
         columns = {
             table.member: _text(top.columns, ids(table.member_kind)),
@@ -117,7 +135,9 @@ class Draft:
             columns["rank"] = top.ranks()
         for column, (_, texts) in blocks[0].extra.items():
             codes = np.concatenate([block.extra[column].codes for block in blocks])
-            columns[column] = _text(codes, ids("artist") if texts is None else pa.array(texts))
+            columns[column] = _text(
+                codes, ids("artist") if texts is None else pa.array(texts, pa.string())
+            )
         return pa.table(columns)
 
     def _insert(self, name: str, rows: pa.Table) -> None:

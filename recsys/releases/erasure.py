@@ -7,9 +7,16 @@ import pyarrow as pa
 
 from recsys.config import Config
 from recsys.releases.artifacts import ARTIFACT_SUFFIX, Artifact
-from recsys.releases.release_file import create_tables, index_if_needed, reading, writing
+from recsys.releases.release_file import (
+    create_tables,
+    index_if_needed,
+    reading,
+    table_names,
+    tables_of,
+    writing,
+)
 from recsys.releases.store import Release
-from recsys.releases.tables import PUBLISHED_TABLES, RESULT_TABLES
+from recsys.releases.tables import ResultTable
 from recsys.warehouse.database import Connection, attach, literal, run_named, scalar, transaction
 from recsys.warehouse.files import replacing, share_like_warehouse, share_results
 from recsys.warehouse.forgotten import forgotten_among
@@ -74,25 +81,30 @@ def erase_from_results(config: Config, warehouse: Connection, path: Path) -> Non
     if not user_ids:
         return
     with replacing(path) as draft:
-        with writing(draft, config.settings.compute.threads) as db:
+        with writing(draft, config.settings.compute) as db:
             attach(db, path, "old")
-            create_tables(db, scalar(db, "SELECT avg(strlen(artist_id)) FROM old.artists") or 0)
-            for name in PUBLISHED_TABLES:
-                _copy_without(db, name, user_ids)
+            tables = tables_of(db, "old")
+            id_bytes = scalar(db, "SELECT avg(strlen(artist_id)) FROM old.artists") or 0
+            create_tables(db, tables.values(), id_bytes)
+            for name in table_names(db, "old"):
+                _copy_without(db, name, tables.get(name), user_ids)
             index_if_needed(db)
         share_results(config, draft)
 
 
-def _copy_without(db: Connection, name: str, user_ids: list[str]) -> None:
-    table = RESULT_TABLES.get(name)
-    columns = table.columns_of("user") if table else []
+def _copy_without(
+    db: Connection, name: str, table: ResultTable | None, user_ids: list[str]
+) -> None:
+    if not table:
+        db.execute(f"CREATE TABLE {name} AS FROM old.{name} LIMIT 0")
+    columns = [column for column in db.table(name).columns if column in ("user_id", "friend_id")]
     # A list, not a subquery: a join would not keep the rows in their order.
     gone = ", ".join(map(literal, user_ids))
     stays = " AND ".join([f"{column} NOT IN ({gone})" for column in columns] or ["true"])
     db.execute(f"INSERT INTO {name} BY NAME FROM old.{name} WHERE {stays}")
     if table and table.ranked and table.member in columns:
         db.execute(
-            f"CREATE TEMP TABLE removed AS SELECT user_id AS owner_id FROM old.{name} "
+            f"CREATE OR REPLACE TEMP TABLE removed AS SELECT user_id AS owner_id FROM old.{name} "
             f"WHERE NOT ({stays})"
         )
         run_named(db, "release/close_ranks", **table.names)

@@ -2,12 +2,10 @@
 
 import shutil
 
-from recsys.bundled_files import named_sql
 from recsys.config import Config
-from recsys.releases.audits import audit_sql, blocked_audit, clear_blocked_reasons, remove_rows
-from recsys.releases.release_file import reading, writing
+from recsys.releases.audits import blocked_details, blocked_rows, clear_blocked_details, remove_rows
+from recsys.releases.release_file import reading, tables_of, writing
 from recsys.releases.store import Release, link_or_copy
-from recsys.releases.tables import RESULT_TABLES
 from recsys.warehouse.database import Connection, scalar, transaction
 from recsys.warehouse.files import log_of, replacing, share_results
 from recsys.warehouse.rules import RuleRows
@@ -19,21 +17,22 @@ def promote(config: Config, warehouse: Connection, release: Release) -> None:
     The kept file stays as computed, which is what lets an unblock bring rows back.
     """
     rules = RuleRows(warehouse)
-    queries = {table: audit_sql(blocked_audit(table), table) for table in RESULT_TABLES.values()}
     with reading(release.results) as db:
         rules.load_into(db)
-        queries = {
-            table: sql for table, sql in queries.items() if scalar(db, f"SELECT EXISTS ({sql})")
-        }
-        reasons = scalar(db, f"SELECT EXISTS ({named_sql('audits/no_blocked_reason')})")
+        affected = [
+            table
+            for table in tables_of(db).values()
+            for rows in [[blocked_rows(table), *blocked_details(table).values()]]
+            if any(scalar(db, f"SELECT EXISTS ({sql})") for sql in rows)
+        ]
     with replacing(config.published) as draft:
-        if queries or reasons:
+        if affected:
             shutil.copyfile(release.results, draft)
-            with writing(draft, config.settings.compute.threads) as db:
+            with writing(draft, config.settings.compute) as db:
                 rules.load_into(db)
-                for table, sql in queries.items():
-                    remove_rows(db, table, [sql])
-                clear_blocked_reasons(db)
+                for table in affected:
+                    remove_rows(db, table, [blocked_rows(table)])
+                    clear_blocked_details(db, table)
         else:
             link_or_copy(release.results, draft)
         share_results(config, draft)

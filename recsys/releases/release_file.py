@@ -1,23 +1,51 @@
-"""Opens the DuckDB file of a release: to read it, or to write one that is not yet in place."""
+"""The DuckDB file of a release: reading it, writing it, and the description that it carries.
 
-from collections.abc import Iterator
+Each table of lists has its declaration as its comment, so the file can be blocked in, erased from
+and exported with no other file at hand.
+"""
+
+import json
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
 
+import duckdb
+
 from recsys.config import Config
-from recsys.errors import RecsysError
-from recsys.warehouse.database import Connection, attach, connect, literal, run_named
+from recsys.config.operations import Compute
+from recsys.errors import DamagedError, RecsysError
+from recsys.releases.tables import UNVERSIONED_TABLES, ResultTable
+from recsys.warehouse.database import (
+    PORTABLE,
+    Connection,
+    attach,
+    connect,
+    limit_resources,
+    literal,
+    scalar,
+)
 from recsys.warehouse.files import log_of
 
-STORAGE_VERSION = "v1.4.0"
-"""Files of later versions do not open in DuckDB 1.x clients."""
+REFUSALS = "Permission denied", "Could not set lock", "Too many open files", "Out of Memory"
+"""Failures to open a file that are no sign of damage, so it must not be thrown away for them."""
+HEADER_BYTES = 3 * 4096
+"""What a DuckDB file holds before its first block."""
+INDEXED_FROM = 250_000
+"""Rows whose user ids share their first 8 bytes, above which a scan is too slow for a look-up."""
 
 
 @contextmanager
 def reading(path: Path) -> Iterator[Connection]:
     """Attached, not opened: reopening a path would give a replaced file's old contents."""
     with connect() as db:
-        attach(db, path, "results")
+        try:
+            attach(db, path, "results")
+        except duckdb.Error as error:
+            cause = str(error).partition("\n")[0]
+            if any(refusal in cause for refusal in REFUSALS):
+                raise RecsysError(f"Cannot open {path}: {cause}") from None
+            raise DamagedError(f"Cannot read {path}: {cause}. `recsys run` repairs it.") from None
         db.execute("USE results")
         yield db
 
@@ -30,14 +58,26 @@ def reading_live(config: Config) -> Iterator[Connection]:
         yield db
 
 
+def is_whole(path: Path) -> bool:
+    """Whether a results file is there, opens, and is as long as its header says."""
+    sql = "SELECT total_blocks * block_size FROM pragma_database_size() WHERE database_name = ?"
+    try:
+        before = path.stat()
+        with reading(path) as db:
+            db.execute("FROM release").fetchall()
+            needed = HEADER_BYTES + scalar(db, sql, ["results"])
+        return bool(max(before.st_size, path.stat().st_size) >= needed)
+    except (FileNotFoundError, DamagedError, duckdb.IOException, duckdb.CatalogException):
+        return False
+
+
 @contextmanager
-def writing(path: Path, threads: int) -> Iterator[Connection]:
+def writing(path: Path, compute: Compute) -> Iterator[Connection]:
     """Create or edit a private file. On a clean exit all of it is in that one file."""
-    with connect(threads=threads) as db:
+    with connect() as db:
+        limit_resources(db, compute)
         db.execute(f"SET temp_directory = {literal(path.with_name('spill'))}")
-        attach(
-            db, path, "results", f"STORAGE_VERSION '{STORAGE_VERSION}', RECOVERY_MODE no_wal_writes"
-        )
+        attach(db, path, "results", f"{PORTABLE}, RECOVERY_MODE no_wal_writes")
         db.execute("USE results")
         yield db
         # On a full disk, closing raises nothing and leaves rows in the log; a checkpoint raises.
@@ -46,24 +86,45 @@ def writing(path: Path, threads: int) -> Iterator[Connection]:
         raise RecsysError(f"Could not finish writing {path}. Check that the disk has room.")
 
 
-def create_tables(db: Connection, artist_id_bytes: float) -> None:
+def tables_of(db: Connection, catalog: str = "results") -> dict[str, ResultTable]:
+    """The file's tables of lists, as they were declared when it was written."""
+    comments = _comments(db, catalog)
+    if not any(comments.values()):
+        return dict(UNVERSIONED_TABLES)
+    return {
+        name: ResultTable.from_json(json.loads(text)) for name, text in comments.items() if text
+    }
+
+
+def table_names(db: Connection, catalog: str = "results") -> list[str]:
+    """All of the file's tables, the plain ones too, with `release` last."""
+    return sorted(_comments(db, catalog), key=lambda name: (name == "release", name))
+
+
+def _comments(db: Connection, catalog: str) -> dict[str, str | None]:
+    sql = f"SELECT table_name, comment FROM duckdb_tables() WHERE database_name = '{catalog}'"
+    return dict(db.execute(sql).fetchall())
+
+
+def create_tables(db: Connection, tables: Iterable[ResultTable], artist_id_bytes: float) -> None:
     """`artist_id_bytes` is the mean length of an artist's id."""
-    coded = "VARCHAR USING COMPRESSION dict_fsst"
-    run_named(
-        db,
-        "release/tables",
-        owner=coded,
-        artist="VARCHAR USING COMPRESSION uncompressed" if artist_id_bytes <= 8 else coded,
-        rank="INTEGER USING COMPRESSION bitpacking",
-        score="FLOAT USING COMPRESSION uncompressed",
-    )
+    for table in tables:
+        # Naming a compression spares DuckDB trying each. Scores and short ids are not worth it.
+        compression = {table.owner: "dict_fsst", "rank": "bitpacking", table.score: "uncompressed"}
+        if table.member_kind == "artist":
+            compression[table.member] = "uncompressed" if artist_id_bytes <= 8 else "dict_fsst"
+        columns = ", ".join(
+            f"{name} {kind}"
+            + (f" USING COMPRESSION {compression[name]}" if name in compression else "")
+            for name, kind in table.columns.items()
+        )
+        db.execute(f"CREATE TABLE {table.name} ({columns})")
+        db.execute(f"COMMENT ON TABLE {table.name} IS {literal(json.dumps(asdict(table)))}")
 
 
 def index_if_needed(db: Connection) -> None:
     """DuckDB skips row groups by the first 8 bytes of an id. If ids differ later, index them."""
-    crowded = db.execute("""
-        SELECT count(*) > 250000 FROM recommendations
-        GROUP BY left(user_id, 8) ORDER BY count(*) DESC LIMIT 1
-    """).fetchall()
-    if crowded == [(True,)]:
-        db.execute("CREATE INDEX recommendations_by_user ON recommendations (user_id)")
+    for name in sorted({"recommendations", "shelves"} & set(table_names(db))):
+        crowd = f"SELECT count(*) FROM {name} GROUP BY left(user_id, 8) ORDER BY 1 DESC LIMIT 1"
+        if (scalar(db, crowd) or 0) > INDEXED_FROM:
+            db.execute(f"CREATE INDEX {name}_by_user ON {name} (user_id)")

@@ -6,7 +6,7 @@ import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -36,6 +36,9 @@ class Manifest:
     stages: dict[str, dict[str, Any]]
     """For each stage that has ever run, all that its tables were computed from."""
     accuracy: dict[str, Any] | None
+    format_version: int = 0
+    tables: list[dict[str, Any]] = field(default_factory=list)
+    artifacts: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     @property
     def cfbis_input(self) -> str | None:

@@ -10,7 +10,7 @@ import duckdb
 from recsys.bundled_files import ROOT
 from recsys.config import Config
 from recsys.errors import BusyError, RecsysError
-from recsys.warehouse.database import Connection, connect, scalar
+from recsys.warehouse.database import Connection, connect, limit_resources, scalar
 from recsys.warehouse.files import try_lock
 
 log = logging.getLogger(__name__)
@@ -23,11 +23,15 @@ def create_warehouse(config: Config) -> None:
         _upgrade(config, db)
 
 
+def require_warehouse(config: Config) -> None:
+    if not config.warehouse.exists():
+        raise RecsysError(f"There is no warehouse at {config.warehouse}. Run `recsys init`.")
+
+
 @contextmanager
 def open_warehouse(config: Config, read_only: bool = False) -> Iterator[Connection]:
     """Hold the warehouse. Whoever holds it for writing may also change the live release."""
-    if not config.warehouse.exists():
-        raise RecsysError(f"There is no warehouse at {config.warehouse}. Run `recsys init`.")
+    require_warehouse(config)
     with _wait_for(config, read_only) as db:
         if not read_only:
             _upgrade(config, db)
@@ -76,7 +80,10 @@ def _open(config: Config, read_only: bool, held: ExitStack) -> Connection:
         if "lock" in str(error).replace(str(config.warehouse), "") or "already open" in str(error):
             raise BusyError(str(error).partition(". See also")[0]) from None
         raise RecsysError(f"Cannot open the warehouse: {error}") from None
-    return held.enter_context(db)
+    held.enter_context(db)
+    if not read_only:
+        limit_resources(db, config.settings.compute)
+    return db
 
 
 def _is_current(config: Config, db: Connection) -> bool:

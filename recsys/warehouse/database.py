@@ -8,8 +8,16 @@ from typing import Any, NamedTuple, TypeAlias
 import duckdb
 
 from recsys.bundled_files import named_sql
+from recsys.config.operations import Compute
+from recsys.machine import memory_limit, thread_count
 
 Connection: TypeAlias = duckdb.DuckDBPyConnection
+
+PORTABLE = "STORAGE_VERSION 'v1.4.0'"
+"""The option of ATTACH that makes a new file open in DuckDB 1.4 clients."""
+MEMORY_SHARE = 0.6
+"""DuckDB's part of the memory limit. It counts only its buffers, and Python needs some too."""
+LEAST_MEMORY = 128 << 20
 
 
 class Rows(NamedTuple):
@@ -25,9 +33,17 @@ def connect(path: Path | None = None, read_only: bool = False, threads: int = 0)
     """A connection to a file, or to memory, that never downloads an extension."""
     db = duckdb.connect(path or ":memory:", read_only=read_only)
     db.execute("SET autoinstall_known_extensions = false; SET enable_progress_bar = false")
-    if threads:
-        db.execute(f"SET threads = {threads:d}")
+    db.execute(f"SET threads = {thread_count(threads):d}")  # DuckDB ignores CPU affinity
     return db
+
+
+def limit_resources(db: Connection, compute: Compute, at_most: float = float("inf")) -> None:
+    """Keep DuckDB within the cores and memory of the settings, or else of the container."""
+    allowed = MEMORY_SHARE * (compute.memory_gb * (1 << 30) or memory_limit())
+    memory = int(max(min(allowed, at_most), LEAST_MEMORY))
+    # A thread that lacks room for its own buffers fails the query; fewer threads spill instead.
+    threads = min(thread_count(compute.threads), memory // LEAST_MEMORY)
+    db.execute(f"SET threads = {threads:d}; SET memory_limit = '{memory:d}B'")
 
 
 def literal(text: str | Path) -> str:

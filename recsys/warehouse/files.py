@@ -75,6 +75,13 @@ def share_like_warehouse(config: Config, path: Path) -> None:
     path.chmod(mode | (mode & 0o444) >> 2 | stat.S_IRWXU if path.is_dir() else mode)
 
 
+def make_folder(config: Config, folder: Path) -> None:
+    """Create a folder, if it is missing, that is as private as the warehouse."""
+    with suppress(FileExistsError):
+        folder.mkdir(mode=0o700)
+        share_like_warehouse(config, folder)
+
+
 def share_results(config: Config, path: Path) -> None:
     """Make a file of results read-only, for the warehouse's readers or as the operator says."""
     share_like_warehouse(config, path)

@@ -115,3 +115,25 @@ sa.Table(
     sa.Column("forgotten_at", sa.DateTime, nullable=False),
 )
 sa.Table("erasure_salt", metadata, sa.Column("salt", sa.String, nullable=False))
+sa.Table(
+    "erased_rows",
+    metadata,
+    _id("table_name"),
+    sa.Column("row_count", sa.BigInteger, nullable=False),
+)
+sa.Table(
+    "release_ledger",
+    metadata,
+    sa.Column("run_id", sa.Integer, nullable=False),
+    _id("state"),
+    _id("manifest"),
+)
+sa.Table(
+    "input_samples",
+    metadata,
+    sa.Column("run_id", sa.Integer, nullable=False),
+    *(_id(name, nullable=True) for name in ("source", "user_id", "artist_id", "friend_id")),
+    sa.Column("value", sa.Double),
+    sa.Column("copies", sa.BigInteger),
+    sa.Column("share", sa.Double),
+)

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from recsys import RecsysError
+from recsys.pipeline.stages import RESULT_TABLES
 from recsys.releases.artifacts import Artifact
-from recsys.releases.tables import PUBLISHED_TABLES, RESULT_TABLES
 
 SECRET = "secret-7f3a9c"
 
@@ -205,7 +205,7 @@ def test_an_erasure_is_not_drift(project):
 def test_export(service, format):
     service.cli("export", "--format", format, "--to", "out")
     assert sorted(path.name for path in (service.folder / "out").iterdir()) == sorted(
-        f"{name}.{format}" for name in PUBLISHED_TABLES
+        f"{name}.{format}" for name in [*RESULT_TABLES, "artists", "release"]
     )
     found = duckdb.execute(
         "SELECT user_id::VARCHAR, rank, artist_id::VARCHAR FROM "
