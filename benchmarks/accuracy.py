@@ -9,7 +9,6 @@ are means over splits 11 to 15, except the ablation's, which chose the signals.
 import argparse
 from collections import defaultdict
 from dataclasses import replace
-from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -19,18 +18,23 @@ from benchmarks.accuracy_peers import PEERS, tune
 from benchmarks.datasets import available, dataset
 from recsys.config import override
 from recsys.config.settings import Settings
+from recsys.data.metrics import ndcg
 from recsys.data.sparse import column_counts, keep_entries, ones, row_counts, row_of_entries
+from recsys.data.splitters import hide_pairs, last_of_rows, share_of_rows, split_by_user
+from recsys.evaluation.lists import make_lists
 from recsys.evaluation.options import Options
 from recsys.evaluation.scoring import evaluate_data
 from recsys.kernels.engine import Engine
 from recsys.kernels.product import top_dense
 from recsys.machine import thread_count
-from recsys.models.holdout import hide_pairs, hold_out, last_of_rows, ndcg
-from recsys.models.learning import artist_models, blend, blend_signals
-from recsys.models.list_models import LIST_MODELS
-from recsys.models.ranking import rank_all
-from recsys.models.serving import choose_lists
-from recsys.models.workbench import Workbench
+from recsys.models.cfbis import Predictor
+from recsys.models.component import Fitter
+from recsys.models.histories import Histories
+from recsys.models.model import ModelRanker
+from recsys.models.ranker import rank_all
+from recsys.ranking.blend import Blend
+from recsys.ranking.selection import select_lists
+from recsys.ranking.serving import Server
 
 TUNING_SPLIT, SPLITS, LENGTH = 99, range(11, 16), 10
 ABLATION_SPLITS = range(100, 103)
@@ -49,8 +53,10 @@ def implicit_feedback(name):
 
 def usual_split(data, seed):
     """Training data, held-out rows, and the users to score."""
-    held = hold_out(data.listens, 0.1, np.arange(data.users), np.random.default_rng(seed))
-    return hide_pairs(data, held), held, np.flatnonzero(row_counts(held))
+    made = split_by_user(
+        data, data.listens, share_of_rows(data.listens, 0.1), np.random.default_rng(seed)
+    )
+    return made.train, made.held, made.users
 
 
 def cold_split(data, seed):
@@ -73,17 +79,17 @@ def judge(top, train, held):
 
 def peer_lists(peer, choice, train, users):
     scores = peer(train.listens, **choice)[users]
-    seen = train.listens[users]
-    scores[row_of_entries(seen), seen.indices] = -np.inf
-    return top_dense(scores, np.arange(train.artists), LENGTH)._replace(rows=users)
+    return top_dense(scores, np.arange(train.artists), train.exclusions()[users], LENGTH)._replace(
+        rows=users
+    )
 
 
-def bench_on(train, **overrides):
-    return Workbench(train, override(Settings(), overrides), Engine(thread_count()))
+def fitter_on(train, **overrides):
+    return Fitter(train, override(Settings(), overrides), Engine(thread_count()))
 
 
-def our_lists(bench, ranker, users):
-    return rank_all(ranker, users, bench.taste.hidden, LENGTH, bench.engine)
+def our_lists(fitter, ranker, users):
+    return rank_all(ranker, users, fitter.data.exclusions(), LENGTH, fitter.engine)
 
 
 def show(title, scores):
@@ -106,16 +112,15 @@ def compare(name, split):
     }
     for seed in SPLITS:
         train, held, users = split(data, seed)
-        bench = bench_on(train)
+        fitter = fitter_on(train)
         tops = {
             label: peer_lists(PEERS[label][0], choice, train, users)
             for label, choice in choices.items()
         }
-        tops |= {
-            model: our_lists(bench, LIST_MODELS[model](bench), users)
-            for model in ("popular", "feltpn")
-        }
-        tops["recsys"] = our_lists(bench, choose_lists(bench)[0], users)
+        tops |= {model: make_lists(fitter, model, users, LENGTH) for model in ("popular", "feltpn")}
+        tops["recsys"] = our_lists(
+            fitter, Server(select_lists(fitter).lists, fitter.fit(Histories)), users
+        )
         for label, top in tops.items():
             scores[label].append(judge(top, train, held))
     table = show(f"{name}, {split.__name__}; {choices}", scores)
@@ -135,65 +140,19 @@ def novelty():
     data, scores = dataset("lastfm"), defaultdict(list)
     for seed in SPLITS:
         train, held, users = usual_split(data, seed)
-        fitted, _ = blend.fit_blend(bench_on(train))
+        fitted = fitter_on(train).fit(Blend)
         for amount in 0, 0.25, 0.5, 0.75, 1:
-            bench = bench_on(train, **{"lists.novelty": amount})
-            top = our_lists(bench, blend.Blend.of(bench, fitted.models, fitted.learner), users)
+            fitter = fitter_on(train, **{"lists.novelty": amount})
+            top = our_lists(
+                fitter,
+                ModelRanker(
+                    Blend.of(fitted.signals, fitted.reranker, fitter.settings),
+                    fitter.fit(Histories),
+                ),
+                users,
+            )
             scores[amount].append(judge(top, train, held))
     show("lastfm by lists.novelty", scores)
-
-
-def ablation():
-    for name in available(["lastfm", "movielens", "36k"]):
-        ablate(name, usual_split)
-    ablate("lastfm", cold_split)
-    # As in a large service: no regression between users, and most artists beyond the dense models.
-    with patch.object(blend_signals, "MOST_USERS", 0), patch.object(artist_models, "HEAD", 350):
-        ablate("lastfm", usual_split, "head of 350, ")
-
-
-def ablate(name, split, label=""):
-    """Learns again without each signal. The artist models are fitted once for each split."""
-    whole_panel, fit_models, choose = blend.blend_panel, blend._fit_artist_models, blend._choose
-    data, scores = implicit_feedback(name), defaultdict(list)
-    for seed in ABLATION_SPLITS:
-        train, held, users = split(data, seed)
-        bench = bench_on(train)
-        with patch.multiple(blend, _fit_artist_models=once(fit_models), _choose=once(choose)):
-            for group, names in {"nothing": [], **GROUPS}.items():
-                with patch.object(blend, "blend_panel", without_signals(whole_panel, names)):
-                    top = our_lists(bench, blend.fit_blend(bench)[0], users)
-                scores[group].append(judge(top, train, held))
-    show(f"{name}, {split.__name__}, {label}without", scores)
-
-
-GROUPS = {
-    "ease": ["ease"],
-    "factors": ["broadest factors", "broad factors", "factors", "fine factors"],
-    "neighbors and walk": ["neighbors", "walk"],
-    "like-minded": ["like-minded"],
-    "friendships": ["feltpn", "friends", "friends' factors", "circle"],
-}
-
-
-def once(function):
-    results = []
-
-    def remembering(*arguments):
-        results.extend([] if results else [function(*arguments)])
-        return results[0]
-
-    return remembering
-
-
-def without_signals(make_panel, names):
-    def panel(*arguments):
-        whole = make_panel(*arguments)
-        return replace(
-            whole, signals=[signal for signal in whole.signals if signal.name not in names]
-        )
-
-    return panel
 
 
 def suggestions():
@@ -213,7 +172,7 @@ def ratings():
     )
     for seed in SPLITS:
         held = np.random.default_rng(seed).permutation(whole.nnz) < whole.nnz // 5
-        test, bench = rows[held], bench_on(replace(data, ratings=keep_entries(whole, ~held)))
+        test, fitter = rows[held], fitter_on(replace(data, ratings=keep_entries(whole, ~held)))
         peer = surprise.KNNBaseline(
             sim_options={"name": "pearson_baseline", "user_based": False}, verbose=False
         )
@@ -221,9 +180,9 @@ def ratings():
             surprise.Dataset.load_from_df(rows[~held], surprise.Reader()).build_full_trainset()
         )
         predicted = {
-            "recsys": bench.predictor.predict(
-                test.user.to_numpy(), test.item.to_numpy(), bench.engine
-            ).ratings,
+            "recsys": fitter.fit(Predictor)
+            .predict(test.user.to_numpy(), test.item.to_numpy(), fitter.engine)
+            .ratings,
             "KNNBaseline": [found.est for found in peer.test(test.itertuples(index=False))],
         }
         for label, values in predicted.items():
@@ -233,7 +192,7 @@ def ratings():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (lists, cold, novelty, ablation, suggestions, ratings)}
+    parts = {part.__name__: part for part in (lists, cold, novelty, suggestions, ratings)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*")
     for part in parser.parse_args().parts or parts:

@@ -15,7 +15,9 @@ from recsys.config.models import LinkIndex, Similarity
 from recsys.config.settings import Settings
 from recsys.kernels.engine import Engine
 from recsys.machine import thread_count
-from recsys.models.workbench import Workbench
+from recsys.models.component import Fitter
+from recsys.models.friend_inference import InferredFriends
+from recsys.models.neighbors import Neighbors
 
 ID_FORMS = {
     "numeric": "i::VARCHAR",
@@ -104,12 +106,10 @@ def time_methods(name):
     """Each similarity, and each link index that runs at any size, less the pull and the write."""
     data, times = dataset(name), {}
     methods = [
-        ("cfbis.similarity", value, "neighbors")
-        for value in get_args(Similarity)
-        if value != "auto"
+        ("cfbis.similarity", value, Neighbors) for value in get_args(Similarity) if value != "auto"
     ]
-    methods += [("friends.index", value, "inferred") for value in get_args(LinkIndex)[:-3]]
+    methods += [("friends.index", value, InferredFriends) for value in get_args(LinkIndex)[:-3]]
     for setting, value, result in methods:
-        bench = Workbench(data, override(Settings(), {setting: value}), Engine(thread_count()))
-        times[value] = call(partial(getattr, bench, result))[0]
+        fitter = Fitter(data, override(Settings(), {setting: value}), Engine(thread_count()))
+        times[value] = call(partial(fitter.fit, result))[0]
     return times

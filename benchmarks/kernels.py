@@ -10,17 +10,19 @@ from sparse_dot_topn import sp_matmul_topn
 
 from benchmarks.scripted_job import by_row, trust_preference, two_steps
 from benchmarks.timing import call, heading, row
-from recsys.config.models import Cfbis, Friends
-from recsys.data.dataset import Rules
+from recsys.config.settings import Settings
+from recsys.data.exclusions import Exclusions
+from recsys.data.ranked import RankedLists
 from recsys.data.sparse import row_of_entries
 from recsys.kernels.engine import Engine
 from recsys.kernels.product import Operand
 from recsys.kernels.similarity import Cosines
-from recsys.models.links import infer_friends
+from recsys.models.component import Fitter
+from recsys.models.friend_inference import InferredFriends
 from recsys.models.neighbors import most_similar
 from recsys.models.network import Network
-from recsys.models.ranking import Product, rank_all
-from recsys.models.ratings import choose_ratings
+from recsys.models.ranker import Product, rank_all
+from recsys.models.ratings import Ratings
 
 
 def peer_products(left_right_mask, k, threads):
@@ -47,16 +49,16 @@ def peer_products(left_right_mask, k, threads):
 
 def friends(data, threads):
     """SRW's three steps, top 1. The peers take the first two in SciPy."""
-    network = Network(data.trust, Rules.none(data.users, data.artists))
+    network = Fitter(data, Settings(), Engine()).fit(Network)
     graph = sp.csr_matrix(network.graph)
-    return lambda engine: infer_friends(network, Friends(), engine), peer_products(
-        lambda: two_steps(graph), 1, threads
-    )
+    return lambda engine: RankedLists.of_matrix(
+        Fitter(data, Settings(), engine, [network]).fit(InferredFriends).edges
+    ), peer_products(lambda: two_steps(graph), 1, threads)
 
 
 def neighbors(data, threads):
     """Plain cosine, top 70, on the ratings that the job would read."""
-    matrix = choose_ratings(data, Cfbis(), Engine()).matrix
+    matrix = Fitter(data, Settings(), Engine()).fit(Ratings).matrix
 
     def unit_columns():
         columns = by_row(sp.csr_matrix(matrix).T.tocsr(), "l2")
@@ -77,9 +79,9 @@ def feltpn(data, threads):
 
     def ours(engine):
         return rank_all(
-            Product(left.__getitem__, Operand(sp.csr_array(shares))),
+            Product(left, Operand.of(sp.csr_array(shares))),
             users,
-            data.listens,
+            Exclusions(data.listens),
             20,
             engine,
         )

@@ -13,7 +13,8 @@ from recsys.data.dataset import Dataset, Rules
 from recsys.data.sparse import Matrix, row_of_entries
 from recsys.kernels.engine import Engine
 from recsys.machine import thread_count
-from recsys.models.workbench import Workbench
+from recsys.models.cfbis import Predictor
+from recsys.models.component import Fitter
 
 
 def compare_rating_speed(repeats):
@@ -29,10 +30,12 @@ def compare_rating_speed(repeats):
         data = Dataset(
             Matrix(whole.shape), ratings, Matrix((whole.shape[0],) * 2), Rules.none(*whole.shape)
         )
-        bench = Workbench(data, Settings(), Engine(thread_count()))
-        return bench.predictor.predict(
-            test.user.to_numpy(), test.item.to_numpy(), bench.engine
-        ).ratings
+        fitter = Fitter(data, Settings(), Engine(thread_count()))
+        return (
+            fitter.fit(Predictor)
+            .predict(test.user.to_numpy(), test.item.to_numpy(), fitter.engine)
+            .ratings
+        )
 
     def theirs():
         peer = surprise.KNNBaseline(

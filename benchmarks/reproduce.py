@@ -24,10 +24,10 @@ from recsys.evaluation import plots
 from recsys.evaluation.estimates import Case, Results, with_margins
 from recsys.evaluation.options import Options
 from recsys.evaluation.ratings import RATING_MODELS, evaluate_variants
-from recsys.evaluation.scoring import evaluate_data, workbench
+from recsys.evaluation.scoring import evaluate_data, new_fitter
 from recsys.evaluation.splits import repeated, split_links
 from recsys.importing import import_files
-from recsys.models.links import INDICES
+from recsys.registry import LINK_INDICES
 from recsys.warehouse.connection import open_warehouse
 from recsys.warehouse.project import init_project
 from recsys.warehouse.snapshot import pull
@@ -73,10 +73,10 @@ def paper_sample(data: Dataset, seed: int) -> Dataset:
 
 
 def table_1(data: Dataset, options: Options) -> None:
-    options = replace(options, models=list(INDICES))
+    options = replace(options, models=list(LINK_INDICES))
     results = evaluate_data(data, Settings(), "links", options)
     table = results.table()
-    splits = repeated(split_links, workbench(data, Settings()), options, None)
+    splits = repeated(split_links, new_fitter(data, Settings()), options)
     scored = np.mean([len(split.users) for split in splits]) / data.users
     shown = with_margins(table).assign(
         precision_of_all=scored * table["precision"],
@@ -120,7 +120,7 @@ def cfbis_figures(data: Dataset, options: Options, path: Path) -> None:
         }
         for similarity, method, k, alpha in plan.itertuples(index=False)
     }
-    whole = workbench(data, override(Settings(), PAPER_CFBIS))
+    whole = new_fitter(data, override(Settings(), PAPER_CFBIS))
     results = evaluate_variants(whole, variants, options)
     table = results.table().join(plan)
     even = table[table["α"] == 0.5]

@@ -1,16 +1,31 @@
 """Settings of what the job computes."""
 
-from typing import Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
-from pydantic import Field, field_validator
+from pydantic import AfterValidator, Field, field_validator
 
 from recsys.config.section import Amount, Count, Length, Section, Share
+from recsys.registry import LINK_INDICES, MODELS, model_names
 
-LinkIndex = Literal[
-    "cn", "jaccard", "salton", "lhn", "hpi", "hdi", "sorensen", "pa",
-    "aa", "ra", "lp", "lrw", "srw", "katz", "mfi", "rwr",
-]  # fmt: skip
-ListModelName = Literal["blend", "feltpn", "ltpn", "cf", "nbi", "neighbors", "friends", "popular"]
+
+def _known_model(name: str) -> str:
+    if name not in MODELS and name not in model_names():
+        raise ValueError(f"choose from {', '.join(model_names())}")
+    return name
+
+
+def _known_signal(name: str) -> str:
+    if name == "blend":
+        raise ValueError("the blend cannot be one of its own signals")
+    return _known_model(name)
+
+
+if TYPE_CHECKING:
+    LinkIndex = str
+else:
+    LinkIndex = Literal[tuple(LINK_INDICES)]
+ModelName = Annotated[str, AfterValidator(_known_model)]
+SignalName = Annotated[str, AfterValidator(_known_signal)]
 Similarity = Literal["auto", "baseline", "cosine", "adjusted_cosine", "pearson"]
 
 
@@ -65,7 +80,12 @@ class Cfbis(Section):
 
 class Lists(Section):
     length: Length = Field(20, description="Artists in each user's list.")
-    model: ListModelName = Field("blend", description="Model that leads the recommendations.")
+    model: ModelName = Field(
+        "blend", description="Model that leads the lists; docs/algorithms.md has them all."
+    )
+    signals: list[SignalName] = Field(
+        [], description="Models that the blend combines; empty: the usual and all installed ones."
+    )
     novelty: Share = Field(0, description="Trades the blend's accuracy for less popular artists.")
     because: bool = Field(
         False, description="Fill because_artist_id, which reveals some of each user's listens."

@@ -3,10 +3,12 @@
 `config.toml` and `docs/settings.md` are generated from these classes by `make docs`.
 """
 
+from typing import Any
+
 from pydantic import Field
 
 from recsys.config.connections import Connections
-from recsys.config.models import Cfbis, Friends, Lists, Suggestions
+from recsys.config.models import Cfbis, Friends, Lists, SignalName, Suggestions
 from recsys.config.operations import Compute, Export, Gate, Monitor, Schedule, Storage
 
 
@@ -15,6 +17,8 @@ class Settings(Connections):
     friends: Friends = Field(default_factory=Friends)
     cfbis: Cfbis = Field(default_factory=Cfbis)
     lists: Lists = Field(default_factory=Lists)
+    signals: dict[SignalName, dict[str, Any]] = Field(default_factory=dict)
+    """Each model checks its own, when it is loaded."""
     suggestions: Suggestions = Field(default_factory=Suggestions)
     gate: Gate = Field(default_factory=Gate)
     export: Export = Field(default_factory=Export)

@@ -1,12 +1,34 @@
 """The inputs of the models, as matrices. Rows and columns are positions, not ids."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import ClassVar, Literal
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, eye_array
 
+from recsys.data.events import Events
+from recsys.data.exclusions import Exclusions
 from recsys.data.sparse import Array, Matrix, union
+
+Input = Literal[
+    "listens",
+    "ratings",
+    "cfbis_input",
+    "trust",
+    "times",
+    "blocked_artists",
+    "blocked_friends",
+    "groups",
+]
+"""The parts of a dataset that a model can declare that it reads.
+
+`cfbis_input` is whichever of the listens and the ratings CFBIS takes.
+"""
+
+
+EXCLUSION_INPUTS: tuple[Input, ...] = ("listens", "ratings", "blocked_artists", "groups")
+"""What `Dataset.exclusions` reads."""
 
 
 @dataclass(frozen=True)
@@ -21,6 +43,17 @@ class Rules:
     """True for each user who neither gets nor is offered as a friend."""
     dismissed: Matrix
     """Users × users, symmetric: 1 where the two are not to be introduced."""
+    groups: Matrix | None = None
+    """Users × groups: 1 where the user is a member. None if no group has a rule."""
+    barred: Array | None = None
+    """Groups × artists, packed by `pack_bits`: set where the group is barred from the artist."""
+
+    user_axes: ClassVar = {
+        "blocked_pairs": (0,),
+        "opted_out": (0,),
+        "dismissed": (0, 1),
+        "groups": (0,),
+    }
 
     @staticmethod
     def none(users: int, artists: int) -> "Rules":
@@ -47,6 +80,32 @@ class Dataset:
     trust: Matrix
     """Users × users: 1 where the row's user declared the column's. No self-edges."""
     rules: Rules
+    listen_times: Events = field(default_factory=Events.none)
+    rating_times: Events = field(default_factory=Events.none)
+
+    def arrays_of(self, name: Input) -> tuple[object, ...]:
+        """The objects that hold an input, by which two datasets can be seen to share it."""
+        rules = self.rules
+        combined: dict[str, tuple[object, ...]] = {
+            "cfbis_input": (self.listens, self.ratings),
+            "times": (self.listen_times, self.rating_times),
+            "blocked_artists": (rules.blocked_artists, rules.blocked_pairs),
+            "blocked_friends": (rules.opted_out, rules.dismissed),
+            "groups": (rules.groups, rules.barred),
+        }
+        return combined.get(name) or (getattr(self, name),)
+
+    def exclusions(self) -> Exclusions:
+        """What each user must not be shown: all that they have seen, and all that is blocked."""
+        rules = self.rules
+        pairs = union(self.seen, rules.blocked_pairs)
+        return Exclusions(pairs, rules.blocked_artists, rules.groups, rules.barred)
+
+    def friend_exclusions(self) -> Exclusions:
+        """Whom not to offer as a friend: oneself, the declared, the dismissed and the opted out."""
+        themselves = eye_array(self.users, dtype=np.float32, format="csr")
+        pairs = union(self.acquainted, themselves, self.rules.dismissed)
+        return Exclusions(pairs, self.rules.opted_out)
 
     @property
     def users(self) -> int:

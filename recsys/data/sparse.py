@@ -99,3 +99,49 @@ def divide(top: Any, bottom: Array) -> Array:
     """`top / bottom`, and 0 where `bottom` is 0."""
     out = np.zeros(np.broadcast(top, bottom).shape, np.result_type(top, bottom, np.float32))
     return np.divide(top, bottom, out=out, where=bottom != 0)
+
+
+def scale_rows(matrix: Matrix, factors: Array) -> Matrix:
+    return with_values(matrix, matrix.data * per_entry(matrix, factors.astype(np.float32)))
+
+
+def scale_columns(matrix: Matrix, factors: Array) -> Matrix:
+    return with_values(matrix, matrix.data * factors.astype(np.float32)[matrix.indices])
+
+
+def row_norms(matrix: Matrix) -> Array:
+    return np.sqrt(row_sums(matrix, np.square(matrix.data)))
+
+
+def unit_rows(matrix: Matrix) -> Matrix:
+    return scale_rows(matrix, divide(1, row_norms(matrix)))
+
+
+def rows_summing_to_one(matrix: Matrix) -> Matrix:
+    return scale_rows(matrix, divide(1, row_sums(matrix, matrix.data)))
+
+
+def only_columns(matrix: Matrix, allowed: Array) -> Matrix:
+    return matrix if allowed.all() else keep_entries(matrix, allowed[matrix.indices])
+
+
+def without(matrix: Matrix, mask: Matrix) -> Matrix:
+    """The entries of `matrix` where `mask`, whose stored values are not 0, has none."""
+    return keep_entries(matrix, values_at(mask, row_of_entries(matrix), matrix.indices) == 0)
+
+
+def symmetric(edges: Matrix) -> Matrix:
+    """1 wherever there is an edge in either direction."""
+    edges = ones(edges).sorted_indices()
+    return ones(edges + edges.T.tocsr())
+
+
+def empty(rows: int, columns: int) -> Matrix:
+    return csr_array((rows, columns), dtype=np.float32)
+
+
+def entry_numbers(matrix: Matrix, rows: Array, columns: Array) -> Array:
+    """Where each (row, column) stands among the stored entries, or −1 if it is not stored."""
+    numbers = np.arange(1, matrix.nnz + 1, dtype=index_type(matrix.nnz + 1))
+    numbered = csr_array((numbers, matrix.indices, matrix.indptr), shape=matrix.shape)
+    return values_at(numbered, rows, columns) - 1

@@ -1,8 +1,8 @@
 """Means with confidence intervals, and tables of them.
 
-Users are the independent units. An estimate keeps how far each user pulls it from its value, and
-its variance is the sum of the squared pulls. So one split is enough for an interval, a user met in
-many splits counts once, and the difference of two models is paired user by user.
+Users are the independent units. An estimate keeps each user's influence value, which is how much
+that user moves it, and its variance is the sum of their squares. So one split is enough for an
+interval, a user met in many splits counts once, and two models are compared user by user.
 """
 
 from collections import defaultdict
@@ -25,7 +25,7 @@ UNBOUNDED = {"popularity", "mae", "rmse"}
 class Estimate:
     value: float
     users: Array
-    pulls: Array
+    influences: Array
 
     @staticmethod
     def mean(users: Array, values: Array) -> "Estimate":
@@ -40,18 +40,18 @@ class Estimate:
         """The mean over the splits that have a value."""
         known = [each for each in estimates if not np.isnan(each.value)] or estimates
         value = float(np.mean([each.value for each in known]))
-        return _merged(value, [e.users for e in known], [e.pulls / len(known) for e in known])
+        return _merged(value, [e.users for e in known], [e.influences / len(known) for e in known])
 
     def __sub__(self, other: "Estimate") -> "Estimate":
         value = self.value - other.value
-        return _merged(value, [self.users, other.users], [self.pulls, -other.pulls])
+        return _merged(value, [self.users, other.users], [self.influences, -other.influences])
 
     def widened(self, factor: float) -> "Estimate":
-        return Estimate(self.value, self.users, self.pulls * factor)
+        return Estimate(self.value, self.users, self.influences * factor)
 
     def root(self) -> "Estimate":
         root = self.value**0.5
-        return Estimate(root, self.users, self.pulls / (2 * root or 1))
+        return Estimate(root, self.users, self.influences / (2 * root or 1))
 
     @property
     def margin(self) -> float:
@@ -59,13 +59,13 @@ class Estimate:
         count = len(self.users)
         if count < 2:
             return np.nan
-        error = np.sqrt(np.square(self.pulls).sum() * count / (count - 1))
+        error = np.sqrt(np.square(self.influences).sum() * count / (count - 1))
         return float(stdtrit(count - 1, (1 + CONFIDENCE) / 2) * error)
 
 
-def _merged(value: float, users: list[Array], pulls: list[Array]) -> Estimate:
+def _merged(value: float, users: list[Array], influences: list[Array]) -> Estimate:
     distinct, places = np.unique(np.concatenate(users), return_inverse=True)
-    return Estimate(value, distinct, np.bincount(places, np.concatenate(pulls), len(distinct)))
+    return Estimate(value, distinct, np.bincount(places, np.concatenate(influences), len(distinct)))
 
 
 class Case(NamedTuple):

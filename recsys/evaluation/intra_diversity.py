@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from recsys.data.metrics import ratio
 from recsys.data.ranked import RankedLists
 from recsys.data.sparse import Array, Matrix, divide, from_pairs, row_counts, values_at, with_values
-from recsys.evaluation.metrics import ratio
 from recsys.kernels.engine import Engine, row_blocks
 from recsys.kernels.product import Operand
 
@@ -13,7 +13,7 @@ PAIRS_AT_ONCE = 1 << 23
 
 class IntraDiversity:
     def __init__(self, heard: Matrix, engine: Engine) -> None:
-        self.by_user, self.by_artist = Operand(heard), heard.T.tocsr()
+        self.by_user, self.by_artist = Operand.of(heard), heard.T.tocsr()
         self.inverse_norms = divide(1, np.sqrt(row_counts(self.by_artist)))
         self.engine = engine.local()
 

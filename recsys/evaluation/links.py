@@ -3,20 +3,24 @@
 import logging
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import cast
 
 import numpy as np
 
+from recsys.data import metrics
+from recsys.data.exclusions import Exclusions
 from recsys.data.ranked import RankedLists
-from recsys.data.sparse import Array, Matrix, row_counts
-from recsys.evaluation import metrics
+from recsys.data.sparse import Array, Matrix, only_columns, row_counts
+from recsys.data.splitters import Split
 from recsys.evaluation.estimates import Case, Estimate, Metrics, Results
 from recsys.evaluation.options import Options
-from recsys.evaluation.splits import Split, Times, repeated, split_links
+from recsys.evaluation.splits import repeated, split_links, user_groups
 from recsys.kernels.engine import row_blocks
-from recsys.models.links import INDICES
-from recsys.models.ranking import Ranker, only_columns
-from recsys.models.suggestions import suggester
-from recsys.models.workbench import Workbench
+from recsys.models.component import Fitter
+from recsys.models.network import Network
+from recsys.models.ranker import Ranker
+from recsys.ranking.suggestions import FriendSuggestions
+from recsys.registry import LINK_INDICES, link_index
 
 log = logging.getLogger(__name__)
 
@@ -25,42 +29,44 @@ BOTH_ENDS = 2**0.5
 """A friendship is scored for both its users, so at worst they are worth half as many."""
 
 
-def _index(name: str, bench: Workbench) -> Ranker:
-    return INDICES[name](bench.network, bench.settings.friends)
+def _index(name: str, fitter: Fitter) -> Ranker:
+    allowed = ~fitter.data.rules.opted_out
+    return cast(Ranker, link_index(name)(fitter.fit(Network), fitter.settings.friends, allowed))
 
 
-LINK_MODELS: dict[str, Callable[[Workbench], Ranker]] = {
-    **{name: partial(_index, name) for name in INDICES},
-    "suggestions": suggester,
+LINK_MODELS: dict[str, Callable[[Fitter], Ranker]] = {
+    **{name: partial(_index, name) for name in LINK_INDICES},
+    "suggestions": lambda fitter: fitter.fit(FriendSuggestions),
 }
 
 
-def evaluate_links(whole: Workbench, options: Options, times: Times | None = None) -> Results:
+def evaluate_links(whole: Fitter, options: Options) -> Results:
     models = options.chosen(LINK_MODELS, list(LINK_MODELS))
     if not options.models and too_large_for_global(whole):
         models = [name for name in models if name not in GLOBAL_INDICES]
         log.warning("Skipping katz, mfi and rwr: the network is past friends.global_max_users.")
     scores: list[tuple[Case, Metrics]] = []
     sampled = False
-    for split in repeated(split_links, whole, options, times):
-        bench = Workbench(split.train, whole.settings, whole.engine)
-        rankers = {name: LINK_MODELS[name](bench) for name in models}  # a refusal comes at once
+    for split in repeated(split_links, whole, options):
+        fitter = whole.on(split.train)
+        rankers = {name: LINK_MODELS[name](fitter) for name in models}  # a refusal comes at once
         for name in models:
-            scores += _score(name, rankers.pop(name), bench, split, options)
+            scores += _score(name, rankers.pop(name), fitter, split, options)
         sampled |= split.sampled
     return Results.over_splits(scores, sampled)
 
 
-def too_large_for_global(whole: Workbench) -> bool:
-    return bool(np.count_nonzero(whole.network.degrees) > whole.settings.friends.global_max_users)
+def too_large_for_global(whole: Fitter) -> bool:
+    return bool(
+        np.count_nonzero(whole.fit(Network).degrees) > whole.settings.friends.global_max_users
+    )
 
 
 def _score(
-    name: str, ranker: Ranker, bench: Workbench, split: Split, options: Options
+    name: str, ranker: Ranker, fitter: Fitter, split: Split, options: Options
 ) -> Iterator[tuple[Case, Metrics]]:
-    network = bench.network
-    task = partial(_rank, ranker, network.known, network.allowed, split.held, max(options.lengths))
-    blocks = list(bench.engine.map(task, row_blocks(split.users, network.users)))
+    task = partial(_rank, ranker, split.train.friend_exclusions(), split.held, max(options.lengths))
+    blocks = list(fitter.engine.map(task, row_blocks(split.users, split.train.users)))
     top, auc = (
         RankedLists.join(top for top, _ in blocks),
         np.concatenate([auc for _, auc in blocks]),
@@ -71,7 +77,7 @@ def _score(
             "precision": metrics.precision(top, split.held, length),
             "recall": metrics.recall(top, split.held, length),
         }
-        for group, members in split.groups(options.by):
+        for group, members in user_groups(split, options.by):
             means = {
                 metric: Estimate.mean(split.users[members], each[members]).widened(BOTH_ENDS)
                 for metric, each in values.items()
@@ -80,10 +86,11 @@ def _score(
 
 
 def _rank(
-    ranker: Ranker, known: Matrix, allowed: Array, held: Matrix, length: int, rows: Array
+    ranker: Ranker, excluded: Exclusions, held: Matrix, length: int, rows: Array
 ) -> tuple[RankedLists, Array]:
     """These users' lists, and their AUC from a ranking of every candidate."""
-    mask = known[rows]
-    everyone = ranker.top(rows, mask, len(allowed))
-    candidates = np.count_nonzero(allowed) - row_counts(only_columns(mask, allowed))
+    theirs, users = excluded[rows], excluded.shape[1]
+    everyone = ranker.top(rows, theirs, users)
+    allowed = np.ones(users, np.bool_) if theirs.blocked is None else ~theirs.blocked
+    candidates = np.count_nonzero(allowed) - row_counts(only_columns(theirs.pairs, allowed))
     return everyone.first(length), metrics.auc(everyone, held, candidates)

@@ -5,72 +5,70 @@ from dataclasses import replace
 
 import numpy as np
 
+from recsys.data import metrics
+from recsys.data.metrics import ndcg
 from recsys.data.ranked import RankedLists
 from recsys.data.sparse import Array
-from recsys.evaluation import metrics
+from recsys.data.splitters import Split
 from recsys.evaluation.estimates import Case, Estimate, Metrics, Results
 from recsys.evaluation.intra_diversity import IntraDiversity
 from recsys.evaluation.options import Options
-from recsys.evaluation.splits import (
-    FEWEST_SAMPLED,
-    LIST_SAMPLE,
-    Split,
-    Times,
-    repeated,
-    split_lists,
-)
-from recsys.models.holdout import ndcg
-from recsys.models.list_models import LIST_MODELS
-from recsys.models.ranking import rank_all
-from recsys.models.workbench import Workbench
+from recsys.evaluation.splits import FEWEST_SAMPLED, LIST_SAMPLE, repeated, split_lists, user_groups
+from recsys.models.component import Fitter
+from recsys.models.histories import Histories
+from recsys.models.model import ModelRanker
+from recsys.models.ranker import rank_all
+from recsys.models.taste import Taste
+from recsys.ranking.blend import fit_or_stand_in
+from recsys.registry import model_names
 
 PAPER_MODELS = ("popular", "ltpn", "feltpn", "cf", "nbi")
 READ_BY_CF_AND_NBI = 4_000_000_000
 
 
 def evaluate_lists(
-    whole: Workbench,
+    whole: Fitter,
     options: Options,
-    times: Times | None = None,
     on_lists: Callable[[str, Split, RankedLists], None] = lambda model, split, top: None,
 ) -> Results:
-    models = options.chosen(LIST_MODELS, [*PAPER_MODELS, whole.settings.lists.model])
+    models = options.chosen(model_names(), [*PAPER_MODELS, whole.settings.lists.model])
     options = affordable(options, models, whole)
     scores: list[tuple[Case, Metrics]] = []
     sampled = False
-    for split in repeated(split_lists, whole, options, times):
-        bench = Workbench(split.train, whole.settings, whole.engine)
-        within = IntraDiversity(bench.taste.heard, bench.engine)
+    for split in repeated(split_lists, whole, options):
+        fitter = whole.on(split.train)
+        within = IntraDiversity(fitter.fit(Taste).heard, fitter.engine)
         for name in models:
-            top = make_lists(bench, name, split.users, max(options.lengths))
+            top = make_lists(fitter, name, split.users, max(options.lengths))
             on_lists(name, split, top)
-            scores += _score(name, top, bench, within, split, options)
+            scores += _score(name, top, fitter, within, split, options)
         sampled |= split.sampled
     return Results.over_splits(scores, sampled)
 
 
-def affordable(options: Options, models: Collection[str], whole: Workbench) -> Options:
+def affordable(options: Options, models: Collection[str], whole: Fitter) -> Options:
     """cf and nbi read nearly every listen for each user, so large data gets a smaller sample."""
     if options.sample is not None or not {"cf", "nbi"} & set(models):
         return options
-    users = READ_BY_CF_AND_NBI // max(whole.taste.heard.nnz, 1)
+    users = READ_BY_CF_AND_NBI // max(whole.fit(Taste).heard.nnz, 1)
     return replace(options, sample=int(np.clip(users, FEWEST_SAMPLED, LIST_SAMPLE)))
 
 
-def make_lists(bench: Workbench, model: str, users: Array, length: int) -> RankedLists:
-    return rank_all(LIST_MODELS[model](bench), users, bench.taste.hidden, length, bench.engine)
+def make_lists(fitter: Fitter, model: str, users: Array, length: int) -> RankedLists:
+    ranker = ModelRanker(fit_or_stand_in(fitter, model), fitter.fit(Histories))
+    return rank_all(ranker, users, fitter.data.exclusions(), length, fitter.engine)
 
 
 def _score(
     name: str,
     top: RankedLists,
-    bench: Workbench,
+    fitter: Fitter,
     within: IntraDiversity,
     split: Split,
     options: Options,
 ) -> Iterator[tuple[Case, Metrics]]:
     intra = within.by_length(top, max(options.lengths))
-    for group, members in split.groups(options.by):
+    for group, members in user_groups(split, options.by):
         entries = np.repeat(members, top.counts)
         theirs = RankedLists(
             top.rows[members], top.counts[members], top.columns[entries], top.scores[entries]
@@ -83,17 +81,19 @@ def _score(
                 "ndcg": ndcg(lists, split.held, length),
                 "inter_diversity": metrics.inter_diversity(lists, length),
                 "intra_diversity": intra[members, length - 1],
-                "popularity": metrics.popularity(lists, bench.taste.listeners),
+                "popularity": metrics.popularity(lists, fitter.fit(Taste).listeners),
             }
             means = {metric: Estimate.mean(lists.rows, each) for metric, each in values.items()}
-            # A user pulls a mean over pairs twice: as the first of a pair and as the second.
+            # A user enters a mean over pairs twice, as the first of a pair and as the second.
             means["inter_diversity"] = means["inter_diversity"].widened(2)
-            means["coverage"] = _coverage(lists, int(np.count_nonzero(bench.taste.allowed)))
+            means["coverage"] = _coverage(
+                lists, int(np.count_nonzero(~split.train.rules.blocked_artists))
+            )
             yield Case(name, length, group), means
 
 
 def _coverage(lists: RankedLists, artists: int) -> Estimate:
-    """The share of artists in any list. A user's pull is what it would lose without them."""
+    """The share of artists in any list. A user's influence is what it would lose without them."""
     sole = metrics.sole_listings(lists)
     return Estimate(
         len(np.unique(lists.columns)) / artists, lists.rows, (sole - sole.mean()) / artists

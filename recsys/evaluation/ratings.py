@@ -9,12 +9,14 @@ import numpy as np
 from recsys.config import override
 from recsys.config.settings import Settings
 from recsys.data.sparse import row_of_entries
+from recsys.data.splitters import Split
 from recsys.evaluation.estimates import Case, Estimate, Metrics, Results
 from recsys.evaluation.options import Options
-from recsys.evaluation.splits import Split, Times, repeated, split_ratings
+from recsys.evaluation.splits import repeated, split_ratings, user_groups
 from recsys.kernels.engine import Engine
 from recsys.models.cfbis import Predictions, Predictor
-from recsys.models.workbench import Workbench
+from recsys.models.component import Fitter
+from recsys.models.ratings import Baseline, Ratings
 
 log = logging.getLogger(__name__)
 
@@ -28,23 +30,20 @@ RATING_MODELS: dict[str, Variant] = {
     **{f"cfbis{formula}": {"cfbis.formula": formula} for formula in (1, 2, 3, 4)},
     "cfbis": {},
 }
-ONLY_IN_PREDICTION = {"formula", "alpha", "center", "damping"}
 
 
-def evaluate_ratings(whole: Workbench, options: Options, times: Times | None = None) -> Results:
+def evaluate_ratings(whole: Fitter, options: Options) -> Results:
     models = options.chosen(RATING_MODELS, list(RATING_MODELS))
-    return evaluate_variants(whole, {name: RATING_MODELS[name] for name in models}, options, times)
+    return evaluate_variants(whole, {name: RATING_MODELS[name] for name in models}, options)
 
 
-def evaluate_variants(
-    whole: Workbench, variants: Mapping[str, Variant], options: Options, times: Times | None = None
-) -> Results:
+def evaluate_variants(whole: Fitter, variants: Mapping[str, Variant], options: Options) -> Results:
     """Scores each variant on the same splits. Those with the same neighbours should be adjacent."""
     scores: list[tuple[Case, Metrics]] = []
     sampled = False
-    if whole.ratings.from_listens and whole.data.listens.nnz:
+    if whole.fit(Ratings).from_listens and whole.data.listens.nnz:
         log.info("Play counts stand in for ratings, ranked from 1 to 5 for each user.")
-    for split in repeated(split_ratings, whole, options, times):
+    for split in repeated(split_ratings, whole, options):
         trial = RatingTrial(split, whole.settings, whole.engine)
         for name, variant in variants.items():
             settings = None if variant is None else override(whole.settings, variant)
@@ -58,7 +57,7 @@ class RatingTrial:
     """Predicts one split's held-out ratings under any settings, refitting only what they change."""
 
     def __init__(self, split: Split, settings: Settings, engine: Engine) -> None:
-        self.split, self.bench = split, Workbench(split.train, settings, engine)
+        self.split, self.fitter = split, Fitter(split.train, settings, engine)
         self.users, self.artists = row_of_entries(split.held), split.held.indices
 
     def score(self, settings: Settings | None, by: Sequence[str] = ()) -> dict[str, Metrics]:
@@ -66,7 +65,7 @@ class RatingTrial:
         ratings, covered = self._predict(settings) if settings else self._baseline()
         errors = ratings.astype(np.float64) - self.split.held.data
         scores = {}
-        for group, members in self.split.groups(by):
+        for group, members in user_groups(self.split, by):
             theirs = np.isin(self.users, self.split.users[members])
             users = self.users[theirs]
             scores[group] = {
@@ -77,17 +76,11 @@ class RatingTrial:
         return scores
 
     def _baseline(self) -> Predictions:
-        ratings = self.bench.ratings.clip(self.bench.baseline.predict(self.users, self.artists))
+        ratings = self.fitter.fit(Ratings).clip(
+            self.fitter.fit(Baseline).predict(self.users, self.artists)
+        )
         return Predictions(ratings, np.zeros(len(ratings), np.bool_))
 
     def _predict(self, settings: Settings) -> Predictions:
-        old = self.bench
-        before, now = (
-            s.cfbis.model_dump(exclude=ONLY_IN_PREDICTION) for s in (old.settings, settings)
-        )
-        if before != now:
-            self.bench = Workbench(old.data, settings, old.engine)
-            self.bench.ratings, self.bench.baseline = old.ratings, old.baseline
-        bench = self.bench
-        predictor = Predictor(bench.ratings, bench.baseline, bench.neighbors, settings.cfbis)
-        return predictor.predict(self.users, self.artists, bench.engine)
+        self.fitter = self.fitter.under(settings)
+        return self.fitter.fit(Predictor).predict(self.users, self.artists, self.fitter.engine)

@@ -13,15 +13,13 @@ from recsys.evaluation.links import evaluate_links
 from recsys.evaluation.lists import evaluate_lists
 from recsys.evaluation.options import Options
 from recsys.evaluation.ratings import evaluate_ratings
-from recsys.evaluation.splits import Times
 from recsys.kernels.engine import Engine
 from recsys.machine import thread_count
-from recsys.models.workbench import Workbench
+from recsys.models.component import Fitter
 from recsys.warehouse.connection import open_warehouse
-from recsys.warehouse.database import Connection
-from recsys.warehouse.snapshot import Snapshot, pull, times_of
+from recsys.warehouse.snapshot import pull
 
-KINDS: dict[str, Callable[[Workbench, Options, Times | None], Results]] = {
+KINDS: dict[str, Callable[[Fitter, Options], Results]] = {
     "links": evaluate_links,
     "lists": evaluate_lists,
     "ratings": evaluate_ratings,
@@ -32,8 +30,8 @@ def evaluate(config: Config, kind: str, options: Options | None = None) -> pd.Da
     """A row for each model, length and group. The warehouse is held only while it is read."""
     options = options or Options()
     with open_warehouse(config, read_only=True) as db:
-        snapshot, times = pull_for(db, options)
-    return evaluate_data(snapshot.data, config.settings, kind, options, times).table()
+        snapshot = pull(db)
+    return evaluate_data(snapshot.data, config.settings, kind, options).table()
 
 
 def evaluate_data(
@@ -41,19 +39,11 @@ def evaluate_data(
     settings: Settings,
     kind: str,
     options: Options | None = None,
-    times: Times | None = None,
 ) -> Results:
     if kind not in KINDS:
         raise ConfigError(f"Cannot evaluate {kind!r}. Choose from: {', '.join(KINDS)}.")
-    return KINDS[kind](workbench(data, settings), options or Options(), times)
+    return KINDS[kind](new_fitter(data, settings), options or Options())
 
 
-def workbench(data: Dataset, settings: Settings) -> Workbench:
-    return Workbench(data, settings, Engine(thread_count(settings.compute.threads)))
-
-
-def pull_for(db: Connection, options: Options) -> tuple[Snapshot, Times | None]:
-    """The inputs, with their times if the split needs them."""
-    snapshot = pull(db)
-    by_time = options.split == "time"
-    return snapshot, Times.of(snapshot.data, *times_of(db, snapshot)) if by_time else None
+def new_fitter(data: Dataset, settings: Settings) -> Fitter:
+    return Fitter(data, settings, Engine(thread_count(settings.compute.threads)))

@@ -10,10 +10,10 @@ import tomlkit
 from recsys.config import Config
 from recsys.config.loading import read_config_text
 from recsys.evaluation.options import Options
-from recsys.evaluation.scoring import pull_for
 from recsys.evaluation.tuning import Changes, Finding, tune_data
 from recsys.warehouse.connection import open_warehouse
 from recsys.warehouse.files import replacing
+from recsys.warehouse.snapshot import pull
 
 
 @dataclass(frozen=True)
@@ -59,8 +59,8 @@ def tune(
     """Searches all but the `fixed` settings; `write` puts the confirmed ones in the config file."""
     options = options or Options()
     with open_warehouse(config, read_only=True) as db:
-        snapshot, times = pull_for(db, options)
-    tuning = Tuning(tune_data(snapshot.data, config.settings, seconds, options, fixed, times))
+        snapshot = pull(db)
+    tuning = Tuning(tune_data(snapshot.data, config.settings, seconds, options, fixed))
     if write and tuning.changes:
         path = config.path.resolve()
         with replacing(path) as draft:

@@ -13,63 +13,56 @@ import numpy as np
 from recsys.config import override
 from recsys.config.settings import Settings
 from recsys.data.dataset import Dataset
+from recsys.data.metrics import ndcg
+from recsys.data.splitters import Split, TooLittleData
 from recsys.errors import ConfigError
 from recsys.evaluation.estimates import Estimate
 from recsys.evaluation.lists import affordable, make_lists
 from recsys.evaluation.options import Options
 from recsys.evaluation.ratings import RatingTrial
-from recsys.evaluation.scoring import workbench
-from recsys.evaluation.splits import (
-    Split,
-    Splitter,
-    Times,
-    TooLittleData,
-    split_lists,
-    split_ratings,
-)
-from recsys.models.holdout import ndcg
-from recsys.models.list_models import LIST_MODELS
+from recsys.evaluation.scoring import new_fitter
+from recsys.evaluation.splits import Splitter, split_lists, split_ratings
+from recsys.models.component import Fitter, setting_values
 from recsys.models.ratings import reads_listens
-from recsys.models.workbench import Workbench
+from recsys.models.taste import Taste
+from recsys.registry import model_class, model_names
 
 log = logging.getLogger(__name__)
 
 Changes = dict[str, Any]
-Knob = Sequence[Changes]
-"""Alternatives, of which the search takes the best before it turns the next knob."""
-Judge = Callable[[Settings], Estimate]
+Dimension = Sequence[Changes]
+"""One dimension of the search space. The search takes its best value, then goes on to the next."""
+Objective = Callable[[Settings], Estimate]
 
 
-def _knob(name: str, *values: Any) -> Knob:
+def _choices(name: str, *values: Any) -> Dimension:
     return [{name: value} for value in values]
 
 
-FRIEND_KNOBS: list[Knob] = [
-    _knob("friends.add", 3, 10, 30, 1, 0),
-    _knob("friends.below", 30, 100, 10, 3),
-    _knob("friends.index", "srw", "ra", "aa", "jaccard", "lp"),
-    _knob("friends.steps", 2, 3),
+FRIEND_SPACE: list[Dimension] = [
+    _choices("friends.add", 3, 10, 30, 1, 0),
+    _choices("friends.below", 30, 100, 10, 3),
+    _choices("friends.index", "srw", "ra", "aa", "jaccard", "lp"),
+    _choices("friends.steps", 2, 3),
 ]
-NEIGHBOR_KNOBS: list[Knob] = [
+NEIGHBOR_SPACE: list[Dimension] = [
     [{"cfbis.k": k, "cfbis.reverse_k": k} for k in (30, 150, 15, 300, 70)],
-    _knob("cfbis.shrinkage", 100, 10, 300, 0, 30),
-    _knob("cfbis.similarity", "baseline", "cosine", "adjusted_cosine"),
-    _knob("cfbis.min_common", 1, 2, 5),
+    _choices("cfbis.shrinkage", 100, 10, 300, 0, 30),
+    _choices("cfbis.similarity", "baseline", "cosine", "adjusted_cosine"),
+    _choices("cfbis.min_common", 1, 2, 5),
 ]
-PREDICTION_KNOBS: list[Knob] = [
+PREDICTION_SPACE: list[Dimension] = [
     [{"cfbis.formula": 2}, *({"cfbis.formula": 4, "cfbis.alpha": a} for a in (0.25, 0.5, 0.75))],
-    _knob("cfbis.center", "baseline", "item_mean"),
-    _knob("cfbis.damping", 0.05, 0.5, 1, 3, 0.2, 0),
+    _choices("cfbis.center", "baseline", "item_mean"),
+    _choices("cfbis.damping", 0.05, 0.5, 1, 3, 0.2, 0),
 ]
-# The blend chooses its own settings, and one fit of it would use up most budgets.
-MODEL_KNOBS = [_knob("lists.model", *(name for name in LIST_MODELS if name != "blend"))]
 
 
 @dataclass(frozen=True)
 class Search:
     model: str
     """A list model, `lists` for whichever is configured, or `cfbis` for predicted ratings."""
-    knobs: Sequence[Knob]
+    space: Sequence[Dimension]
 
     @property
     def metric(self) -> str:
@@ -82,19 +75,17 @@ class Search:
     def gain(self, before: Estimate, after: Estimate) -> Estimate:
         return before - after if self.metric == "mae" else after - before
 
-    def judge(self, split: Split, whole: Workbench, length: int) -> Judge:
+    def objective(self, split: Split, whole: Fitter, length: int) -> Objective:
         if self.metric == "ndcg":
-            return partial(
-                self._ndcg, split, Workbench(split.train, whole.settings, whole.engine), length
-            )
+            return partial(self._ndcg, split, whole.on(split.train), length)
         trial = RatingTrial(split, whole.settings, whole.engine)
         return lambda settings: trial.score(settings)["all"]["mae"]
 
-    def _ndcg(self, split: Split, base: Workbench, length: int, settings: Settings) -> Estimate:
-        bench = Workbench(base.data, settings, base.engine)
-        bench.taste = base.taste
+    def _ndcg(self, split: Split, base: Fitter, length: int, settings: Settings) -> Estimate:
+        base.fit(Taste)
+        fitter = base.under(settings)
         model = settings.lists.model if self.model == "lists" else self.model
-        top = make_lists(bench, model, split.users, length)
+        top = make_lists(fitter, model, split.users, length)
         return Estimate.mean(split.users, ndcg(top, split.held, length))
 
 
@@ -121,7 +112,6 @@ def tune_data(
     seconds: float = 60,
     options: Options | None = None,
     fixed: Collection[str] = (),
-    times: Times | None = None,
 ) -> list[Finding]:
     """Runs each search that suits the data, from the settings confirmed so far.
 
@@ -141,7 +131,7 @@ def tune_data(
             log.warning("No time was left for %s. Raise the budget.", search.model)
             continue
         try:
-            finding = _run(search, workbench(data, settings), options, times, share)
+            finding = _run(search, new_fitter(data, settings), options, share)
         except TooLittleData as lack:
             lacking.append(lack)
             log.warning("Skipping %s: %s", search.model, lack)
@@ -156,58 +146,63 @@ def tune_data(
 
 def _searches(data: Dataset, settings: Settings, fixed: Collection[str]) -> Iterator[Search]:
     # Without ratings, neighbours serve lists, and the error on stand-in ratings matters little.
-    plans = {"neighbors": NEIGHBOR_KNOBS}
+    plans = {"neighbors": NEIGHBOR_SPACE}
     if not reads_listens(data, settings.cfbis):
-        plans = {"cfbis": PREDICTION_KNOBS + NEIGHBOR_KNOBS}
+        plans = {"cfbis": PREDICTION_SPACE + NEIGHBOR_SPACE}
     if data.trust.nnz:
-        plans["feltpn"] = FRIEND_KNOBS
+        plans["feltpn"] = FRIEND_SPACE
     if settings.lists.model != "blend":
-        plans["lists"] = MODEL_KNOBS
-    for model, knobs in plans.items():
-        free = [[c for c in knob if set(c).isdisjoint(fixed)] for knob in knobs]
+        # The blend chooses its own settings, and one fit of it would use up most budgets.
+        names = [
+            name for name in model_names() if name != "blend" and model_class(name).suits(data)
+        ]
+        plans["lists"] = [_choices("lists.model", *names)]
+    for model, space in plans.items():
+        free = [[c for c in dimension if set(c).isdisjoint(fixed)] for dimension in space]
         if any(free):
             yield Search(model, free)
 
 
-def _run(
-    search: Search, whole: Workbench, options: Options, times: Times | None, seconds: float
-) -> Finding:
+def _run(search: Search, whole: Fitter, options: Options, seconds: float) -> Finding:
     deadline, settings, length = time.monotonic() + seconds, whole.settings, max(options.lengths)
     log.info("Searching for up to %.0f s to improve %s.", max(seconds, 0), search.model)
-    options = affordable(options, LIST_MODELS if search.model == "lists" else (), whole)
-    test = search.splitter(whole, options, np.random.default_rng([options.seed, 0]), times)
-    rest = Workbench(test.train, settings, whole.engine)
-    validation = search.splitter(rest, options, np.random.default_rng([options.seed, 1]), times)
+    options = affordable(options, model_names() if search.model == "lists" else (), whole)
+    test = search.splitter(whole, options, np.random.default_rng([options.seed, 0]))
+    rest = whole.on(test.train)
+    validation = search.splitter(rest, options, np.random.default_rng([options.seed, 1]))
 
-    on_test, started = search.judge(test, whole, length), time.monotonic()
+    on_test, started = search.objective(test, whole, length), time.monotonic()
     before = on_test(settings)
     deadline -= time.monotonic() - started  # the confirmation will take about as long
-    changes, trials = _descend(search, search.judge(validation, whole, length), settings, deadline)
+    changes, trials = _descend(
+        search, search.objective(validation, whole, length), settings, deadline
+    )
     after = on_test(override(settings, changes)) if changes else before
     gain = search.gain(before, after)
     return Finding(search.model, search.metric, trials, changes, before.value, after.value, gain)
 
 
-def _descend(search: Search, judge: Judge, start: Settings, deadline: float) -> tuple[Changes, int]:
-    """Turns one knob after another until none helps. Gives the changes and the trials made."""
-    best, best_score = start, judge(start)
-    tried, unturned = [start], 0
-    for knob in cycle(search.knobs):
-        unturned += 1
-        for candidate in [override(best, changes) for changes in knob]:
+def _descend(
+    search: Search, objective: Objective, start: Settings, deadline: float
+) -> tuple[Changes, int]:
+    """Coordinate descent, until no setting helps. Returns the changes and the number of trials."""
+    best, best_score = start, objective(start)
+    tried, unimproved = [start], 0
+    for dimension in cycle(search.space):
+        unimproved += 1
+        for candidate in [override(best, changes) for changes in dimension]:
             if candidate not in tried and time.monotonic() < deadline:
                 tried.append(candidate)
-                score = judge(candidate)
+                score = objective(candidate)
                 gain = search.gain(best_score, score)
                 # A gain under half the margin, about one standard error, is mostly noise.
                 if gain.value > gain.margin / 2:
-                    best, best_score, unturned = candidate, score, 0
-        if unturned >= len(search.knobs):
+                    best, best_score, unimproved = candidate, score, 0
+        if unimproved >= len(search.space):
             break
     was, now = _flat(start), _flat(best)
     return {name: value for name, value in now.items() if value != was[name]}, len(tried) - 1
 
 
 def _flat(settings: Settings) -> Mapping[str, Any]:
-    sections = settings.model_dump().items()
-    return {f"{name}.{key}": value for name, values in sections for key, value in values.items()}
+    return setting_values(settings, ["friends", "cfbis", "lists"])

@@ -50,7 +50,7 @@ class Engine:
                 yield result
 
     def together(self, *tasks: Callable[[], Any]) -> list[Any]:
-        """The results of a few unlike tasks, run side by side in this process."""
+        """Run a few different tasks side by side in this process, and return their results."""
         return list(self.local().map(lambda task: task(), tasks))
 
     def local(self) -> "Engine":

@@ -12,6 +12,7 @@ from recsys.data.ranked import RankedLists
 from recsys.data.sparse import Array
 from recsys.kernels.accumulate import ONE, ZERO, Int, Sparse, entries
 from recsys.kernels.compiler import kernel, step
+from recsys.kernels.exclude import Bars, is_barred
 from recsys.kernels.select import Scratch, kth_best, ranked, select
 
 FIRST_TARGETS = 512
@@ -66,10 +67,11 @@ def predict_top(
     headroom: Array,
     catalogue: Catalogue,
     mask: Sparse,
+    bars: Bars,
     k: int,
 ) -> RankedLists:
-    """Each user's k best targets outside `mask`."""
-    inputs = (influence, raters, headroom, catalogue, mask, _Sums.of(influence))
+    """Each user's k best targets that are neither in `mask` nor barred."""
+    inputs = (influence, raters, headroom, catalogue, mask, bars, _Sums.of(influence))
     return ranked(_top, inputs, np.arange(len(headroom), dtype=np.int32), k, len(catalogue.labels))
 
 
@@ -91,7 +93,7 @@ class _Sums(NamedTuple):
 def _gather(
     influence: Influence, raters: Raters, user: Int, first: Int, end: Int, sums: _Sums
 ) -> Int:
-    """Sum the user's ratings into targets `first` to `end`. Returns the places in `touched`."""
+    """Sum the user's ratings into targets `first` to `end`. Returns how many were touched."""
     links, pairs, touched = influence.similarities, sums.pairs, sums.touched
     artists, deviations = entries(raters.deviations, user)
     lowest, beyond = first * len(influence.weights), end * len(influence.weights)
@@ -163,22 +165,22 @@ def _at(
 
 @kernel
 def _top(
-    inputs: tuple[Influence, Raters, Array, Catalogue, Sparse, _Sums],
+    inputs: tuple[Influence, Raters, Array, Catalogue, Sparse, Bars, _Sums],
     rows: Array,
     k: int,
     memory: Scratch,
     keys: Array,
 ) -> None:
-    influence, raters, headroom, catalogue, mask, sums = inputs
+    influence, raters, headroom, catalogue, mask, bars, sums = inputs
     for i, user in enumerate(rows):
         for target in entries(mask, user)[0]:
             sums.taken[target] = True
         end = min(FIRST_TARGETS + k, len(catalogue.labels))
-        count = _score(influence, raters, user, catalogue, end, k, sums, memory)
+        count = _score(influence, raters, user, catalogue, bars, end, k, sums, memory)
         floor = kth_best(memory, count, k) - headroom[user]
         needed = len(catalogue.labels) - np.searchsorted(catalogue.ceilings[::-1], floor)
         if needed > end:
-            count = _score(influence, raters, user, catalogue, needed, k, sums, memory)
+            count = _score(influence, raters, user, catalogue, bars, needed, k, sums, memory)
         for target in entries(mask, user)[0]:
             sums.taken[target] = False
         select(memory, count, catalogue.labels, k, keys[i])
@@ -190,6 +192,7 @@ def _score(
     raters: Raters,
     user: Int,
     catalogue: Catalogue,
+    bars: Bars,
     end: int,
     k: int,
     sums: _Sums,
@@ -201,7 +204,7 @@ def _score(
     count = ZERO
     for place in sums.touched[:reached]:
         target = np.uint32(place >> (len(influence.weights) - 1))
-        if not taken[target]:
+        if not taken[target] and not is_barred(bars, user, catalogue.labels[target]):
             taken[target], chosen[count] = True, target
             count += ONE
     # Of the targets that no rating reaches, only the first k by baseline can make the list.
@@ -209,7 +212,7 @@ def _score(
     for target in catalogue.by_baseline:
         if count == enough or target >= end:
             break
-        if not taken[target]:
+        if not taken[target] and not is_barred(bars, user, catalogue.labels[target]):
             chosen[count] = target
             count += ONE
     for j in range(count):

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from recsys.data.exclusions import Exclusions
 from recsys.data.ranked import RankedLists
 from recsys.data.sparse import Array, Matrix, column_counts, from_counts, row_counts, values_at
 from recsys.kernels.accumulate import (
@@ -21,6 +22,7 @@ from recsys.kernels.accumulate import (
     unsigned,
 )
 from recsys.kernels.compiler import kernel, step
+from recsys.kernels.exclude import Bars, drop_barred
 from recsys.kernels.select import Scratch, ranked, scratch, select, select_totals
 
 
@@ -46,22 +48,30 @@ class Numbering:
         return plain._replace(columns=unsigned(columns))
 
 
+@dataclass(frozen=True)
 class Operand:
     """The right-hand side of products, prepared once for any number of left-hand rows."""
 
-    def __init__(self, right: Matrix) -> None:
+    right: Sparse
+    numbering: Numbering
+    width: int
+
+    @staticmethod
+    def of(right: Matrix) -> "Operand":
         use = column_counts(right)
         numbering = Numbering.by_use(use)
         # All the empty columns share one number, which keeps the accumulator narrow.
-        self.width = min(int(np.count_nonzero(use)) + 1, len(use))
-        numbers = np.minimum(numbering.numbers.view(np.int32), self.width - 1)
-        self.numbering = Numbering(numbering.labels, unsigned(numbers))
-        self.right = self.numbering.of(right)
+        width = min(int(np.count_nonzero(use)) + 1, len(use))
+        numbers = np.minimum(numbering.numbers.view(np.int32), width - 1)
+        numbering = Numbering(numbering.labels, unsigned(numbers))
+        return Operand(numbering.of(right), numbering, width)
 
-    def top(self, left: Matrix, mask: Matrix, k: int) -> RankedLists:
-        """The k best positive entries of each row of `left @ right` that `mask` does not hold."""
-        inputs = _Inputs(sparse(left), self.right, self.numbering.of(mask), self.numbering.labels)
-        return ranked(_top, inputs, np.arange(left.shape[0], dtype=np.int32), k, self.width)
+    def top(self, left: Matrix, excluded: Exclusions, k: int) -> RankedLists:
+        """The k best positive entries of each row of `left @ right` that are not excluded."""
+        marked = self.numbering.of(excluded.pairs)
+        inputs = _Inputs(sparse(left), self.right, marked, self.numbering.labels)
+        rows = np.arange(left.shape[0], dtype=np.int32)
+        return ranked(_top, (inputs, Bars.of(excluded)), rows, k, self.width)
 
     def at(self, left: Matrix, wanted: Matrix) -> Array:
         """The value of `left @ right` at each stored entry of `wanted`."""
@@ -85,10 +95,10 @@ class Operand:
         _strongest(inputs, np.zeros(self.width, np.uint32), np.zeros(wanted.nnz + 1), found)
         return found[1:]
 
-    def dots(self, rows: Array, wanted: Matrix) -> Array:
-        """For each stored (i, j) of `wanted`, the dot product of rows `rows[i]` and j."""
-        values = np.empty(wanted.nnz)
-        _dots(self.right, unsigned(rows), sparse(wanted), np.zeros(self.width, np.float32), values)
+    def dots(self, left: Matrix, wanted: Matrix) -> Array:
+        """For each stored (i, j) of `wanted`, the dot product of `left[i]` and `right[j]`."""
+        values, dense = np.empty(wanted.nnz), np.zeros(self.width, np.float32)
+        _dots(self.numbering.of(left), self.right, sparse(wanted), dense, values)
         return values
 
 
@@ -99,10 +109,16 @@ def top_entries(scores: Matrix, k: int) -> RankedLists:
     return ranked(_top_entries, inputs, rows, k, int(row_counts(scores).max(initial=0)))
 
 
-def top_dense(scores: Array, labels: Array, k: int) -> RankedLists:
-    """The k highest entries of each row of a dense array whose columns stand for `labels`."""
+def top_dense(scores: Array, labels: Array, excluded: Exclusions, k: int) -> RankedLists:
+    """The k best entries that are not excluded, in each row of a dense array.
+
+    Its columns stand for `labels`.
+    """
     rows = np.arange(len(scores), dtype=np.int32)
-    return ranked(_top_dense, (fixed(scores, np.float32), unsigned(labels)), rows, k, len(labels))
+    hidden = sparse(excluded.pairs[:, labels])
+    inputs = fixed(scores, np.float32), unsigned(labels), hidden, Bars.of(excluded)
+    top = ranked(_top_dense, inputs, rows, k, len(labels))
+    return top.keep(top.scores > -np.inf)
 
 
 class _Inputs(NamedTuple):
@@ -142,11 +158,15 @@ def read_row(
 
 
 @kernel
-def _top(inputs: _Inputs, rows: Array, k: int, memory: Scratch, keys: Array) -> None:
+def _top(
+    arguments: tuple[_Inputs, Bars], rows: Array, k: int, memory: Scratch, keys: Array
+) -> None:
+    inputs, bars = arguments
     for i, row in enumerate(rows):
         count = multiply_row(inputs.left, row, inputs.right, 0.0, memory.sums, memory.touched)
         exclude(inputs.marked, row, memory.sums)
         count = drain(memory.sums, memory.touched, count, 0.0, memory.totals)
+        count = drop_barred(bars, row, inputs.labels, memory.touched, memory.totals, count)
         select_totals(memory, count, 1.0, inputs.labels, k, keys[i])
 
 
@@ -179,9 +199,9 @@ def _strongest(inputs: _Inputs, slots: Array, largest: Array, found: Array) -> N
 
 
 @kernel
-def _dots(matrix: Sparse, rows: Array, wanted: Sparse, dense: Array, out: Array) -> None:
-    for i, row in enumerate(rows):
-        columns, values = entries(matrix, row)
+def _dots(left: Sparse, matrix: Sparse, wanted: Sparse, dense: Array, out: Array) -> None:
+    for i in range(len(wanted.starts) - 1):
+        columns, values = entries(left, np.uint32(i))
         for j, column in enumerate(columns):
             dense[column] = values[j]
         for pair in range(wanted.starts[i], wanted.starts[i + 1]):
@@ -209,13 +229,16 @@ def _top_entries(
 
 @kernel
 def _top_dense(
-    inputs: tuple[Array, Array], rows: Array, k: int, memory: Scratch, keys: Array
+    inputs: tuple[Array, Array, Sparse, Bars], rows: Array, k: int, memory: Scratch, keys: Array
 ) -> None:
-    dense, labels = inputs
-    for column in range(len(labels)):
-        memory.touched[column] = column
+    dense, labels, hidden, bars = inputs
+    touched, scores = memory.touched, memory.scores
     for i, row in enumerate(rows):
-        values, scores = dense[row], memory.scores
+        values = dense[row]
         for column in range(np.uint64(len(labels))):
-            scores[column] = values[column]
-        select(memory, len(labels), labels, k, keys[i])
+            touched[column], scores[column] = column, values[column]
+        for column in entries(hidden, row)[0]:
+            scores[column] = -np.inf
+        select(
+            memory, drop_barred(bars, row, labels, touched, scores, len(labels)), labels, k, keys[i]
+        )

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from recsys.data.exclusions import Exclusions
 from recsys.data.ranked import RankedLists
 from recsys.data.sparse import Array, Matrix, from_counts, row_counts
 from recsys.kernels.accumulate import (
@@ -74,11 +75,12 @@ class Walk:
             ),
         )
 
-    def top(self, rows: Array, mask: Matrix, k: int) -> RankedLists:
+    def top(self, rows: Array, excluded: Exclusions, k: int) -> RankedLists:
+        """Only the pairs of `excluded` count here; `allowed` rules out whole columns."""
         origins = unsigned(self.numbering.numbers[rows].view(np.int32))
         labels = self.numbering.labels
         front = _Front(np.empty(len(labels), np.uint32), np.zeros(len(labels)), np.empty(BANDS))
-        inputs = (self.steps, origins, self.numbering.of(mask), labels, front)
+        inputs = (self.steps, origins, self.numbering.of(excluded.pairs), labels, front)
         block = np.arange(len(rows), dtype=np.int32)
         return ranked(_top, inputs, block, k, len(labels))._replace(rows=rows)
 

@@ -11,12 +11,14 @@ For a user and a target t, over the members j of a set X that the user rated:
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from recsys.config.models import Cfbis
+from recsys.data.dataset import Dataset
+from recsys.data.exclusions import Exclusions
 from recsys.data.ranked import RankedLists
 from recsys.data.sparse import (
     Array,
@@ -30,8 +32,10 @@ from recsys.data.sparse import (
 )
 from recsys.kernels.accumulate import fixed, sparse, unsigned
 from recsys.kernels.engine import Engine, row_blocks
+from recsys.kernels.exclude import Bars
 from recsys.kernels.prediction import Catalogue, Influence, Raters, predict_at, predict_top
 from recsys.kernels.product import Numbering
+from recsys.models.component import Component, Fitter
 from recsys.models.neighbors import Neighbors
 from recsys.models.ratings import Baseline, Ratings
 
@@ -45,11 +49,18 @@ class Predictions(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Predictor:
+class Predictor(Component):
     ratings: Ratings
     baseline: Baseline
     neighbors: Neighbors
     settings: Cfbis
+
+    reads = ("cfbis",)
+    needs = (Ratings, Baseline, Neighbors)
+
+    @classmethod
+    def fit(cls, data: Dataset, settings: Cfbis, fitter: Fitter) -> Self:
+        return cls(fitter.fit(Ratings), fitter.fit(Baseline), fitter.fit(Neighbors), settings)
 
     def predict(self, users: Array, artists: Array, engine: Engine) -> Predictions:
         """The rating of each pair, within the scale. A position of −1 is an unknown id."""
@@ -145,11 +156,17 @@ class BestPredictions:
         self.catalogue = Catalogue(labels, by_baseline, fixed(ceilings[labels], np.float64))
         self.influence = self.predictor.influence(labels)
 
-    def top(self, rows: Array, mask: Matrix, k: int) -> RankedLists:
+    def top(self, rows: Array, excluded: Exclusions, k: int) -> RankedLists:
         raters = self.predictor.raters(rows)
         headroom = raters.centers + np.maximum(_largest(raters) - self.usual, 0) + 1e-6
         top = predict_top(
-            self.influence, raters, headroom, self.catalogue, self.numbering.of(mask), k
+            self.influence,
+            raters,
+            headroom,
+            self.catalogue,
+            self.numbering.of(excluded.pairs),
+            Bars.of(excluded),
+            k,
         )
         return top._replace(rows=rows, scores=self.predictor.ratings.clip(top.scores))
 

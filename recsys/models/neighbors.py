@@ -3,10 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Self
 
 import numpy as np
 
 from recsys.config.models import Cfbis
+from recsys.data.dataset import Dataset
 from recsys.data.ranked import RankedLists
 from recsys.data.sparse import (
     Array,
@@ -14,6 +16,7 @@ from recsys.data.sparse import (
     divide,
     from_counts,
     keep_entries,
+    only_columns,
     per_entry,
     row_counts,
     row_sums,
@@ -22,7 +25,7 @@ from recsys.data.sparse import (
 from recsys.kernels.engine import Engine, row_blocks
 from recsys.kernels.product import top_entries
 from recsys.kernels.similarity import Cosines
-from recsys.models.ranking import only_columns
+from recsys.models.component import Component, Fitter
 from recsys.models.ratings import Baseline, Ratings
 
 
@@ -50,13 +53,42 @@ CENTERS: dict[str, Callable[[Matrix, Baseline], Array | float]] = {
 
 
 @dataclass(frozen=True)
-class Neighbors:
+class Neighbors(Component):
     """Artists × artists, each row in rank order."""
 
     nearest: Matrix
     """Row t is NN(t)."""
     reverse: Matrix
     """Row t is RNN(t): every artist that has t among its `reverse_k` nearest."""
+
+    inputs = ("blocked_artists",)
+    reads = (
+        "cfbis.similarity",
+        "cfbis.shrinkage",
+        "cfbis.min_common",
+        "cfbis.k",
+        "cfbis.reverse_k",
+    )
+    needs = (Ratings, Baseline)
+
+    @classmethod
+    def fit(cls, data: Dataset, settings: Cfbis, fitter: Fitter) -> Self:
+        """Both tables, among the artists that are not blocked for everyone."""
+        ratings, baseline, engine = fitter.fit(Ratings), fitter.fit(Baseline), fitter.engine
+        allowed = ~data.rules.blocked_artists
+        name, matrix = similarity_name(ratings, settings), ratings.matrix
+        centered = only_columns(
+            with_values(matrix, matrix.data - CENTERS[name](matrix, baseline)), allowed
+        )
+        depth = max(settings.k, settings.reverse_k)
+        top = most_similar(
+            Cosines(centered, settings.shrinkage, settings.min_common, name == "pearson"),
+            depth,
+            engine,
+        )
+        shape = (matrix.shape[1],) * 2
+        reverse = _in_rank_order(top.first(settings.reverse_k).matrix(shape).T.tocsr(), engine)
+        return cls(top.first(settings.k).matrix(shape), reverse)
 
     def only_of(self, artists: Array) -> "Neighbors":
         """With the rows emptied where `artists` is false."""
@@ -68,23 +100,6 @@ def similarity_name(ratings: Ratings, settings: Cfbis) -> str:
     if settings.similarity != "auto":
         return settings.similarity
     return "cosine" if ratings.from_listens else "baseline"
-
-
-def find_neighbors(
-    ratings: Ratings, baseline: Baseline, settings: Cfbis, allowed: Array, engine: Engine
-) -> Neighbors:
-    """Both tables, among the `allowed` artists."""
-    name, matrix = similarity_name(ratings, settings), ratings.matrix
-    centered = only_columns(
-        with_values(matrix, matrix.data - CENTERS[name](matrix, baseline)), allowed
-    )
-    depth = max(settings.k, settings.reverse_k)
-    top = most_similar(
-        Cosines(centered, settings.shrinkage, settings.min_common, name == "pearson"), depth, engine
-    )
-    shape = (matrix.shape[1],) * 2
-    reverse = _in_rank_order(top.first(settings.reverse_k).matrix(shape).T.tocsr(), engine)
-    return Neighbors(top.first(settings.k).matrix(shape), reverse)
 
 
 def most_similar(cosines: Cosines, k: int, engine: Engine) -> RankedLists:

@@ -1,6 +1,7 @@
 """What CFBIS reads: ratings, or play counts standing in for them, and their baseline."""
 
 from dataclasses import dataclass
+from typing import ClassVar, Self
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -19,18 +20,34 @@ from recsys.data.sparse import (
     with_values,
 )
 from recsys.errors import ConfigError
-from recsys.kernels.engine import Engine, row_blocks
+from recsys.kernels.engine import row_blocks
+from recsys.models.component import Component, Fitter
 
 USER_RIDGE, ARTIST_RIDGE, PASSES = 3, 5, 10
 RATERS_FOR_AUTO = 0.1
 
 
 @dataclass(frozen=True)
-class Ratings:
+class Ratings(Component):
     matrix: Matrix
     lowest: float
     highest: float
     from_listens: bool
+
+    inputs = ("cfbis_input",)
+    reads = ("cfbis.input", "cfbis.scale")
+    user_axes: ClassVar = {"matrix": (0,)}
+
+    @classmethod
+    def fit(cls, data: Dataset, settings: Cfbis, fitter: Fitter) -> Self:
+        if not reads_listens(data, settings):
+            return cls(data.ratings, *rating_scale(data.ratings, settings), from_listens=False)
+        listens = data.listens
+        stars = fitter.engine.local().map(
+            lambda rows: _stars_by_rank(listens[rows]), row_blocks(np.arange(data.users))
+        )
+        values = np.concatenate([np.zeros(0, np.float32), *stars])
+        return cls(with_values(listens, values), 1.0, 5.0, from_listens=True)
 
     def clip(self, ratings: Array) -> Array:
         return np.clip(ratings, self.lowest, self.highest)
@@ -57,17 +74,6 @@ def reads_listens(data: Dataset, settings: Cfbis) -> bool:
     return bool(rated.sum() < RATERS_FOR_AUTO * (rated | listened).sum() - 1e-9)
 
 
-def choose_ratings(data: Dataset, settings: Cfbis, engine: Engine) -> Ratings:
-    if not reads_listens(data, settings):
-        return Ratings(data.ratings, *rating_scale(data.ratings, settings), from_listens=False)
-    listens = data.listens
-    stars = engine.local().map(
-        lambda rows: _stars_by_rank(listens[rows]), row_blocks(np.arange(data.users))
-    )
-    values = np.concatenate([np.zeros(0, np.float32), *stars])
-    return Ratings(with_values(listens, values), 1.0, 5.0, from_listens=True)
-
-
 def _stars_by_rank(plays: Matrix) -> Array:
     """Each user's least played artist gets 1 and their most played 5. Equal counts share a rank."""
     keys = row_of_entries(plays).astype(np.int64) << 32 | plays.data.view(np.int32)
@@ -82,7 +88,7 @@ def _stars_by_rank(plays: Matrix) -> Array:
 
 
 @dataclass(frozen=True)
-class Baseline:
+class Baseline(Component):
     """`μ + b_user + b_artist`, and each artist's mean and number of raters."""
 
     mean: float
@@ -91,9 +97,13 @@ class Baseline:
     artist_means: Array
     raters: Array
 
-    @staticmethod
-    def fit(ratings: Matrix) -> "Baseline":
+    needs = (Ratings,)
+    user_axes: ClassVar = {"users": (0,)}
+
+    @classmethod
+    def fit(cls, data: Dataset, settings: None, fitter: Fitter) -> Self:
         """Ridge regression, by alternating between artists and users."""
+        ratings = fitter.fit(Ratings).matrix
         user_counts, raters = row_counts(ratings), column_counts(ratings)
         user_sums = row_sums(ratings, ratings.data)
         values = ratings.data.astype(np.float64)
@@ -105,7 +115,7 @@ class Baseline:
         for _ in range(PASSES):
             artists = (artist_sums - mean * raters - rated.T @ users) / (raters + ARTIST_RIDGE)
             users = (user_sums - mean * user_counts - rated @ artists) / (user_counts + USER_RIDGE)
-        return Baseline(mean, users, artists, divide(artist_sums, raters), raters)
+        return cls(mean, users, artists, divide(artist_sums, raters), raters)
 
     def predict(self, users: Array, artists: Array) -> Array:
         """Unclipped. A position of −1 is an unknown id, which has no bias."""

@@ -1,6 +1,8 @@
 """What users have heard and like, in the forms that list models read."""
 
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -17,43 +19,41 @@ from recsys.data.sparse import (
     row_counts,
     row_of_entries,
     row_sums,
-    union,
+    rows_summing_to_one,
+    scale_columns,
+    scale_rows,
+    unit_rows,
     values_at,
     with_values,
 )
+from recsys.kernels.product import Operand
+from recsys.models.component import Component, Fitter
 from recsys.models.ratings import rating_scale
 
 
-def scale_rows(matrix: Matrix, factors: Array) -> Matrix:
-    return with_values(matrix, matrix.data * per_entry(matrix, factors.astype(np.float32)))
+@dataclass(frozen=True)
+class Taste(Component):
+    """Listens and ratings, with a row for each person, and the forms of them that models read."""
 
+    listens: Matrix
+    ratings: Matrix
+    middle: float
+    """Of the rating scale. A rating below it is a dislike."""
+    best: float
+    """The highest rating that any user has given."""
 
-def scale_columns(matrix: Matrix, factors: Array) -> Matrix:
-    return with_values(matrix, matrix.data * factors.astype(np.float32)[matrix.indices])
+    inputs = ("listens", "ratings")
+    reads = ("cfbis.scale",)
+    user_axes: ClassVar = {"listens": (0,), "ratings": (0,)}
 
+    @classmethod
+    def fit(cls, data: Dataset, settings: Cfbis, fitter: Fitter) -> Self:
+        lowest, highest = rating_scale(data.ratings, settings)
+        best = float(data.ratings.data.max()) if data.ratings.nnz else highest
+        return cls(data.listens, data.ratings, float(np.float32((lowest + highest) / 2)), best)
 
-def row_norms(matrix: Matrix) -> Array:
-    return np.sqrt(row_sums(matrix, np.square(matrix.data)))
-
-
-def unit_rows(matrix: Matrix) -> Matrix:
-    return scale_rows(matrix, divide(1, row_norms(matrix)))
-
-
-def rows_summing_to_one(matrix: Matrix) -> Matrix:
-    return scale_rows(matrix, divide(1, row_sums(matrix, matrix.data)))
-
-
-class Taste:
-    def __init__(self, data: Dataset, settings: Cfbis) -> None:
-        self.data = data
-        self.allowed: Array = ~data.rules.blocked_artists
-        self.middle = np.float32(sum(rating_scale(data.ratings, settings)) / 2)
-
-    @cached_property
-    def hidden(self) -> Matrix:
-        """What each user must not be shown: all they have seen, and what is blocked for them."""
-        return union(self.data.seen, self.data.rules.blocked_pairs)
+    def __getitem__(self, rows: Array) -> Self:
+        return replace(self, listens=self.listens[rows], ratings=self.ratings[rows])
 
     @cached_property
     def shares(self) -> Matrix:
@@ -61,7 +61,7 @@ class Taste:
 
         For a user with no listens, the artists rated at or above the middle of the scale stand in.
         """
-        listens, ratings = self.data.listens, self.data.ratings
+        listens, ratings = self.listens, self.ratings
         played = keep_entries(listens, listens.data > 0)
         stands_in = (row_counts(played) == 0) & (row_counts(ratings) > 0)
         if stands_in.any():
@@ -85,13 +85,13 @@ class Taste:
         It comes from plays and from ratings at or above the middle of the scale. A lower rating
         cancels the plays.
         """
-        listens, ratings = self.data.listens, self.data.ratings
+        listens, ratings = self.listens, self.ratings
         played = keep_entries(listens, listens.data > 0)
         strength = with_values(played, np.log1p(played.data))
         likes = scale_rows(strength, divide(row_counts(played), row_sums(played, strength.data)))
         if not ratings.nnz:
             return likes
-        reach = ratings.data.max() - self.middle
+        reach = np.float32(self.best) - self.middle
         above = (
             (ratings.data - self.middle) / reach
             if reach > 0
@@ -99,6 +99,16 @@ class Taste:
         )
         likes = likes + with_values(ratings, np.where(above >= 0, 0.5 + above, -1e9))
         return keep_entries(likes, likes.data > 0)
+
+    @cached_property
+    def likes_operand(self) -> Operand:
+        """For models that score by a weighted sum of other users' likes."""
+        return Operand.of(self.likes)
+
+    @cached_property
+    def fans(self) -> Array:
+        """For each artist, the number of people who like it, and at least 1."""
+        return np.maximum(column_counts(self.likes), 1).astype(np.float32)
 
     @cached_property
     def profiles(self) -> Matrix:

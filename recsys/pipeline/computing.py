@@ -7,11 +7,10 @@ from typing import Any, NamedTuple
 
 from recsys.config.settings import Settings
 from recsys.kernels.engine import Engine
-from recsys.models.workbench import Workbench
-from recsys.pipeline.kept_models import keep_predictor
-from recsys.pipeline.plan import Plan, Step
+from recsys.models.component import Fitter
+from recsys.pipeline.plan import Plan
 from recsys.pipeline.recording import Recorder
-from recsys.pipeline.stages import Build
+from recsys.pipeline.stage import Outcome
 from recsys.releases.artifacts import Artifact
 from recsys.releases.draft import Draft
 
@@ -36,36 +35,31 @@ def compute_stages(
     live_folder: Path | None,
     progress: Progress | None,
 ) -> Computed:
-    snapshot = draft.snapshot
-    build = Build(Workbench(snapshot.data, settings, engine), draft)
-    for step in plan.steps:
+    fitter = Fitter(draft.snapshot.data, settings, engine)
+    outcomes: dict[str, Outcome] = {}
+    for place, step in enumerate(plan.steps):
+        stage = step.stage
+        later = [each.stage for each in plan.steps[place + 1 :] if each.action == "compute"]
+        needed = {kind for each in later for kind in each.dependencies(settings).components}
         if progress:
-            engine.on_progress = partial(progress, step.stage.name)
-        _take_step(step, plan, build, recorder)
-    computed = {stage.name for stage in plan.computed}
-    if computed & {"neighbors", "predictions"}:
-        build.bundles["predictor"] = keep_predictor(build.bench)
+            engine.on_progress = partial(progress, stage.name)
+        with recorder.stage(stage.name) as record:
+            if step.action == "compute":
+                outcomes[stage.name] = stage.compute(fitter, draft)
+                record.note = outcomes[stage.name].note
+            else:
+                record.note = step.reason
+                for table in stage.tables if step.basis else ():
+                    draft.carry_over(table.name)
+                if step.basis and stage.read_back and stage.publishes in needed:
+                    fitter = fitter.given(stage.read_back(draft))
+            record.status = step.outcome
+            record.row_count = sum(draft.count(table.name) for table in stage.tables)
+        fitter = fitter.keeping(needed)
     artifacts = {
-        name: Artifact(snapshot.user_ids, snapshot.artist_ids, *kept)
-        for name, kept in build.bundles.items()
+        name: artifact
+        for outcome in outcomes.values()
+        for name, artifact in outcome.artifacts.items()
     }
-    return Computed(artifacts, "recommendations" in computed, build.accuracy)
-
-
-def _take_step(step: Step, plan: Plan, build: Build, recorder: Recorder) -> None:
-    stage = step.stage
-    with recorder.stage(stage.name) as record:
-        if step.action == "compute":
-            record.note = stage.compute(build)
-        else:
-            record.note = step.reason
-            for table in stage.tables if step.basis else ():
-                build.draft.carry_over(table.name)
-            if (
-                step.basis
-                and stage.reuse
-                and any(stage.name in later.after for later in plan.computed)
-            ):
-                stage.reuse(build)
-        record.status = step.outcome
-        record.row_count = sum(build.draft.count(table.name) for table in stage.tables)
+    lists = outcomes.get("recommendations")
+    return Computed(artifacts, lists is not None, lists.accuracy if lists else None)

@@ -12,7 +12,7 @@ from recsys.config.operations import Compute
 from recsys.errors import ConfigError, RecsysError
 from recsys.kernels.engine import Engine, Pending
 from recsys.machine import thread_count
-from recsys.pipeline.plan import code_version
+from recsys.pipeline.code_version import code_version
 
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 60

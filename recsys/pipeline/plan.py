@@ -1,22 +1,31 @@
 """Decides which stages a run computes, and why. A plan is data: `--dry-run` prints it."""
 
-import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import Any, Literal
 
-from recsys.bundled_files import PACKAGE, ROOT
 from recsys.config.settings import Settings
 from recsys.errors import RecsysError
-from recsys.pipeline.stages import STAGES, Stage
+from recsys.models.component import Dependencies, setting_values
+from recsys.pipeline.code_version import code_version, digest, outside_versions
+from recsys.pipeline.stage import Stage
+from recsys.pipeline.stages import STAGES
 from recsys.releases.store import Manifest
+from recsys.releases.tables import ResultTable
 from recsys.warehouse.database import Rows
 from recsys.warehouse.fingerprints import Inputs
 
 Basis = dict[str, Any]
 """All that a stage's tables depend on: checksums of inputs and code, and values of settings."""
+
+FINGERPRINTS = {
+    "listens": ["listens", "plays"],
+    "trust": ["trust_edges"],
+    "times": ["listen_times", "play_times", "ratings"],
+    "groups": ["user_groups", "group_blocks"],
+}
+"""The checksums that cover a part of the dataset, where there is not just one of its own name."""
 
 
 @dataclass(frozen=True)
@@ -26,9 +35,8 @@ class Request:
     accept: bool = False
 
     def __post_init__(self) -> None:
-        names = [stage.name for stage in STAGES]
-        if unknown := sorted(set(self.only) - set(names)):
-            raise RecsysError(f"There is no stage {unknown[0]!r}. Choose from {', '.join(names)}.")
+        if unknown := sorted(set(self.only) - set(STAGES)):
+            raise RecsysError(f"There is no stage {unknown[0]!r}. Choose from {', '.join(STAGES)}.")
 
 
 @dataclass(frozen=True)
@@ -54,6 +62,10 @@ class Plan:
     def bases(self) -> dict[str, Basis]:
         return {step.stage.name: step.basis for step in self.steps if step.basis}
 
+    @property
+    def tables(self) -> dict[str, ResultTable]:
+        return {table.name: table for step in self.steps for table in step.stage.tables}
+
     def rows(self) -> Rows:
         rows = [(step.stage.name, step.action, step.reason) for step in self.steps]
         return Rows(["stage", "action", "reason"], rows)
@@ -68,12 +80,16 @@ def make_plan(
 ) -> Plan:
     steps = []
     upstream: dict[str, str] = {}
-    for stage in STAGES:
+    for stage in STAGES.values():
         old = live.stages.get(stage.name) if live else None
-        new = _basis(stage, settings, inputs, cfbis_input) | {
-            f"stage {name}": upstream[name] for name in stage.after
+        needs = stage.dependencies(settings)
+        new = _basis(stage, needs, settings, inputs, cfbis_input)
+        new |= {
+            f"stage {name}": upstream[name]
+            for name in upstream
+            if STAGES[name].publishes in needs.components
         }
-        changed = [key for key in new if old and old.get(key) != new[key]]
+        changed = [key for key in {**new, **old} if old.get(key) != new.get(key)] if old else []
         if request.only and stage.name not in request.only:
             step = Step(stage, "carry", "not asked for" if old else "not asked for; never run", old)
         elif old and not changed and not request.force:
@@ -84,35 +100,19 @@ def make_plan(
             )
             step = Step(stage, "compute", reason, new)
         steps.append(step)
-        upstream[stage.name] = _digest(json.dumps(step.basis or new, sort_keys=True).encode())
+        upstream[stage.name] = digest(json.dumps(step.basis or new, sort_keys=True).encode())
     computes = any(step.action == "compute" for step in steps)
     return Plan(steps, inputs, computes or live is None or live.fingerprints != inputs.fingerprints)
 
 
-def _basis(stage: Stage, settings: Settings, inputs: Inputs, cfbis_input: str) -> Basis:
+def _basis(
+    stage: Stage, needs: Dependencies, settings: Settings, inputs: Inputs, cfbis_input: str
+) -> Basis:
     basis: Basis = {"code": code_version()}
-    for name in stage.inputs:
-        tables = [name]
+    basis |= {f"code of {name}": code for name, code in outside_versions(needs.components).items()}
+    for name in (*needs.inputs, *stage.inputs):
         if name == "cfbis_input":
             basis[name] = cfbis_input
-            tables = ["ratings"] if cfbis_input == "ratings" else ["listens", "plays"]
-        basis |= {table: inputs.fingerprints[table] for table in tables}
-    for section, values in settings.model_dump().items():
-        for key, value in values.items():
-            if section in stage.settings or f"{section}.{key}" in stage.settings:
-                basis[f"{section}.{key}"] = value
-    return basis
-
-
-@cache
-def code_version() -> str:
-    """A checksum of the source, so that an upgrade recomputes whether or not its number changed."""
-    files = [
-        *sorted(PACKAGE.rglob("*.py")),
-        *sorted((ROOT / "sql").rglob("*.sql")),
-    ]
-    return _digest(b"".join(path.read_bytes() for path in files))
-
-
-def _digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:16]
+        part = cfbis_input if name == "cfbis_input" else name
+        basis |= {table: inputs.fingerprints.get(table) for table in FINGERPRINTS.get(part, [part])}
+    return basis | needs.settings | setting_values(settings, stage.settings)

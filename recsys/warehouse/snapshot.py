@@ -10,14 +10,21 @@ from scipy.sparse import csr_array
 
 from recsys.bundled_files import named_sql
 from recsys.data.dataset import Dataset, Rules
-from recsys.data.sparse import Array, Matrix, from_pairs
+from recsys.data.events import UNKNOWN, Events
+from recsys.data.sparse import Array, Matrix, from_pairs, with_values
 from recsys.warehouse.database import Connection, run_named, scalar
 from recsys.warehouse.forgotten import forgotten_among
 
-Entries = tuple[Array, Array, Array]
+Entries = tuple[Array, ...]
+"""Rows, columns and values, and times if they were asked for."""
 
-LISTENS = "SELECT user_id, artist_id, play_count FROM listens"
-RATINGS = "SELECT user_id, artist_id, rating FROM ratings"
+LISTENS = """
+    SELECT user_id, artist_id, play_count, last_played_at AS happened_at FROM listens
+    UNION ALL SELECT user_id, artist_id, 1, played_at FROM plays
+"""
+RATINGS = "SELECT user_id, artist_id, rating, rated_at AS happened_at FROM ratings"
+SECONDS = ", coalesce(try_cast(try(epoch_ms(happened_at)) // 1000 AS UINTEGER), 0)"
+"""Since 1970. A time before that, or after 2105, counts as unknown."""
 TRUST = "SELECT user_id, friend_id, 1 FROM trust_edges WHERE user_id <> friend_id"
 BATCH_ROWS = 1 << 18
 
@@ -51,21 +58,6 @@ def pull(db: Connection) -> Snapshot:
         db.execute("RESET preserve_insertion_order")
 
 
-def times_of(db: Connection, snapshot: Snapshot) -> tuple[Array, Array]:
-    """Seconds since 1970 for each stored listen and each stored rating, NaN where unknown.
-
-    Call it on the connection that pulled the snapshot.
-    """
-    found = []
-    for name, matrix in (
-        ("listen_times", snapshot.data.listens),
-        ("rating_times", snapshot.data.ratings),
-    ):
-        rows, columns, times = _entries(db, named_sql(f"pull/{name}"), "artist", "DOUBLE")
-        found.append(csr_array((times, (rows, columns)), shape=matrix.shape).data)
-    return found[0], found[1]
-
-
 class _UnlistedIds(Exception):
     pass
 
@@ -79,51 +71,57 @@ def _pull(db: Connection, user_ids: str, artist_ids: str, complete: bool) -> Sna
     shape = (len(users), len(artists))
 
     entries = partial(_entries, db, strict=not complete)
-    merged_listens, merged_ratings = map(named_sql, ("pull/merged_listens", "pull/merged_ratings"))
-    has_plays = scalar(db, "SELECT count(*) FROM plays")
     # Each matrix is built while DuckDB fetches the next.
     with ThreadPoolExecutor(2) as builders:
-        listens = builders.submit(_matrix, entries(merged_listens if has_plays else LISTENS), shape)
-        ratings = builders.submit(_matrix, entries(RATINGS), shape)
-        trust = from_pairs(*entries(TRUST, "user")[:2], (len(users), len(users)))
-    # Merging repeated pairs in SQL is slow, so it is done only where there proved to be some.
-    built = {merged_listens: listens.result(), merged_ratings: ratings.result()}
-    matrices = [
-        _matrix(entries(merged), shape)[0] if repeats else matrix
-        for merged, (matrix, repeats) in built.items()
-    ]
-    data = Dataset(matrices[0], matrices[1], trust, _rules(db, *shape))
+        listens = builders.submit(_matrix, entries(LISTENS, timed=_has_times(db, LISTENS)), shape)
+        ratings = builders.submit(_matrix, entries(RATINGS, timed=_has_times(db, RATINGS)), shape)
+        declaring, declared, _ = entries(TRUST, "user")
+        trust = from_pairs(declaring, declared, (len(users), len(users)))
+    (played, listen_times), (rated, rating_times) = listens.result(), ratings.result()
+    # Merging repeated ratings in SQL is slow, so it is done only where there proved to be some.
+    if rated.nnz < scalar(db, "SELECT count(*) FROM ratings"):
+        rated = _matrix(entries(named_sql("pull/merged_ratings")), shape)[0]
+    data = Dataset(played, rated, trust, _rules(db, *shape), listen_times, rating_times)
     columns = users["id"], artists["artist_id"], artists["name"]
     user_column, artist_column, names = (column.combine_chunks() for column in columns)
     return Snapshot(data, user_column, artist_column, names, forgotten)
 
 
+def _has_times(db: Connection, query: str) -> bool:
+    return bool(scalar(db, f"SELECT EXISTS (FROM ({query}) WHERE happened_at IS NOT NULL)"))
+
+
 def _entries(
-    db: Connection,
-    query: str,
-    kind: str = "artist",
-    value_type: str = "FLOAT",
-    strict: bool = False,
+    db: Connection, query: str, kind: str = "artist", timed: bool = False, strict: bool = False
 ) -> Entries:
     """The rows of `query` as positions and values. With `strict`, every id must have a position."""
     size, filled = scalar(db, f"SELECT count(*) FROM ({query})"), 0
-    values = np.empty(size, np.float32 if value_type == "FLOAT" else np.float64)
-    rows, columns = np.empty(size, np.int32), np.empty(size, np.int32)
-    sql = named_sql("pull/positions").format(entries=query, kind=kind, type=value_type)
+    types = [np.int32, np.int32, np.float32, *([np.uint32] if timed else [])]
+    arrays = [np.empty(size, each) for each in types]
+    sql = named_sql("pull/positions").format(
+        entries=query, kind=kind, time=SECONDS if timed else ""
+    )
     for batch in db.sql(sql).to_arrow_reader(BATCH_ROWS):
-        for array, part in zip((rows, columns, values), batch.columns, strict=True):
+        for array, part in zip(arrays, batch.columns, strict=True):
             array[filled : filled + len(batch)] = part.to_numpy(zero_copy_only=False)
         filled += len(batch)
     if strict and filled < size:
         raise _UnlistedIds
-    return rows[:filled], columns[:filled], values[:filled]
+    return tuple(array[:filled] for array in arrays)
 
 
-def _matrix(entries: Entries, shape: tuple[int, int]) -> tuple[Matrix, bool]:
-    """The matrix, and whether any pair was repeated."""
-    rows, columns, values = entries
-    matrix = csr_array((values, (rows, columns)), shape=shape)
-    return matrix, matrix.nnz < len(rows)
+def _matrix(entries: Entries, shape: tuple[int, int]) -> tuple[Matrix, Events]:
+    """The matrix, in which repeated pairs are summed, and the rows that have times."""
+    rows, columns, values, *times = entries
+    events = (
+        Events(rows, columns, times[0], values).keep(times[0] != UNKNOWN)
+        if times
+        else Events.none()
+    )
+    # Past 2²⁴ a sum in float32 would round, and so depend on the order of the rows.
+    exact = values.astype(np.float64) if values.max(initial=0) > 2**16 else values
+    matrix = csr_array((exact, (rows, columns)), shape=shape)
+    return with_values(matrix, matrix.data), events
 
 
 def _rules(db: Connection, users: int, artists: int) -> Rules:

@@ -10,7 +10,7 @@ from recsys.config.settings import Settings
 from recsys.data.dataset import Dataset, Rules
 from recsys.data.ranked import RankedLists
 from recsys.kernels.engine import Engine
-from recsys.models.workbench import Workbench
+from recsys.models.component import Fitter
 
 
 def sparse(dense):
@@ -58,8 +58,8 @@ def settings(**changes):
     return override(Settings(), {key.replace("__", "."): value for key, value in changes.items()})
 
 
-def bench(data, threads=1, **changes):
-    return Workbench(data, settings(**changes), Engine(threads))
+def fitter_for(data, threads=1, **changes):
+    return Fitter(data, settings(**changes), Engine(threads))
 
 
 def everyone(data):

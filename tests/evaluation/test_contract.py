@@ -6,29 +6,44 @@ from functools import cache
 import numpy as np
 import pytest
 
+from recsys import registry
 from recsys.config import override
 from recsys.evaluation.links import LINK_MODELS
 from recsys.evaluation.ratings import RATING_MODELS
-from recsys.models.list_models import LIST_MODELS
-from recsys.models.ranking import rank_all
-from recsys.models.workbench import Workbench
-from tests.evaluation.datasets import bench, dataset, everyone, lists_of, random_data, with_rules
+from recsys.models.cfbis import Predictor
+from recsys.models.component import Fitter
+from recsys.models.histories import Histories
+from recsys.models.model import ModelRanker
+from recsys.models.ranker import rank_all
+from recsys.ranking.blend import fit_or_stand_in
+from tests.evaluation.datasets import (
+    dataset,
+    everyone,
+    fitter_for,
+    lists_of,
+    random_data,
+    with_rules,
+)
 
 DATA = with_rules(random_data(users=300, artists=120, clans=4))  # enough users for several blocks
 DEEP = 25
 
 
 def predictions(variant):
-    def ranker(work):
-        work = Workbench(work.data, override(work.settings, variant), work.engine)
-        return work.predictor.ranker(work.taste.allowed)
+    def ranker(fitter):
+        fitter = Fitter(fitter.data, override(fitter.settings, variant), fitter.engine)
+        return fitter.fit(Predictor).ranker(~fitter.data.rules.blocked_artists)
 
     return ranker
 
 
+def lists(name):
+    return lambda fitter: ModelRanker(fit_or_stand_in(fitter, name), fitter.fit(Histories))
+
+
 MODELS = {
     **{f"links/{name}": model for name, model in LINK_MODELS.items()},
-    **{f"lists/{name}": model for name, model in LIST_MODELS.items()},
+    **{f"lists/{name}": lists(name) for name in registry.MODELS},
     **{f"ratings/{n}": predictions(v) for n, v in RATING_MODELS.items() if v is not None},
 }
 pytestmark = pytest.mark.parametrize("name", MODELS)
@@ -36,12 +51,12 @@ pytestmark = pytest.mark.parametrize("name", MODELS)
 
 def fit(name, data, threads=1):
     """The ranker, and a function that lists with it."""
-    work = bench(data, threads)
-    ranker = MODELS[name](work)
-    mask = work.network.known if name.startswith("links") else work.taste.hidden
+    fitter = fitter_for(data, threads)
+    ranker = MODELS[name](fitter)
+    mask = fitter.data.friend_exclusions() if name.startswith("links") else fitter.data.exclusions()
 
     def rank(k=DEEP, rows=None, ranker=ranker):
-        return rank_all(ranker, everyone(data) if rows is None else rows, mask, k, work.engine)
+        return rank_all(ranker, everyone(data) if rows is None else rows, mask, k, fitter.engine)
 
     return ranker, rank
 

@@ -8,9 +8,11 @@ import pytest
 from numpy.linalg import inv, matrix_power
 
 from recsys.errors import ConfigError
-from recsys.models.links import INDICES
-from recsys.models.ranking import rank_all
-from tests.evaluation.datasets import bench, dataset, everyone
+from recsys.evaluation.links import LINK_MODELS
+from recsys.models.friend_inference import InferredFriends
+from recsys.models.ranker import rank_all
+from recsys.registry import LINK_INDICES
+from tests.evaluation.datasets import dataset, everyone, fitter_for
 
 # A network with hubs, a separate path, and a user with no friends.
 GRAPH = nx.disjoint_union_all([nx.karate_club_graph(), nx.path_graph(5), nx.empty_graph(1)])
@@ -77,24 +79,28 @@ OTHER_SETTINGS = [
 ]
 
 
-@pytest.mark.parametrize(("name", "changes"), [(name, {}) for name in INDICES] + OTHER_SETTINGS)
+@pytest.mark.parametrize(
+    ("name", "changes"), [(name, {}) for name in LINK_INDICES] + OTHER_SETTINGS
+)
 def test_index_matches_its_reference(name, changes):
-    work = bench(DATA, **changes)
-    ranker = INDICES[name](work.network, work.settings.friends)
-    top = rank_all(ranker, everyone(DATA), work.network.known, len(A), work.engine)
-    expected = REFERENCES[name](work.settings.friends) * (1 - A - EYE)
+    fitter = fitter_for(DATA, **changes)
+    ranker = LINK_MODELS[name](fitter)
+    top = rank_all(ranker, everyone(DATA), fitter.data.friend_exclusions(), len(A), fitter.engine)
+    expected = REFERENCES[name](fitter.settings.friends) * (1 - A - EYE)
     np.testing.assert_allclose(top.matrix(A.shape).toarray(), expected, rtol=2e-5, atol=1e-30)
 
 
-@pytest.mark.parametrize("name", INDICES)
+@pytest.mark.parametrize("name", LINK_INDICES)
 def test_the_job_infers_friends_with_any_index(name):
-    work = bench(DATA, friends__index=name, friends__below=3)
-    best = (REFERENCES[name](work.settings.friends) * (1 - A - EYE)).max(axis=1)
-    np.testing.assert_allclose(work.inferred.sum(axis=1), best * (K < 3), rtol=2e-5)
+    fitter = fitter_for(DATA, friends__index=name, friends__below=3)
+    best = (REFERENCES[name](fitter.settings.friends) * (1 - A - EYE)).max(axis=1)
+    np.testing.assert_allclose(
+        fitter.fit(InferredFriends).edges.sum(axis=1), best * (K < 3), rtol=2e-5
+    )
 
 
 def test_katz_refuses_a_beta_that_cannot_converge():
     limit = 1 / np.linalg.eigvalsh(A).max()
-    work = bench(DATA, friends__katz_beta=float(1.01 * limit))
+    fitter = fitter_for(DATA, friends__katz_beta=float(1.01 * limit))
     with pytest.raises(ConfigError, match=f"katz_beta.*below {limit:.4g}"):
-        INDICES["katz"](work.network, work.settings.friends)
+        LINK_MODELS["katz"](fitter)

@@ -6,7 +6,8 @@ from sklearn.metrics.pairwise import cosine_similarity
 from sklearn.preprocessing import normalize
 
 from recsys.evaluation.lists import make_lists
-from tests.evaluation.datasets import bench, dataset, everyone, random_data
+from recsys.models.neighbors import Neighbors
+from tests.evaluation.datasets import dataset, everyone, fitter_for, random_data
 
 DRAWN = random_data()
 PLAYS = DRAWN.listens.toarray().astype(float)
@@ -27,24 +28,27 @@ def expanded():
     return friends
 
 
-def through_neighbors(work):
-    return LIKES @ (work.neighbors.nearest.toarray() + work.neighbors.reverse.toarray()).T
+def through_neighbors(fitter):
+    return (
+        LIKES
+        @ (fitter.fit(Neighbors).nearest.toarray() + fitter.fit(Neighbors).reverse.toarray()).T
+    )
 
 
 REFERENCES = {
-    "ltpn": lambda work: (cosine_similarity(SHARES) * A) @ SHARES,
-    "feltpn": lambda work: (cosine_similarity(SHARES) * expanded()) @ SHARES,
-    "cf": lambda work: (cosine_similarity(B) * (1 - np.eye(len(B)))) @ B,
-    "nbi": lambda work: B @ normalize(B.T, "l1") @ normalize(B, "l1"),
-    "popular": lambda work: np.tile(B.sum(axis=0), (len(B), 1)),
-    "friends": lambda work: (expanded() + A) @ normalize(LIKES),  # declared friends count twice
+    "ltpn": lambda fitter: (cosine_similarity(SHARES) * A) @ SHARES,
+    "feltpn": lambda fitter: (cosine_similarity(SHARES) * expanded()) @ SHARES,
+    "cf": lambda fitter: (cosine_similarity(B) * (1 - np.eye(len(B)))) @ B,
+    "nbi": lambda fitter: B @ normalize(B.T, "l1") @ normalize(B, "l1"),
+    "popular": lambda fitter: np.tile(B.sum(axis=0), (len(B), 1)),
+    "friends": lambda fitter: (expanded() + A) @ normalize(LIKES),  # declared friends count twice
     "neighbors": through_neighbors,
 }
 
 
 @pytest.mark.parametrize("name", REFERENCES)
 def test_model_matches_its_formula(name):
-    work = bench(DATA, cfbis__k=5, cfbis__reverse_k=7)
-    scores = make_lists(work, name, everyone(DATA), DATA.artists).matrix(B.shape).toarray()
-    np.testing.assert_allclose(scores, REFERENCES[name](work) * (1 - B), rtol=2e-5)
+    fitter = fitter_for(DATA, cfbis__k=5, cfbis__reverse_k=7)
+    scores = make_lists(fitter, name, everyone(DATA), DATA.artists).matrix(B.shape).toarray()
+    np.testing.assert_allclose(scores, REFERENCES[name](fitter) * (1 - B), rtol=2e-5)
     assert scores.any()

@@ -7,8 +7,9 @@ import pytest
 from sklearn import metrics as reference
 from sklearn.metrics.pairwise import cosine_similarity
 
+from recsys.data import metrics
 from recsys.data.sparse import row_of_entries
-from recsys.evaluation import intra_diversity, metrics
+from recsys.evaluation import intra_diversity
 from recsys.evaluation.estimates import Case
 from recsys.evaluation.links import evaluate_links
 from recsys.evaluation.lists import evaluate_lists, make_lists
@@ -16,14 +17,16 @@ from recsys.evaluation.options import Options
 from recsys.evaluation.ratings import evaluate_ratings, evaluate_variants
 from recsys.evaluation.splits import repeated, split_links, split_lists, split_ratings
 from recsys.kernels.engine import Engine
-from tests.evaluation.datasets import bench, lists_of, random_data, sparse, top_of, with_rules
+from recsys.models.cfbis import Predictor
+from recsys.models.taste import Taste
+from tests.evaluation.datasets import fitter_for, lists_of, random_data, sparse, top_of, with_rules
 
 DATA = with_rules(random_data(users=90, artists=70, density=0.2, clans=3))
 OPTIONS = Options(holdout=0.3)
 
 
 def only_split(splitter):
-    return next(repeated(splitter, bench(DATA), OPTIONS, None))
+    return next(repeated(splitter, fitter_for(DATA), OPTIONS))
 
 
 def values(results, case):
@@ -53,7 +56,7 @@ def test_link_metrics():
         truth = held[user, others]
         auc = reference.roc_auc_score(truth, common[user, others])
         expected.append([auc, truth[listed].sum() / 5, reference.recall_score(truth, listed)])
-    results = evaluate_links(bench(DATA), Options(["cn"], lengths=[5], holdout=0.3))
+    results = evaluate_links(fitter_for(DATA), Options(["cn"], lengths=[5], holdout=0.3))
     assert list(values(results, Case("cn", 5)).values()) == pytest.approx(np.mean(expected, axis=0))
 
 
@@ -62,7 +65,7 @@ def test_list_metrics(model, group):
     split, length = only_split(split_lists), 8
     degrees = ((DATA.trust + DATA.trust.T).toarray() > 0).sum(axis=1)
     users = np.array([u for u in split.users if group == "all" or 3 <= degrees[u] <= 9], np.int32)
-    lists = lists_of(make_lists(bench(split.train), model, users, length))
+    lists = lists_of(make_lists(fitter_for(split.train), model, users, length))
     assert model != "ltpn" or [] in lists
     heard, held = split.train.listens.toarray() > 0, split.held.toarray()[users]
     cosines = cosine_similarity(heard.T)
@@ -83,13 +86,13 @@ def test_list_metrics(model, group):
         "coverage": len(set().union(*lists)) / (~DATA.rules.blocked_artists).sum(),
     }
     options = Options([model], lengths=[length, 20], by=["friends"], holdout=0.3)
-    found = values(evaluate_lists(bench(DATA), options), Case(model, length, group))
+    found = values(evaluate_lists(fitter_for(DATA), options), Case(model, length, group))
     assert found == pytest.approx(expected)
 
 
 def test_intra_diversity_is_the_same_in_small_steps(monkeypatch):
     top = top_of(np.random.default_rng(0).normal(-1.5, 1, DATA.listens.shape))
-    within = intra_diversity.IntraDiversity(bench(DATA).taste.heard, Engine())
+    within = intra_diversity.IntraDiversity(fitter_for(DATA).fit(Taste).heard, Engine())
     at_once = within.by_length(top, 6)
     monkeypatch.setattr(intra_diversity, "PAIRS_AT_ONCE", 40)
     np.testing.assert_array_equal(within.by_length(top, 6), at_once)
@@ -109,21 +112,23 @@ def test_rating_metrics(model, changes):
     split, few = only_split(split_ratings), {"cfbis__k": 4, "cfbis__reverse_k": 4}
     pairs = row_of_entries(split.held), split.held.indices
     truth = DATA.ratings.toarray()[pairs]
-    ratings, covered = bench(split.train, **few, **changes).predictor.predict(*pairs, Engine())
+    ratings, covered = (
+        fitter_for(split.train, **few, **changes).fit(Predictor).predict(*pairs, Engine())
+    )
     expected = {
         "mae": reference.mean_absolute_error(truth, ratings),
         "rmse": reference.root_mean_squared_error(truth, ratings),
         "coverage": covered.mean(),
     }
     assert 0 < expected["coverage"] < 1
-    found = values(evaluate_ratings(bench(DATA, **few), OPTIONS), Case(model))
+    found = values(evaluate_ratings(fitter_for(DATA, **few), OPTIONS), Case(model))
     assert found == pytest.approx(expected)
 
 
 def test_a_variant_is_not_scored_with_the_neighbors_of_the_one_before():
     variants = {"few": {"cfbis.k": 2}, "cosine": {"cfbis.similarity": "cosine"}, "usual": {}}
-    together = evaluate_variants(bench(DATA), variants, OPTIONS)
+    together = evaluate_variants(fitter_for(DATA), variants, OPTIONS)
     for name, variant in variants.items():
-        alone = evaluate_variants(bench(DATA), {name: variant}, OPTIONS)
+        alone = evaluate_variants(fitter_for(DATA), {name: variant}, OPTIONS)
         assert values(together, Case(name)) == values(alone, Case(name))
     assert len({values(together, Case(name))["mae"] for name in variants}) == 3

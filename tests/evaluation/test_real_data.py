@@ -8,8 +8,9 @@ from recsys.config import override
 from recsys.config.settings import Settings
 from recsys.data.sparse import row_counts, row_of_entries
 from recsys.evaluation.options import Options
-from recsys.evaluation.scoring import evaluate_data, workbench
+from recsys.evaluation.scoring import evaluate_data, new_fitter
 from recsys.evaluation.splits import repeated, split_ratings
+from recsys.models.cfbis import Predictor
 
 LINKS = {  # AUC, recall
     "cn": (0.800, 0.175),
@@ -90,12 +91,12 @@ def test_movielens_pearson_without_shrinkage(movielens):
     # Neighbours predict only two thirds of these, so the figure depends on what answers the rest.
     # A plain mean in place of our baseline gives the expected one.
     changes = {"cfbis.similarity": "pearson", "cfbis.min_common": 2, "cfbis.formula": 1}
-    whole = workbench(movielens, override(Settings(), PAPER_CFBIS | changes))
+    whole = new_fitter(movielens, override(Settings(), PAPER_CFBIS | changes))
     errors = []
-    for split in repeated(split_ratings, whole, Options(repeats=3), None):
-        bench, truth = workbench(split.train, whole.settings), split.held.data
+    for split in repeated(split_ratings, whole, Options(repeats=3)):
+        fitter, truth = new_fitter(split.train, whole.settings), split.held.data
         users, artists = row_of_entries(split.held), split.held.indices
-        ratings, covered = bench.predictor.predict(users, artists, bench.engine)
+        ratings, covered = fitter.fit(Predictor).predict(users, artists, fitter.engine)
         means = split.train.ratings.sum(axis=1) / row_counts(split.train.ratings)
         errors.append(abs(np.where(covered, ratings, means[users]) - truth).mean())
     assert np.mean(errors) == pytest.approx(0.98, abs=0.012)

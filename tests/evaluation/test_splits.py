@@ -5,20 +5,21 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from recsys.data.events import Events
 from recsys.errors import ConfigError, InputError
 from recsys.evaluation.links import LINK_MODELS
 from recsys.evaluation.options import Options
 from recsys.evaluation.scoring import evaluate_data
-from recsys.evaluation.splits import Times, repeated, split_links, split_lists, split_ratings
-from recsys.models.list_models import LIST_MODELS
-from tests.evaluation.datasets import bench, dataset, random_data, settings, sparse, with_rules
+from recsys.evaluation.splits import repeated, split_links, split_lists, split_ratings
+from recsys.registry import MODELS
+from tests.evaluation.datasets import dataset, fitter_for, random_data, settings, sparse, with_rules
 
 DATA = random_data(users=300, density=0.3, friends=8)
 NOISE = random_data(users=500, artists=200, density=0.12, friends=12, seed=5)
 
 
-def split(splitter, data=DATA, times=None, **options):
-    return next(repeated(splitter, bench(data), Options(**options), times))
+def split(splitter, data=DATA, **options):
+    return next(repeated(splitter, fitter_for(data), Options(**options)))
 
 
 def test_a_friendship_is_hidden_in_both_directions():
@@ -69,7 +70,7 @@ def test_the_seed_decides_the_split_and_the_sample(splitter):
     assert not whole.sampled
     assert (whole.held[first.users] != first.held[first.users]).nnz == 0
     assert (whole.train.listens != first.train.listens).nnz == 0
-    one, two = repeated(splitter, bench(DATA), Options(repeats=2), None)
+    one, two = repeated(splitter, fitter_for(DATA), Options(repeats=2))
     assert (one.held != two.held).nnz
 
 
@@ -77,8 +78,10 @@ def test_the_seed_decides_the_split_and_the_sample(splitter):
 def test_a_split_by_time_holds_out_the_latest_rows_that_have_times(splitter):
     data = dataset(np.ones((3, 5)), np.ones((3, 5)))
     seconds = 1.7e9 + np.array([[3, 5, 1, 4, 2], [np.nan, np.nan, 7, np.nan, np.nan], [np.nan] * 5])
-    times = Times.of(data, seconds.ravel(), seconds.ravel())
-    made = split(splitter, data, times, split="time", holdout=0.4)
+    users, artists = np.nonzero(~np.isnan(seconds))
+    times = Events(users, artists, seconds[users, artists].astype(np.uint32), np.ones(len(users)))
+    data = replace(data, listen_times=times, rating_times=times)
+    made = split(splitter, data, split="time", holdout=0.4)
     assert made.held.toarray().tolist() == [[0, 1, 0, 1, 0], [0, 0, 1, 0, 0], [0] * 5]
     assert made.users.tolist() == [0, 1]
 
@@ -103,7 +106,7 @@ def test_no_link_model_beats_chance_on_structureless_data():
 
 
 def test_no_list_model_beats_chance_on_structureless_data():
-    table = evaluate_data(NOISE, settings(), "lists", Options(list(LIST_MODELS))).table()
+    table = evaluate_data(NOISE, settings(), "lists", Options(list(MODELS))).table()
     chance = 10 / (NOISE.artists - 0.9 * NOISE.listens.nnz / NOISE.users)
     assert table["recall"].between(0.5 * chance, 1.3 * chance).all(), table
 
@@ -113,7 +116,7 @@ def test_no_list_model_beats_chance_on_structureless_data():
 def test_no_rating_model_beats_chance_on_structureless_data(source, similarity):
     chosen = settings(cfbis__input=source, cfbis__similarity=similarity)
     table = evaluate_data(NOISE, chosen, "ratings").table()
-    truth = next(repeated(split_ratings, bench(NOISE, cfbis__input=source), Options(), None)).held
+    truth = next(repeated(split_ratings, fitter_for(NOISE, cfbis__input=source), Options())).held
     assert (table["rmse"] > 0.995 * truth.data.std()).all(), table
 
 
@@ -125,7 +128,7 @@ def test_no_rating_model_beats_chance_on_structureless_data(source, similarity):
     ],
 )
 def test_structureless_data_would_show_a_leak(monkeypatch, kind, hider, model, metric, leaked):
-    monkeypatch.setattr(f"recsys.evaluation.splits.{hider}", lambda data, pairs: data)
+    monkeypatch.setattr(f"recsys.data.splitters.{hider}", lambda data, pairs: data)
     table = evaluate_data(NOISE, settings(), kind, Options([model])).table()
     assert leaked(table[metric].item())
 

@@ -34,8 +34,8 @@ def test_a_gain_that_only_the_validation_split_shows_is_not_confirmed():
 
 
 def test_the_search_never_sees_the_confirming_rows(monkeypatch):
-    splits, judge = [], tuning.Search.judge
-    monkeypatch.setattr(tuning.Search, "judge", lambda *a: splits.append(a[1]) or judge(*a))
+    splits, objective = [], tuning.Search.objective
+    monkeypatch.setattr(tuning.Search, "objective", lambda *a: splits.append(a[1]) or objective(*a))
     tune_data(CLANS, settings())
     assert len(splits) == 4
     for test, validation in zip(splits[::2], splits[1::2], strict=True):

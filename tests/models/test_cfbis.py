@@ -7,20 +7,21 @@ from recsys.config.settings import Settings
 from recsys.data.dataset import Dataset, Rules
 from recsys.data.ranked import RankedLists
 from recsys.kernels.engine import Engine
-from recsys.models.ranking import rank_all
-from recsys.models.workbench import Workbench
+from recsys.models.cfbis import Predictor
+from recsys.models.component import Fitter
+from recsys.models.neighbors import Neighbors
+from recsys.models.ranker import rank_all
+from recsys.models.ratings import Ratings
 from tests.models.dense import assert_ranks_like, random_entries, sparse
 
 USERS, ARTISTS = 40, 30
 
 
-def bench_on(ratings=None, listens=None, **cfbis):
+def fitter_on(ratings=None, listens=None, **cfbis):
     shape = (listens if ratings is None else ratings).shape
     matrices = [sparse(np.full(shape, np.nan) if m is None else m) for m in (listens, ratings)]
     trust = sparse(np.full((shape[0], shape[0]), np.nan))
-    return Workbench(
-        Dataset(*matrices, trust, Rules.none(*shape)), Settings(cfbis=cfbis), Engine(2)
-    )
+    return Fitter(Dataset(*matrices, trust, Rules.none(*shape)), Settings(cfbis=cfbis), Engine(2))
 
 
 def some_ratings(seed):
@@ -61,9 +62,9 @@ def test_neighbor_tables(seed, similarity):
         scores = values.T @ values / np.sqrt(squares * squares.T) * common / (common + 30)
     eligible = (scores > 1e-9) & (common >= 2) & ~np.eye(ARTISTS, dtype=bool)
 
-    neighbors = bench_on(ratings, similarity=similarity, k=3, reverse_k=6).neighbors
+    neighbors = fitter_on(ratings, similarity=similarity, k=3, reverse_k=6).fit(Neighbors)
     assert_ranks_like(RankedLists.of_matrix(neighbors.nearest), scores, eligible, 3, 1e-4)
-    six_nearest = bench_on(ratings, similarity=similarity, k=6).neighbors.nearest.toarray()
+    six_nearest = fitter_on(ratings, similarity=similarity, k=6).fit(Neighbors).nearest.toarray()
     assert_ranks_like(
         RankedLists.of_matrix(neighbors.reverse), scores, six_nearest.T > 0, ARTISTS, 1e-4
     )
@@ -76,8 +77,8 @@ def test_neighbor_tables(seed, similarity):
 )
 def test_predictions(seed, center, formula, alpha):
     ratings = some_ratings(seed)
-    bench = bench_on(ratings, formula=formula, alpha=alpha, center=center, k=3, reverse_k=4)
-    nn, rnn = (table.toarray().astype(float) for table in vars(bench.neighbors).values())
+    fitter = fitter_on(ratings, formula=formula, alpha=alpha, center=center, k=3, reverse_k=4)
+    nn, rnn = (table.toarray().astype(float) for table in vars(fitter.fit(Neighbors)).values())
     baseline, rated = baseline_of(ratings), ~np.isnan(ratings)
     m = (baseline if center == "baseline" else means_of(ratings, 0)) if formula in (2, 4) else 0
     damping = 0.2 if formula in (2, 4) else 0
@@ -89,14 +90,18 @@ def test_predictions(seed, center, formula, alpha):
     unclipped = np.where(weights > 0, m + means / np.maximum(weights, 1e-300), baseline)
 
     users, artists = np.random.default_rng(seed).permutation(np.argwhere(np.ones(ratings.shape))).T
-    found = bench.predictor.predict(users, artists, bench.engine)
+    found = fitter.fit(Predictor).predict(users, artists, fitter.engine)
     expected = unclipped.clip(np.nanmin(ratings), np.nanmax(ratings))
     np.testing.assert_allclose(found.ratings, expected[users, artists], atol=1e-5)
     np.testing.assert_array_equal(found.from_neighbors, weights[users, artists] > 0)
 
     allowed = np.arange(ARTISTS) != 4
     best = rank_all(
-        bench.predictor.ranker(allowed), np.arange(USERS), bench.taste.hidden, 5, bench.engine
+        fitter.fit(Predictor).ranker(allowed),
+        np.arange(USERS),
+        fitter.data.exclusions(),
+        5,
+        fitter.engine,
     )
     np.testing.assert_allclose(best.scores, expected[best.owners(), best.columns], atol=1e-5)
     best = best._replace(scores=unclipped[best.owners(), best.columns])
@@ -105,11 +110,11 @@ def test_predictions(seed, center, formula, alpha):
 
 def test_play_counts_become_stars_by_rank():
     gap = np.nan
-    bench = bench_on(
+    fitter = fitter_on(
         listens=np.array([[900, 1, 30, gap, gap], [7, 7, 2, 9, 8], [gap, 4, gap, gap, gap]])
     )
-    assert bench.ratings.from_listens
-    assert bench.ratings.matrix.toarray().tolist() == [
+    assert fitter.fit(Ratings).from_listens
+    assert fitter.fit(Ratings).matrix.toarray().tolist() == [
         [5, 1, 3, 0, 0],
         [2.5, 2.5, 1, 5, 4],
         [0, 3, 0, 0, 0],
@@ -120,7 +125,7 @@ def test_play_counts_become_stars_by_rank():
 def test_ratings_are_read_once_a_tenth_of_users_have_rated(raters, from_listens):
     ratings = np.full((30, 2), np.nan)
     ratings[:raters, 0] = 4
-    assert bench_on(ratings, np.ones((30, 2))).ratings.from_listens == from_listens
+    assert fitter_on(ratings, np.ones((30, 2))).ratings.from_listens == from_listens
 
 
 @pytest.mark.parametrize("formula", [1, 2, 4])
@@ -130,16 +135,17 @@ def test_pruned_lists_and_single_pairs_agree_with_predicting_everything(formula)
         np.round(random.normal(3, 1, 1500) + random.normal(0, 0.7, (150, 1500))), -20, 20
     )
     ratings[random.random(ratings.shape) > 3 / np.arange(3, 1503) ** 0.6] = np.nan
-    bench = bench_on(ratings, formula=formula, scale=[-99, 99])
+    fitter = fitter_on(ratings, formula=formula, scale=[-99, 99])
     users, artists = np.argwhere(np.ones(ratings.shape)).T
-    everything = bench.predictor.predict(users, artists, bench.engine).ratings.reshape(
-        ratings.shape
+    everything = (
+        fitter.fit(Predictor).predict(users, artists, fitter.engine).ratings.reshape(ratings.shape)
     )
 
-    ranker = bench.predictor.ranker(np.ones(1500, bool))
-    best = rank_all(ranker, np.arange(150), bench.taste.hidden, 10, bench.engine)
+    ranker = fitter.fit(Predictor).ranker(np.ones(1500, bool))
+    best = rank_all(ranker, np.arange(150), fitter.data.exclusions(), 10, fitter.engine)
     assert_ranks_like(best, everything, np.isnan(ratings) & ~np.isnan(ratings).all(axis=0), 10)
     users, artists = np.r_[:150, [0] * 1500], np.r_[random.integers(0, 1500, 150), :1500]
     np.testing.assert_array_equal(
-        bench.predictor.predict(users, artists, bench.engine).ratings, everything[users, artists]
+        fitter.fit(Predictor).predict(users, artists, fitter.engine).ratings,
+        everything[users, artists],
     )

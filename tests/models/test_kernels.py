@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
+from recsys.data.exclusions import Exclusions
 from recsys.data.ranked import RankedLists
-from recsys.data.sparse import from_pairs
+from recsys.data.sparse import Matrix, from_pairs
 from recsys.kernels.product import Operand, top_dense, top_entries
 from recsys.kernels.similarity import Cosines
 from recsys.kernels.walk import Walk
@@ -28,10 +29,10 @@ def test_product(random):
     product, k, factor = (
         np.nan_to_num(left) @ np.nan_to_num(right),
         any_k(random),
-        Operand(sparse(right)),
+        Operand.of(sparse(right)),
     )
 
-    top = factor.top(sparse(left), sparse(mask), k)
+    top = factor.top(sparse(left), Exclusions(sparse(mask)), k)
     assert lists_of(top) == expected_lists(product, (product > 0) & np.isnan(mask), k)
     np.testing.assert_array_equal(factor.at(sparse(left), sparse(mask)), product[~np.isnan(mask)])
 
@@ -46,7 +47,7 @@ def test_row_dot_products(random):
     matrix = random_entries(random, (25, 60))
     rows, wanted = random.integers(0, 25, 10), random_entries(random, (10, 25))
     dense = np.nan_to_num(matrix)
-    found = Operand(sparse(matrix)).dots(rows, sparse(wanted))
+    found = Operand.of(sparse(matrix)).dots(sparse(matrix)[rows], sparse(wanted))
     np.testing.assert_array_equal(found, (dense[rows] @ dense.T)[~np.isnan(wanted)])
 
 
@@ -65,9 +66,9 @@ def test_selection_handles_every_sign_and_size(random):
     scores, k = random_entries(random, (20, 500), values), any_k(random)
     assert lists_of(top_entries(sparse(scores), k)) == expected_lists(scores, ~np.isnan(scores), k)
     full = np.nan_to_num(scores)
-    assert lists_of(top_dense(full, np.arange(500), k)) == expected_lists(
-        full, np.ones(full.shape, bool), k
-    )
+    assert lists_of(
+        top_dense(full, np.arange(500), Exclusions(Matrix(full.shape)), k)
+    ) == expected_lists(full, np.ones(full.shape, bool), k)
 
 
 def test_walk(random):
@@ -89,7 +90,7 @@ def test_walk(random):
     scores = scale[:, None] * sum(powers)
 
     walk = Walk(from_pairs(*np.nonzero(graph), graph.shape), split, coefficients, scale, allowed)
-    top = walk.top(np.arange(size), sparse(mask), k)
+    top = walk.top(np.arange(size), Exclusions(sparse(mask)), k)
     assert_ranks_like(top, scores, (scores > 0) & allowed & np.isnan(mask), k)
 
 
@@ -112,5 +113,5 @@ def test_cosines(random, common_norms):
 
 def test_nothing_to_rank():
     empty = sparse(np.zeros((0, 0)))
-    assert Operand(empty).top(empty, empty, 5).columns.size == 0
+    assert Operand.of(empty).top(empty, Exclusions(empty), 5).columns.size == 0
     assert RankedLists.join([]).ranks().size == 0

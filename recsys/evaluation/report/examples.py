@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from recsys.data.ranked import RankedLists
+from recsys.data.splitters import Split
 from recsys.evaluation.report.parts import Example, Line, Section
-from recsys.evaluation.splits import Split
 from recsys.warehouse.snapshot import Snapshot
 
 SHOWN = 10

@@ -10,17 +10,18 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from recsys.config import Config
+from recsys.data.splitters import TooLittleData
 from recsys.errors import InputError
 from recsys.evaluation.options import Options
 from recsys.evaluation.report import sections
 from recsys.evaluation.report.examples import Examples
 from recsys.evaluation.report.parts import Section
-from recsys.evaluation.scoring import pull_for, workbench
-from recsys.evaluation.splits import TooLittleData
+from recsys.evaluation.scoring import new_fitter
 from recsys.text import printable
 from recsys.warehouse.connection import open_warehouse
 from recsys.warehouse.files import replacing, share_results
 from recsys.warehouse.report_queries import recent_runs, recent_stages, user_names
+from recsys.warehouse.snapshot import pull
 
 log = logging.getLogger(__name__)
 
@@ -44,16 +45,16 @@ def write_report(
 
 def _sections(config: Config, options: Options, count: int) -> list[Section]:
     with open_warehouse(config, read_only=True) as db:
-        snapshot, times = pull_for(db, options)
+        snapshot = pull(db)
         runs, stages, names = recent_runs(db), recent_stages(db), user_names(db)
-    whole = workbench(snapshot.data, config.settings)
+    whole = new_fitter(snapshot.data, config.settings)
     examples = Examples(snapshot, names, config.settings.lists.model, count, options.seed)
     return [
         sections.data_section(whole),
-        _if_possible("Artist lists", sections.lists_section, whole, options, times, examples.keep),
+        _if_possible("Artist lists", sections.lists_section, whole, options, examples.keep),
         *([examples.section()] if examples.kept else []),
         _if_possible("Friends", sections.links_section, whole, options),
-        _if_possible("Predicted ratings", sections.ratings_section, whole, options, times),
+        _if_possible("Predicted ratings", sections.ratings_section, whole, options),
         sections.runs_section(runs, stages),
     ]
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from recsys.data.ranked import RankedLists
 from recsys.data.sparse import column_counts, ones, row_counts
+from recsys.data.splitters import Split
 from recsys.evaluation import plots
 from recsys.evaluation.estimates import with_margins
 from recsys.evaluation.links import evaluate_links, too_large_for_global
@@ -15,8 +16,9 @@ from recsys.evaluation.lists import evaluate_lists
 from recsys.evaluation.options import Options
 from recsys.evaluation.ratings import RATING_MODELS, evaluate_variants
 from recsys.evaluation.report.parts import Section, plot
-from recsys.evaluation.splits import Split, Times
-from recsys.models.workbench import Workbench
+from recsys.models.component import Fitter
+from recsys.models.network import Network
+from recsys.models.ratings import Ratings
 from recsys.text import printable
 
 LENGTH, LENGTHS = 10, (5, 10, 20, 35, 50)
@@ -25,15 +27,15 @@ ALPHAS = (0, 0.1, 0.3, 0.5, 0.7, 0.9, 1)
 RUNS_LISTED = 10
 
 
-def data_section(whole: Workbench) -> Section:
-    data, degrees = whole.data, whole.network.degrees
+def data_section(whole: Fitter) -> Section:
+    data, degrees = whole.data, whole.fit(Network).degrees
     seen = ones(data.listens) + ones(data.ratings)
     counts = {
         "users": data.users,
         "artists": data.artists,
         "listens": data.listens.nnz,
         "ratings": data.ratings.nnz,
-        "friendships": whole.network.friendships,
+        "friendships": whole.fit(Network).friendships,
     }
     section = Section("Data", "", {name: f"{count:,}" for name, count in counts.items()})
     if seen.nnz:
@@ -60,13 +62,12 @@ def data_section(whole: Workbench) -> Section:
 
 
 def lists_section(
-    whole: Workbench,
+    whole: Fitter,
     options: Options,
-    times: Times | None,
     on_lists: Callable[[str, Split, RankedLists], None],
 ) -> Section:
     options = replace(options, lengths=LENGTHS, by=("friends", "listens"))
-    table = evaluate_lists(whole, options, times, on_lists).table()
+    table = evaluate_lists(whole, options, on_lists).table()
     everyone, at_length = table[table["group"] == "all"], table[table["length"] == LENGTH]
     summary = everyone[everyone["length"] == LENGTH]
     section = Section(
@@ -90,7 +91,7 @@ def lists_section(
     return section
 
 
-def links_section(whole: Workbench, options: Options) -> Section:
+def links_section(whole: Fitter, options: Options) -> Section:
     table = evaluate_links(whole, replace(options, lengths=(LENGTH,), split="random")).table()
     skipped = " The network is too large for katz, mfi and rwr." * too_large_for_global(whole)
     return Section(
@@ -107,7 +108,7 @@ def links_section(whole: Workbench, options: Options) -> Section:
     )
 
 
-def ratings_section(whole: Workbench, options: Options, times: Times | None) -> Section:
+def ratings_section(whole: Fitter, options: Options) -> Section:
     by_alpha = {
         f"α cfbis{formula} {alpha}": {"cfbis.formula": formula, "cfbis.alpha": alpha}
         for formula in (3, 4)
@@ -118,10 +119,10 @@ def ratings_section(whole: Workbench, options: Options, times: Times | None) -> 
         for k in NEIGHBOR_COUNTS
         for model in ("nn", "rnn", "cfbis1", "cfbis2")
     }
-    table = evaluate_variants(whole, {**RATING_MODELS, **by_alpha, **by_k}, options, times).table()
+    table = evaluate_variants(whole, {**RATING_MODELS, **by_alpha, **by_k}, options).table()
     summary = table[table["model"].isin(list(RATING_MODELS))]
     stand_in = (
-        " Play counts, ranked from 1 to 5, stand in for ratings." * whole.ratings.from_listens
+        " Play counts, ranked from 1 to 5, stand in for ratings." * whole.fit(Ratings).from_listens
     )
     section = Section(
         "Predicted ratings",

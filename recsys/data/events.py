@@ -1,0 +1,34 @@
+"""When listens and ratings happened."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from recsys.data.sparse import Array, Matrix, entry_numbers
+
+UNKNOWN = 0
+"""The time of whatever has none. It sorts before every real time."""
+
+
+class Events(NamedTuple):
+    """One element for each input row that has a time, in no particular order."""
+
+    users: Array
+    artists: Array
+    times: Array
+    """Seconds since 1970, as uint32."""
+    values: Array
+    """The row's number of plays, or its rating."""
+
+    @staticmethod
+    def none() -> "Events":
+        return Events(*(np.zeros(0, kind) for kind in (np.int32, np.int32, np.uint32, np.float32)))
+
+    def keep(self, wanted: Array) -> "Events":
+        return self if wanted.all() else Events(*(column[wanted] for column in self))
+
+    def latest(self, matrix: Matrix) -> Array:
+        """For each stored entry of a users × artists matrix, the time of its last event."""
+        times = np.full(matrix.nnz + 1, UNKNOWN, np.uint32)  # the last takes pairs not stored
+        np.maximum.at(times, entry_numbers(matrix, self.users, self.artists), self.times)
+        return times[:-1]

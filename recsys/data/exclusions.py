@@ -1,0 +1,66 @@
+"""What may not be listed for whom."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from recsys.data.sparse import (
+    Array,
+    Matrix,
+    keep_entries,
+    only_columns,
+    per_entry,
+    row_of_entries,
+    row_sums,
+    union,
+    without,
+)
+
+
+def pack_bits(flags: Array) -> Array:
+    """Eight flags to a byte along the last axis, the first in the lowest bit."""
+    return np.packbits(flags, axis=-1, bitorder="little")
+
+
+@dataclass(frozen=True)
+class Exclusions:
+    """The columns that are ruled out for each row: one by one, for everyone, or for a group.
+
+    A group's rule is stored once, however many members the group has.
+    """
+
+    pairs: Matrix
+    """Rows × columns: an entry for each pair that is ruled out."""
+    blocked: Array | None = None
+    """True for each column that is ruled out for every row."""
+    groups: Matrix | None = None
+    """Rows × groups: an entry for each membership."""
+    barred: Array | None = None
+    """Groups × columns, packed by `pack_bits`: set where the column is ruled out for the group."""
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.pairs.shape
+
+    def __getitem__(self, rows: Array) -> "Exclusions":
+        groups = None if self.groups is None else self.groups[rows]
+        return replace(self, pairs=self.pairs[rows], groups=groups)
+
+    def also(self, pairs: Matrix) -> "Exclusions":
+        """With these pairs ruled out as well."""
+        return replace(self, pairs=union(self.pairs, pairs))
+
+    def within(self, allowed: Array) -> "Exclusions":
+        """With every column ruled out where `allowed` is false."""
+        return replace(self, blocked=~allowed if self.blocked is None else self.blocked | ~allowed)
+
+    def permitted(self, matrix: Matrix) -> Matrix:
+        """The entries of `matrix` that are not ruled out."""
+        if self.blocked is not None:
+            matrix = only_columns(matrix, ~self.blocked)
+        if self.groups is not None and self.barred is not None:
+            memberships = self.groups[row_of_entries(matrix)]
+            columns = per_entry(memberships, matrix.indices)
+            bits = self.barred[memberships.indices, columns >> 3] >> (columns & 7) & 1
+            matrix = keep_entries(matrix, row_sums(memberships, bits, np.int64) == 0)
+        return without(matrix, self.pairs) if self.pairs.nnz else matrix

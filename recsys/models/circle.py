@@ -1,0 +1,55 @@
+"""A signal from friends and friends of friends."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from pydantic import Field
+
+from recsys.config.models import Friends
+from recsys.config.section import Count, Length
+from recsys.data.dataset import Dataset
+from recsys.data.exclusions import Exclusions
+from recsys.data.sparse import from_pairs, rows_summing_to_one
+from recsys.kernels.walk import Walk
+from recsys.models.component import Fitter
+from recsys.models.histories import Histories
+from recsys.models.links.walks import srw
+from recsys.models.model import Model, ModelSettings
+from recsys.models.network import Network
+from recsys.models.scores import ProductScores, Scores
+from recsys.models.taste import Taste
+
+
+@dataclass(frozen=True)
+class Circle(Model):
+    """The likes of the users who are nearest in the network, by two steps of a random walk."""
+
+    taste: Taste
+    network: Network
+    size: int
+
+    name = "circle"
+    inputs = ()
+    needs = (Taste, Network)
+    through = "listeners"
+
+    class Settings(ModelSettings):
+        candidates: Count = 15
+        size: Length = Field(40, description="Nearest users whose likes count.")
+
+    @classmethod
+    def fit(cls, data: Dataset, settings: Settings, fitter: Fitter) -> Self:
+        return cls(fitter.fit(Taste), fitter.fit(Network), settings.size)
+
+    def score(self, histories: Histories) -> Scores:
+        users, shape = histories.users, (len(histories), self.network.users)
+        known = np.flatnonzero(users >= 0)
+        themselves = Exclusions(from_pairs(known, users[known], shape)[known])
+        nearest = self._walk.top(users[known], themselves, self.size)._replace(rows=known)
+        return ProductScores(rows_summing_to_one(nearest.matrix(shape)), self.taste.likes_operand)
+
+    @cached_property
+    def _walk(self) -> Walk:
+        return srw(self.network, Friends(steps=2), np.ones(self.network.users, np.bool_))

@@ -1,1 +1,0 @@
-"""The learned rankers: the blend of list models, and friend suggestions."""

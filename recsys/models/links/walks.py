@@ -1,0 +1,32 @@
+"""Link indices that count or weigh short paths."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from recsys.config.models import Friends
+from recsys.data.sparse import Array, divide
+from recsys.kernels.walk import Walk
+from recsys.models.network import Network
+
+
+def srw(network: Network, settings: Friends, allowed: Array) -> Walk:
+    """Superposed random walk: `Σ lrw(l)` for l = 1…t."""
+    return _random_walk(network, [1.0] * settings.steps, allowed)
+
+
+def lrw(network: Network, settings: Friends, allowed: Array) -> Walk:
+    """Local random walk: `q_x π_xy(t) + q_y π_yx(t)`."""
+    return _random_walk(network, [0.0] * (settings.steps - 1) + [1.0], allowed)
+
+
+def lp(network: Network, settings: Friends, allowed: Array) -> Walk:
+    """Local path: `A² + εA³`."""
+    one = np.ones(network.users)
+    return Walk(network.graph, one, [0, 1, settings.lp_epsilon], one, allowed)
+
+
+def _random_walk(network: Network, steps: Sequence[float], allowed: Array) -> Walk:
+    # Since k_x π_xy = k_y π_yx, the two directions are equal and sum to k_x π_xy / |E|.
+    scale = network.degrees / max(network.friendships, 1)
+    return Walk(network.graph, divide(1, network.degrees), steps, scale, allowed)

@@ -1,0 +1,33 @@
+"""LTPN (Yin and Chu, 2013): `Ť · C'`.
+
+`C'` is `Taste.shares`. `Ť_ij` is the cosine of `C'_i` and `C'_j` if i and j are friends, else 0.
+"""
+
+from functools import cached_property
+
+from recsys.data.sparse import Array, Matrix, divide, per_entry, row_norms, with_values
+from recsys.kernels.product import Operand
+from recsys.models.histories import Histories
+from recsys.models.model import MemoryBased
+from recsys.models.scores import ProductScores, Scores
+
+
+class Ltpn(MemoryBased):
+    """What declared friends play, with more weight on the friends of like taste."""
+
+    name = "ltpn"
+    through = "friend"
+    in_blend = False
+
+    def score(self, histories: Histories) -> Scores:
+        own, friends = histories.shares, self.friends_of(histories)
+        shares, inverse_norms = self._shares
+        norms = per_entry(friends, divide(1, row_norms(own))) * inverse_norms[friends.indices]
+        return ProductScores(with_values(friends, shares.dots(own, friends) * norms), shares)
+
+    def friends_of(self, histories: Histories) -> Matrix:
+        return histories.friends
+
+    @cached_property
+    def _shares(self) -> tuple[Operand, Array]:
+        return Operand.of(self.taste.shares), divide(1, row_norms(self.taste.shares))

@@ -1,0 +1,33 @@
+"""The popularity model: the all-time chart."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from recsys.config.section import Count
+from recsys.data.dataset import Dataset
+from recsys.models.component import Fitter
+from recsys.models.histories import Histories
+from recsys.models.model import Model, ModelSettings
+from recsys.models.scores import Scores, SharedScores
+from recsys.models.taste import Taste
+
+
+@dataclass(frozen=True)
+class Popularity(Model):
+    """The artists with the most listeners, the same for everyone."""
+
+    listeners: SharedScores
+
+    name = "popular"
+    inputs = ()
+    needs = (Taste,)
+
+    class Settings(ModelSettings):
+        candidates: Count = 10
+
+    @classmethod
+    def fit(cls, data: Dataset, settings: Settings, fitter: Fitter) -> Self:
+        return cls(SharedScores.of(fitter.fit(Taste).listeners))
+
+    def score(self, histories: Histories) -> Scores:
+        return self.listeners

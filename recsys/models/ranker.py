@@ -1,0 +1,82 @@
+"""Ranks columns for the users of a dataset, a block of rows at a time."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Protocol
+
+import numpy as np
+
+from recsys.data.exclusions import Exclusions
+from recsys.data.ranked import RankedLists
+from recsys.data.sparse import Array, Matrix, keep_entries, only_columns, row_counts
+from recsys.kernels.engine import Engine, row_blocks
+from recsys.kernels.product import Operand, top_entries
+
+
+class Ranker(Protocol):
+    def top(self, rows: Array, excluded: Exclusions, k: int) -> RankedLists:
+        """For each `rows[i]`, its k best columns that row i of `excluded` permits.
+
+        Of equal scores, the lowest column comes first.
+        """
+
+
+def rank_blocks(
+    ranker: Ranker, rows: Array, excluded: Exclusions, k: int, engine: Engine
+) -> Iterator[RankedLists]:
+    """The lists of `rows`, a block at a time. Here `excluded` has a row for every user."""
+    blocks = row_blocks(rows, min(k, excluded.shape[1]))
+    return engine.map(partial(_rank_block, ranker, excluded, k), blocks)
+
+
+def rank_all(
+    ranker: Ranker, rows: Array, excluded: Exclusions, k: int, engine: Engine
+) -> RankedLists:
+    return RankedLists.join(rank_blocks(ranker, rows, excluded, k, engine))
+
+
+def _rank_block(ranker: Ranker, excluded: Exclusions, k: int, rows: Array) -> RankedLists:
+    return ranker.top(rows, excluded[rows], k)
+
+
+@dataclass(frozen=True)
+class Product:
+    """Ranks by the positive entries of `left @ right`."""
+
+    left: Matrix
+    right: Operand
+
+    def top(self, rows: Array, excluded: Exclusions, k: int) -> RankedLists:
+        return self.right.top(self.left[rows], excluded, k)._replace(rows=rows)
+
+
+@dataclass(frozen=True)
+class WholeRows:
+    """Ranks by the positive entries of rows that a function computes in full."""
+
+    rows_of: Callable[[Array], Matrix]
+
+    def top(self, rows: Array, excluded: Exclusions, k: int) -> RankedLists:
+        scores = self.rows_of(rows)
+        scores = keep_entries(scores, scores.data > 0)
+        if excluded.blocked is not None:
+            scores = only_columns(scores, ~excluded.blocked)
+        # Few pairs are excluded, so it is cheapest to rank a little deeper and remove them then.
+        depth = k + int(row_counts(excluded.pairs).max(initial=0))
+        deep = top_entries(scores, depth).matrix(scores.shape)
+        return RankedLists.of_matrix(excluded.permitted(deep)).first(k)._replace(rows=rows)
+
+
+@dataclass(frozen=True)
+class Batched:
+    """Ranks a few rows at a time, for a ranker that holds `width` entries per row on the way."""
+
+    ranker: Ranker
+    width: int
+
+    def top(self, rows: Array, excluded: Exclusions, k: int) -> RankedLists:
+        pieces = row_blocks(np.arange(len(rows)), self.width)
+        return RankedLists.join(
+            self.ranker.top(rows[piece], excluded[piece], k) for piece in pieces
+        )

@@ -1,0 +1,105 @@
+"""Takes a fitted component apart into named arrays and plain values, and puts it together again.
+
+The walk follows the type annotations of the fields, so what is stored names no class and holds no
+pickle. A component that several others share is stored once, under its own name.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, is_dataclass
+from functools import cache
+from types import UnionType
+from typing import Any, TypeVar, cast, get_args, get_origin, get_type_hints
+
+import numpy as np
+from pydantic import BaseModel
+
+from recsys.data.sparse import Matrix
+from recsys.models.component import Component
+from recsys.models.model import Model
+from recsys.registry import model_class
+
+Loaded = TypeVar("Loaded")
+
+
+@dataclass
+class Saved:
+    arrays: dict[str, Any] = field(default_factory=dict)
+    values: dict[str, Any] = field(default_factory=dict)
+    """Everything but the arrays, in a form that JSON can hold."""
+    user_axes: dict[str, tuple[int, ...]] = field(default_factory=dict)
+
+
+def save(whole: Any) -> Saved:
+    saved = Saved()
+
+    def walk(path: str, value: Any) -> None:
+        if isinstance(value, np.ndarray | Matrix):
+            saved.arrays[path] = value
+        elif isinstance(value, BaseModel):
+            saved.values[path] = value.model_dump()
+        elif _is_record(type(value)):
+            if isinstance(value, Model):
+                saved.values[path] = value.name
+            elif path:
+                saved.values[path] = True
+            path = _path_of(type(value), path)
+            for name in _field_types(value.__class__):
+                walk(f"{path}.{name}", getattr(value, name))
+            for name, axes in getattr(value, "user_axes", {}).items():
+                if getattr(value, name) is not None:
+                    saved.user_axes[f"{path}.{name}"] = axes
+        elif isinstance(value, tuple):
+            saved.values[path] = len(value)
+            for place, part in enumerate(value):
+                walk(f"{path}.{place}", part)
+        else:
+            saved.values[path] = value.item() if isinstance(value, np.generic) else value
+
+    walk("", whole)
+    return saved
+
+
+def load(kind: type[Loaded], arrays: Mapping[str, Any], values: Mapping[str, Any]) -> Loaded:
+    components: dict[type, Any] = {}
+
+    def walk(path: str, kind: Any) -> Any:
+        if path in arrays:
+            return arrays[path]
+        if values.get(path, True) is None:
+            return None
+        if get_origin(kind) is UnionType:
+            kind = get_args(kind)[0]
+        if get_origin(kind) is tuple:
+            return tuple(
+                walk(f"{path}.{place}", get_args(kind)[0]) for place in range(values[path])
+            )
+        if isinstance(kind, type) and issubclass(kind, BaseModel):
+            return kind(**values[path])
+        if kind is Model:
+            kind = model_class(values[path])
+        if not _is_record(kind):
+            return values[path]
+        if kind in components:
+            return components[kind]
+        path = _path_of(kind, path)
+        built = kind(*(walk(f"{path}.{name}", each) for name, each in _field_types(kind).items()))
+        if isinstance(built, Component):
+            components[kind] = built
+        return built
+
+    return cast(Loaded, walk("", kind))
+
+
+def _is_record(kind: Any) -> bool:
+    return is_dataclass(kind) or hasattr(kind, "_fields")
+
+
+def _path_of(kind: type, path: str) -> str:
+    return getattr(kind, "name", kind.__name__) if issubclass(kind, Component) else path
+
+
+@cache
+def _field_types(kind: Any) -> dict[str, Any]:
+    hints = get_type_hints(kind)
+    names = [each.name for each in fields(kind)] if is_dataclass(kind) else kind._fields
+    return {name: hints[name] for name in names}

@@ -1,0 +1,100 @@
+"""A model's scores for a block of people. They are computed only where they are asked for."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from recsys.data.exclusions import Exclusions
+from recsys.data.ranked import RankedLists
+from recsys.data.sparse import Array, Matrix
+from recsys.kernels.engine import row_blocks
+from recsys.kernels.exclude import first_permitted
+from recsys.kernels.product import Operand
+
+
+class Scores(ABC):
+    @abstractmethod
+    def top(self, excluded: Exclusions, k: int) -> RankedLists:
+        """Each row's k best columns that are not excluded; of equal scores, the lowest column."""
+
+    @abstractmethod
+    def at(self, wanted: Matrix) -> Sequence[Array]:
+        """For each of the model's features, its value at each stored entry of `wanted`."""
+
+    def propose(self, excluded: Exclusions, k: int) -> list[RankedLists]:
+        """Lists of candidates for the blend."""
+        return [self.top(excluded, k)]
+
+    def terms(self, column: int) -> tuple[Array, Array]:
+        """The parts of the first row's score for a column: whom each is due to, and its size."""
+        return np.zeros(0, np.int32), np.zeros(0)
+
+
+@dataclass(frozen=True)
+class ProductScores(Scores):
+    """`left @ right`. Only positive scores are listed."""
+
+    left: Matrix
+    right: Operand
+
+    def top(self, excluded: Exclusions, k: int) -> RankedLists:
+        return self.right.top(self.left, excluded, k)
+
+    def at(self, wanted: Matrix) -> Sequence[Array]:
+        return [self.right.at(self.left, wanted)]
+
+    def terms(self, column: int) -> tuple[Array, Array]:
+        return self.left.indices, self.left.data * self.right.column(column, self.left.indices)
+
+
+@dataclass(frozen=True)
+class PiecewiseProductScores(Scores):
+    """`(first @ second) @ right`, a few rows at a time, as `first @ second` is nearly dense."""
+
+    first: Matrix
+    second: Matrix
+    right: Operand
+
+    def top(self, excluded: Exclusions, k: int) -> RankedLists:
+        return RankedLists.join(
+            self._piece(rows).top(excluded[rows], k)._replace(rows=rows) for rows in self._pieces()
+        )
+
+    def at(self, wanted: Matrix) -> Sequence[Array]:
+        parts = [self._piece(rows).at(wanted[rows])[0] for rows in self._pieces()]
+        return [np.concatenate([np.zeros(0), *parts])]
+
+    def terms(self, column: int) -> tuple[Array, Array]:
+        return self._piece(np.zeros(1, np.int32)).terms(column)
+
+    def _pieces(self) -> list[Array]:
+        return row_blocks(np.arange(self.first.shape[0], dtype=np.int32), self.second.shape[1])
+
+    def _piece(self, rows: Array) -> ProductScores:
+        return ProductScores(self.first[rows] @ self.second, self.right)
+
+
+@dataclass(frozen=True)
+class SharedScores(Scores):
+    """The same scores for everyone."""
+
+    scores: Array
+    order: Array
+    """The columns that may be listed, best first."""
+
+    @staticmethod
+    def of(scores: Array, listed: Array | None = None) -> "SharedScores":
+        order = np.argsort(-scores, kind="stable").astype(np.int32)
+        return SharedScores(
+            scores.astype(np.float32), order if listed is None else order[listed[order]]
+        )
+
+    def top(self, excluded: Exclusions, k: int) -> RankedLists:
+        counts, columns = first_permitted(self.order, excluded, k)
+        rows = np.arange(len(counts), dtype=np.int32)
+        return RankedLists(rows, counts, columns, self.scores[columns])
+
+    def at(self, wanted: Matrix) -> Sequence[Array]:
+        return [self.scores[wanted.indices]]

@@ -1,0 +1,66 @@
+"""What a stage of the job declares, and what it is handed."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from recsys.config.settings import Settings
+from recsys.data.exclusions import Exclusions
+from recsys.data.sparse import Array
+from recsys.kernels.engine import Engine
+from recsys.models.component import Component, Dependencies, Fitter
+from recsys.models.ranker import Ranker, rank_blocks
+from recsys.releases.artifacts import Artifact
+from recsys.releases.draft import Draft
+from recsys.releases.tables import ResultTable
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a stage gives back, besides the tables that it writes into the draft."""
+
+    note: str | None = None
+    artifacts: Mapping[str, Artifact] = field(default_factory=dict)
+    accuracy: dict[str, Any] | None = None
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A stage is recomputed when anything changes that it or its components read."""
+
+    compute: Callable[[Fitter, Draft], Outcome]
+    tables: tuple[ResultTable, ...]
+    components: Sequence[type[Component]] | Callable[[Settings], Sequence[type[Component]]] = ()
+    """Those that it fits."""
+    inputs: tuple[str, ...] = ()
+    """What it reads besides: parts of the dataset, or tables of the warehouse."""
+    settings: tuple[str, ...] = ()
+    """The settings that it reads besides, as sections or single keys."""
+    publishes: type[Component] | None = None
+    """The component that its tables hold whole, if any."""
+    read_back: Callable[[Draft], Component] | None = None
+    """Rebuilds that component from the tables, when a later stage needs it and this is skipped."""
+
+    @property
+    def name(self) -> str:
+        return self.compute.__name__
+
+    def dependencies(self, settings: Settings) -> Dependencies:
+        own = self.components
+        return Dependencies.of(own(settings) if callable(own) else own, settings)
+
+
+def write_lists(
+    draft: Draft,
+    table: str,
+    ranker: Ranker,
+    users: Array,
+    excluded: Exclusions,
+    length: int,
+    engine: Engine,
+) -> None:
+    """Write a list for each user where `users` is not 0."""
+    rows = np.flatnonzero(users).astype(np.int32)
+    draft.write(table, rank_blocks(ranker, rows, excluded, length, engine))

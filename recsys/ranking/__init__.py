@@ -1,0 +1,1 @@
+"""From models' scores to lists: candidates, features, the learned reranker, and explanations."""

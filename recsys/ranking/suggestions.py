@@ -1,0 +1,135 @@
+"""Friend suggestions: nearness in the network and shared taste, weighed by what hold-outs teach.
+
+For a user with no friends, or with too few friendships to learn from, the score is
+`(srw + 2e-8)(cosine + 0.02)`.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Self
+
+import numpy as np
+from scipy.sparse import triu
+from scipy.special import expit
+
+from recsys.config.models import Friends, Lists
+from recsys.data.dataset import Dataset
+from recsys.data.exclusions import Exclusions
+from recsys.data.ranked import RankedLists
+from recsys.data.sparse import (
+    Array,
+    Matrix,
+    per_entry,
+    row_counts,
+    row_of_entries,
+    values_at,
+    with_values,
+)
+from recsys.data.splitters import split_friendships
+from recsys.kernels.engine import row_blocks
+from recsys.kernels.product import top_entries
+from recsys.kernels.walk import Walk
+from recsys.models.component import Component, Fitter
+from recsys.models.links.common_neighbors import cn, ra
+from recsys.models.links.walks import srw
+from recsys.models.network import Network
+from recsys.models.ranker import Product
+from recsys.models.similar_users import SimilarUsers
+from recsys.models.taste import Taste
+from recsys.ranking.candidates import merge
+from recsys.ranking.features import ENTRIES_PER_USER, mainstream, score_features, stacked
+from recsys.ranking.reranker import Reranker, gather_examples
+
+HELD_SHARE = 0.1
+LISTS_WANTED, MOST_FOLDS = 6000, 5
+WALK_DEPTH = 100
+"""The walk's score is known for this many users, and counts as 0 for the rest."""
+WALK_CANDIDATES, TASTE_CANDIDATES = 50, 30
+DEGREE = 8
+"""The place among the features of the user's own number of friends."""
+
+
+@dataclass(frozen=True)
+class FriendFeatures(Component):
+    """Turns users into candidate friends and their features."""
+
+    walk: Walk
+    paths: tuple[Product, ...]
+    """Common friends, and resource allocation."""
+    similar: SimilarUsers
+    facts: tuple[Array, ...]
+    """For each user: their friends, their artists, and how mainstream their taste is."""
+
+    inputs = ("blocked_friends",)
+    reads = ("friends.steps",)
+    needs = (Network, Taste, SimilarUsers)
+
+    @classmethod
+    def fit(cls, data: Dataset, settings: Friends, fitter: Fitter) -> Self:
+        network, taste = fitter.fit(Network), fitter.fit(Taste)
+        arguments = network, settings, ~data.rules.opted_out
+        facts = network.degrees, row_counts(taste.likes), mainstream(taste.likes, taste.fans)
+        return cls(
+            srw(*arguments), (cn(*arguments), ra(*arguments)), fitter.fit(SimilarUsers), facts
+        )
+
+    def describe(self, rows: Array, excluded: Exclusions) -> tuple[Matrix, Array]:
+        """The last feature is the score that serves where nothing could be learned."""
+        places = np.arange(len(rows))
+        walked = self.walk.top(rows, excluded, WALK_DEPTH)._replace(rows=places)
+        alike = self.similar.top(rows, excluded, TASTE_CANDIDATES)._replace(rows=places)
+        candidates = merge([walked.first(WALK_CANDIDATES), alike], excluded.shape)
+        walk = values_at(
+            walked.block(excluded.shape[1]), row_of_entries(candidates), candidates.indices
+        )
+        taste = self.similar.cosines(rows, candidates).astype(np.float32)
+        paths = [each.right.at(each.left[rows], candidates) for each in self.paths]
+        features = score_features(candidates, [walk, taste, *paths])
+        features += [per_entry(candidates, fact[rows]) for fact in self.facts]
+        features += [fact[candidates.indices] for fact in self.facts]
+        return candidates, stacked([*features, (walk + 2e-8) * (taste + 0.02)])
+
+
+@dataclass(frozen=True)
+class FriendSuggestions(Component):
+    features: FriendFeatures
+    reranker: Reranker | None
+
+    inputs = ("trust", "blocked_friends")
+    reads = ("lists.seed",)
+    needs = (Network, SimilarUsers, FriendFeatures)
+
+    @classmethod
+    def fit(cls, data: Dataset, settings: Lists, fitter: Fitter) -> Self:
+        random, features = np.random.default_rng(settings.seed), fitter.fit(FriendFeatures)
+        pairs = triu(fitter.fit(Network).graph, format="csr")
+        examples, lists = [], 0
+        for _ in range(MOST_FOLDS if pairs.nnz else 0):
+            share = min(HELD_SHARE, LISTS_WANTED / 2 / pairs.nnz)
+            split = split_friendships(data, pairs, random.random(pairs.nnz) < share)
+            describe = partial(
+                _describe,
+                fitter.on(split.train).fit(FriendFeatures),
+                split.train.friend_exclusions(),
+            )
+            examples += gather_examples(describe, split.users, split.held, fitter.engine)
+            lists += len(split.users)
+            if lists >= 0.8 * LISTS_WANTED:
+                break
+        return cls(features, Reranker.learn(examples, DEGREE, random, fitter.engine))
+
+    def top(self, rows: Array, excluded: Exclusions, k: int) -> RankedLists:
+        pieces = row_blocks(np.arange(len(rows)), ENTRIES_PER_USER)
+        return RankedLists.join(self._top(rows[piece], excluded[piece], k) for piece in pieces)
+
+    def _top(self, rows: Array, excluded: Exclusions, k: int) -> RankedLists:
+        candidates, features = self.features.describe(rows, excluded)
+        scores = features[:, -1]
+        if self.reranker:
+            # For someone with no friends, the reranker would offer the best-connected strangers.
+            scores = np.where(features[:, DEGREE] > 0, expit(self.reranker.score(features)), scores)
+        return top_entries(with_values(candidates, scores), k)._replace(rows=rows)
+
+
+def _describe(features: FriendFeatures, excluded: Exclusions, rows: Array) -> tuple[Matrix, Array]:
+    return features.describe(rows, excluded[rows])
