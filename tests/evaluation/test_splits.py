@@ -106,7 +106,7 @@ def test_no_link_model_beats_chance_on_structureless_data():
 
 
 def test_no_list_model_beats_chance_on_structureless_data():
-    table = evaluate_data(NOISE, settings(), "lists", Options(list(MODELS))).table()
+    table = evaluate_data(NOISE, settings(), "lists", Options(list(MODELS), repeats=3)).table()
     chance = 10 / (NOISE.artists - 0.9 * NOISE.listens.nnz / NOISE.users)
     assert table["recall"].between(0.5 * chance, 1.3 * chance).all(), table
 

@@ -125,7 +125,7 @@ def test_play_counts_become_stars_by_rank():
 def test_ratings_are_read_once_a_tenth_of_users_have_rated(raters, from_listens):
     ratings = np.full((30, 2), np.nan)
     ratings[:raters, 0] = 4
-    assert fitter_on(ratings, np.ones((30, 2))).ratings.from_listens == from_listens
+    assert fitter_on(ratings, np.ones((30, 2))).fit(Ratings).from_listens == from_listens
 
 
 @pytest.mark.parametrize("formula", [1, 2, 4])
