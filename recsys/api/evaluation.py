@@ -20,10 +20,11 @@ class Evaluation(Project):
         return evaluate(self._ready(), kind, Options(**options))
 
     def tune(self, seconds: float = 60, write: bool = False, **options: Any) -> "Tuning":
+        """Search for better settings, among those that were not given as overrides."""
         from recsys.evaluation.options import Options
         from recsys.evaluation.tuned_config import tune
 
-        return tune(self._ready(), seconds, Options(**options), write=write)
+        return tune(self._ready(), seconds, Options(**options), self.overrides, write)
 
     def report(self, path: str | Path = "report.html", examples: int = 3, **options: Any) -> Path:
         from recsys.evaluation.options import Options

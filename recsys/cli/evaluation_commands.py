@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from recsys.cli.options import open_config, set_option
+from recsys.cli.options import open_recommender, set_option
 from recsys.cli.output import Output, row_output
 
 if TYPE_CHECKING:
@@ -136,18 +136,17 @@ def tune(
     Example:
       recsys tune --budget 120 --write
     """
-    from recsys.config import parse_assignments
-    from recsys.evaluation import tuned_config
-    from recsys.evaluation.options import Options
-
-    config, fixed = open_config(assignments), parse_assignments(assignments)
-    tuning = tuned_config.tune(config, budget, Options(**options), fixed, write)
+    recommender = open_recommender(assignments)
+    tuning = recommender.tune(budget, write, **options)
     if output.format == "table":
         click.echo(tuning.toml(), nl=False)
     else:
         _print(output, tuning.table())
     if write:
-        click.echo(f"{'Updated' if tuning.changes else 'No change to'} {config.path}.", err=True)
+        click.echo(
+            f"{'Updated' if tuning.changes else 'No change to'} {recommender.config.path}.",
+            err=True,
+        )
 
 
 @click.command()
@@ -176,18 +175,13 @@ def report(path: Path, examples: int, assignments: tuple[str, ...], **options: A
     Example:
       recsys report --output report.html
     """
-    from recsys.evaluation.options import Options
-    from recsys.evaluation.report.page import write_report
-
-    click.echo(write_report(open_config(assignments), path, Options(**options), examples))
+    click.echo(open_recommender(assignments).report(path, examples, **options))
 
 
 def _evaluate(kind: str, assignments: tuple[str, ...], output: Output, **options: Any) -> None:
-    from recsys.evaluation import scoring
     from recsys.evaluation.estimates import with_margins
-    from recsys.evaluation.options import Options
 
-    table = scoring.evaluate(open_config(assignments), kind, Options(**options))
+    table = open_recommender(assignments).evaluate(kind, **options)
     _print(output, with_margins(table) if output.format == "table" else table)
     if output.format == "table" and table["sampled"].any():
         click.echo("Scored on a sample of the users; --sample 0 scores them all.")

@@ -1,31 +1,16 @@
-"""Settings of what the job computes."""
+"""Settings of the papers' methods, and of friend suggestions."""
 
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Literal
 
-from pydantic import AfterValidator, Field, field_validator
+from pydantic import Field, field_validator
 
 from recsys.config.section import Amount, Count, Length, Section, Share
-from recsys.registry import LINK_INDICES, MODELS, model_names
-
-
-def _known_model(name: str) -> str:
-    if name not in MODELS and name not in model_names():
-        raise ValueError(f"choose from {', '.join(model_names())}")
-    return name
-
-
-def _known_signal(name: str) -> str:
-    if name == "blend":
-        raise ValueError("the blend cannot be one of its own signals")
-    return _known_model(name)
-
+from recsys.registry import LINK_INDICES
 
 if TYPE_CHECKING:
     LinkIndex = str
 else:
     LinkIndex = Literal[tuple(LINK_INDICES)]
-ModelName = Annotated[str, AfterValidator(_known_model)]
-SignalName = Annotated[str, AfterValidator(_known_signal)]
 Similarity = Literal["auto", "baseline", "cosine", "adjusted_cosine", "pearson"]
 
 
@@ -76,21 +61,6 @@ class Cfbis(Section):
         if scale and (len(scale) != 2 or scale[0] >= scale[1]):
             raise ValueError("give the lowest rating, then the highest, such as [1, 5]")
         return scale
-
-
-class Lists(Section):
-    length: Length = Field(20, description="Artists in each user's list.")
-    model: ModelName = Field(
-        "blend", description="Model that leads the lists; docs/algorithms.md has them all."
-    )
-    signals: list[SignalName] = Field(
-        [], description="Models that the blend combines; empty: the usual and all installed ones."
-    )
-    novelty: Share = Field(0, description="Trades the blend's accuracy for less popular artists.")
-    because: bool = Field(
-        False, description="Fill because_artist_id, which reveals some of each user's listens."
-    )
-    seed: Count = Field(0, description="Seed of the hold-outs and of all that is learned.")
 
 
 class Suggestions(Section):

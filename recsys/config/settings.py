@@ -8,7 +8,8 @@ from typing import Any
 from pydantic import Field
 
 from recsys.config.connections import Connections
-from recsys.config.models import Cfbis, Friends, Lists, SignalName, Suggestions
+from recsys.config.lists import Lists, SignalName
+from recsys.config.models import Cfbis, Friends, Suggestions
 from recsys.config.operations import Compute, Export, Gate, Monitor, Schedule, Storage
 
 

@@ -1,5 +1,6 @@
 """Scores list models by the held-out artists they find, and by how varied their lists are."""
 
+import logging
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 
@@ -22,6 +23,8 @@ from recsys.models.taste import Taste
 from recsys.ranking.blend import fit_or_stand_in
 from recsys.registry import model_names
 
+log = logging.getLogger(__name__)
+
 PAPER_MODELS = ("popular", "ltpn", "feltpn", "cf", "nbi")
 READ_BY_CF_AND_NBI = 4_000_000_000
 
@@ -38,7 +41,7 @@ def evaluate_lists(
     for split in repeated(split_lists, whole, options):
         fitter = whole.on(split.train)
         within = IntraDiversity(fitter.fit(Taste).heard, fitter.engine)
-        for name in models:
+        for name in dict.fromkeys(scored_as(fitter, each) for each in models):
             top = make_lists(fitter, name, split.users, max(options.lengths))
             on_lists(name, split, top)
             scores += _score(name, top, fitter, within, split, options)
@@ -52,6 +55,14 @@ def affordable(options: Options, models: Collection[str], whole: Fitter) -> Opti
         return options
     users = READ_BY_CF_AND_NBI // max(whole.fit(Taste).heard.nnz, 1)
     return replace(options, sample=int(np.clip(users, FEWEST_SAMPLED, LIST_SAMPLE)))
+
+
+def scored_as(fitter: Fitter, name: str) -> str:
+    """The model that is scored when this one is asked for."""
+    fitted = fit_or_stand_in(fitter, name).name
+    if fitted != name:
+        log.warning("There is too little data to learn %s, so %s is scored.", name, fitted)
+    return fitted
 
 
 def make_lists(fitter: Fitter, model: str, users: Array, length: int) -> RankedLists:

@@ -12,7 +12,8 @@ import numpy as np
 from scipy.sparse import triu
 from scipy.special import expit
 
-from recsys.config.models import Friends, Lists
+from recsys.config.lists import Lists
+from recsys.config.models import Friends
 from recsys.data.dataset import Dataset
 from recsys.data.exclusions import Exclusions
 from recsys.data.ranked import RankedLists
