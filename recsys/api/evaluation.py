@@ -1,7 +1,8 @@
-"""The methods of `Recommender` that measure and tune the models."""
+"""The methods of `Recommender` that try out, measure and tune the models."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from recsys.api.project import Project
 
@@ -12,6 +13,21 @@ if TYPE_CHECKING:
 
 
 class Evaluation(Project):
+    @classmethod
+    def demo(
+        cls,
+        folder: str | Path = "recsys-demo",
+        users: int = 1500,
+        overrides: Mapping[str, Any] | None = None,
+        *,
+        frames: bool = True,
+    ) -> Self:
+        """Open a project that holds an invented music service, ready to `run`."""
+        from recsys.warehouse.sample_data import demo_project
+
+        config = demo_project(Path(folder).expanduser(), users, overrides or {})
+        return cls(config.path, overrides, frames=frames)
+
     def evaluate(self, kind: str, **options: Any) -> "pd.DataFrame":
         """Score `links`, `lists` or `ratings`, with options such as `models` and `repeats`."""
         from recsys.evaluation.options import Options

@@ -24,7 +24,7 @@ def demo_project(folder: Path, users: int, overrides: Mapping[str, Any]) -> Conf
     with open_warehouse(config) as db:
         loaded = scalar(db, "SELECT count(*) FROM users")
     if not loaded:
-        load_sample(config, Shape(users=users, artists=max(2000, users * 5 // 6)))
+        load_sample(config, Shape(users=users, artists=max(2000, users * 5 // 6)).lifelike())
     return config
 
 
