@@ -1,17 +1,11 @@
 """Database URLs, and keeping their passwords out of everything that is shown or stored."""
 
 import re
-from typing import TYPE_CHECKING, Self
-from urllib.parse import quote
+from typing import Self
 
-from recsys.errors import InputError
-
-if TYPE_CHECKING:
-    import sqlalchemy as sa
-
-_SECRET_KEY = r"\w*(?:pass|pwd|secret|token|odbc)\w*"
+SECRET_KEY = r"\w*(?:pass|pwd|secret|token|odbc)\w*"
 _PASSWORD = re.compile(r"(:/+[^:/]*:).*@|^([^:/]*:)(?!/).*@", re.DOTALL)
-_SECRET_PARAMETER = re.compile(rf"\b({_SECRET_KEY}\s*=).*", re.IGNORECASE | re.DOTALL)
+_SECRET_PARAMETER = re.compile(rf"\b({SECRET_KEY}\s*=).*", re.IGNORECASE | re.DOTALL)
 
 
 def mask(text: str) -> str:
@@ -35,29 +29,3 @@ class Url(str):
         url = super().__new__(cls, mask(secret))
         url.secret = secret
         return url
-
-
-def parse_url(given: "str | sa.URL") -> "sa.URL":
-    import sqlalchemy as sa
-
-    try:
-        url = sa.make_url(given.secret if isinstance(given, Url) else given)
-    except (sa.exc.ArgumentError, ValueError):
-        url = None
-    if url is None or "@" in f"{url.host}{url.database if url.password else ''}":
-        raise InputError(
-            "the URL is not of the form dialect://user:password@host/database. In a password, "
-            "write @ as %40 and / as %2F."
-        )
-    return url.set(drivername="postgresql") if url.drivername == "postgres" else url
-
-
-def without_secrets(message: str, url: "sa.URL") -> str:
-    """A driver's message, less the password and the secret parameters of its URL."""
-    secrets = [str(url.password or "")]
-    for key, values in url.normalized_query.items():
-        if re.fullmatch(_SECRET_KEY, key, re.IGNORECASE):
-            secrets += values
-    for secret in filter(None, secrets):
-        message = message.replace(secret, "***").replace(quote(secret, safe=""), "***")
-    return message
