@@ -7,6 +7,7 @@ from sqlalchemy.schema import CreateTable
 
 from recsys import RecsysError
 from recsys.bundled_files import ROOT
+from recsys.warehouse.database import PORTABLE, attach
 from recsys.warehouse.dialect import engine_on
 from recsys.warehouse.schema import metadata
 
@@ -26,9 +27,13 @@ def upgrade():
 
 
 def test_the_migrations_arrive_at_the_declared_schema(project):
+    declared = project.folder / "declared.duckdb"
     with duckdb.connect() as db:
+        attach(db, declared, "declared", PORTABLE)
+    with duckdb.connect(declared) as db:
         for table in metadata.tables.values():
             db.execute(str(CreateTable(table).compile(engine_on(db))))
+    with duckdb.connect(declared) as db:
         assert project.warehouse(STRUCTURE) == db.execute(STRUCTURE).fetchall()
 
 

@@ -1,12 +1,11 @@
 """The methods of `Recommender` that run the job and manage its releases."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from recsys.api.project import Id, Project, as_names
-from recsys.operations.status import Status, read_status
-from recsys.pipeline import operations
+from recsys.operations import controls
 from recsys.releases import exports
 from recsys.warehouse import history
 from recsys.warehouse.history import RunRecord
@@ -16,14 +15,27 @@ from recsys.warehouse.table_files import CsvText
 if TYPE_CHECKING:
     import pandas as pd
 
+    from recsys.operations.status import Status
+
 
 class Operations(Project):
-    def run(self, only: Sequence[str] = (), force: bool = False, accept: bool = False) -> RunRecord:
-        """Run the job. A run that fails or is held raises."""
+    def run(
+        self,
+        only: Sequence[str] = (),
+        force: bool = False,
+        accept: bool = False,
+        *,
+        progress: Callable[[str, int, int], None] | None = None,
+    ) -> RunRecord:
+        """Run the job. A run that fails or is held raises.
+
+        `progress` is called with a stage's name, and how many of its blocks are done, of how many.
+        """
+        from recsys.operations.monitoring import write_metrics
         from recsys.pipeline.job import run_job
         from recsys.pipeline.plan import Request
 
-        return run_job(self.config, Request(as_names(only), force, accept))
+        return run_job(self.config, Request(as_names(only), force, accept), progress, write_metrics)
 
     def plan(self, only: Sequence[str] = (), force: bool = False) -> "pd.DataFrame":
         """What `run` would do, and why."""
@@ -39,19 +51,35 @@ class Operations(Project):
         format: exports.Format | None = None,
         csv_text: CsvText | None = None,
     ) -> list[Path]:
-        return exports.export_tables(
-            self._ready(), as_names(tables), Path(folder) if folder else None, format, csv_text
-        )
+        return exports.export_tables(self._ready(), as_names(tables), folder, format, csv_text)
 
-    def status(self) -> Status:
+    def status(self) -> "Status":
+        from recsys.operations.status import read_status
+
         return read_status(self._ready())
 
     def runs(self, limit: int = 20) -> "pd.DataFrame":
         return self._table(history.recent_runs(self._ready(), limit))
 
+    def run_details(self, run_id: int) -> dict[str, Any]:
+        """All that is recorded of one run, with its stages."""
+        return history.stored_run(self._ready(), run_id)
+
+    def backup(self, folder: str | Path) -> None:
+        """Copy the warehouse, the releases and the settings into a folder, and check the copy."""
+        from recsys.operations.backup import back_up
+
+        back_up(self.config, Path(folder).expanduser())
+
+    def restore(self, folder: str | Path) -> int | None:
+        """Go back to a backup, keeping the erasures and blocks since. Returns its live release."""
+        from recsys.operations.backup import restore
+
+        return restore(self.config, Path(folder).expanduser())
+
     def rollback(self, run_id: int | None = None) -> int:
         """Restore a kept release, and return its number."""
-        return operations.rollback(self.config, run_id)
+        return controls.rollback(self.config, run_id)
 
     def block(
         self,
@@ -61,8 +89,8 @@ class Operations(Project):
         friend: Id | None = None,
         all_friends: bool = False,
     ) -> bool:
-        """Returns whether the block is new."""
-        return operations.set_rule(self.config, _rule(artist, user, friend, all_friends), True)
+        """`artist` is an id or a name. Returns whether the block is new."""
+        return controls.set_rule(self.config, _rule(artist, user, friend, all_friends), True)
 
     def unblock(
         self,
@@ -73,11 +101,11 @@ class Operations(Project):
         all_friends: bool = False,
     ) -> bool:
         """Returns whether there was such a block."""
-        return operations.set_rule(self.config, _rule(artist, user, friend, all_friends), False)
+        return controls.set_rule(self.config, _rule(artist, user, friend, all_friends), False)
 
     def forget(self, user: Id) -> bool:
         """Erase a user for good, without asking. Returns whether the warehouse knew them."""
-        return operations.forget(self.config, str(user))
+        return controls.forget(self.config, str(user))
 
 
 def _rule(artist: Id | None, user: Id | None, friend: Id | None, all_friends: bool) -> Rule:

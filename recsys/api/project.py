@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from recsys.config import Config, load_config
-from recsys.pipeline.recovery import recover
+from recsys.releases.recovery import recover
 from recsys.warehouse.database import Rows
 from recsys.warehouse.project import init_project
 

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
-from recsys.cli.options import open_config, set_option
+from recsys.cli.options import open_recommender, set_option
 from recsys.cli.output import csv_text_options
+from recsys.cli.signals import interruptible
 from recsys.errors import RecsysError
 from recsys.text import printable
 
@@ -32,16 +33,14 @@ def rollback(run_id: int | None, assignments: tuple[str, ...]) -> None:
       recsys rollback
       recsys rollback 12
     """
-    from recsys.pipeline import operations
-
-    click.echo(f"Release {operations.rollback(open_config(assignments), run_id)} is live.")
+    click.echo(f"Release {open_recommender(assignments).rollback(run_id)} is live.")
 
 
 def _rule_options(command: Callable[..., None]) -> Callable[..., None]:
     for option in reversed(
         [
             click.option(
-                "--artist", metavar="ID", help="This artist: for everyone, or for --user."
+                "--artist", metavar="ID", help="An artist's id or name: for everyone, or --user."
             ),
             click.option("--user", metavar="ID", help="The user whom the rule is for."),
             click.option("--friend", metavar="ID", help="Never infer or suggest this pair."),
@@ -55,39 +54,32 @@ def _rule_options(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
-def _set_rule(blocked: bool, assignments: tuple[str, ...], **given: Any) -> bool:
-    from recsys.pipeline.operations import set_rule
-    from recsys.warehouse.rules import Rule
-
-    return set_rule(open_config(assignments), Rule.of(**given), blocked)
-
-
 @click.command()
 @_rule_options
-def block(**options: Any) -> None:
+def block(assignments: tuple[str, ...], **options: Any) -> None:
     """Keep an artist or a friend out of the results, from now on.
 
     \b
     Examples:
       recsys block --artist 227
-      recsys block --artist 227 --user 42
+      recsys block --artist "The Beatles" --user 42
       recsys block --user 42 --friend 7
       recsys block --user 42 --all-friends
     """
-    new = _set_rule(True, **options)
+    new = open_recommender(assignments).block(**options)
     click.echo("Blocked. The next run refills the lists." if new else "Already blocked.")
 
 
 @click.command()
 @_rule_options
-def unblock(**options: Any) -> None:
+def unblock(assignments: tuple[str, ...], **options: Any) -> None:
     """Lift a block; give the options that made it.
 
     \b
     Example:
       recsys unblock --artist 227
     """
-    lifted = _set_rule(False, **options)
+    lifted = open_recommender(assignments).unblock(**options)
     click.echo(
         "Unblocked. Rows that were computed without it return with the next run."
         if lifted
@@ -106,9 +98,7 @@ def forget(user: str, yes: bool, assignments: tuple[str, ...]) -> None:
     Example:
       recsys forget 42 --yes
     """
-    from recsys.pipeline import operations
-
-    config = open_config(assignments)
+    recommender = open_recommender(assignments)
     if not yes:
         try:
             click.confirm(
@@ -118,7 +108,7 @@ def forget(user: str, yes: bool, assignments: tuple[str, ...]) -> None:
             )
         except click.Abort:
             raise RecsysError("Nothing was erased. In a script, confirm with --yes.") from None
-    known = operations.forget(config, user)
+    known = recommender.forget(user)
     click.echo(
         "The user is erased."
         if known
@@ -152,11 +142,47 @@ def export(
       recsys export
       recsys export recommendations --format csv --to lists
     """
-    from recsys.releases.exports import export_tables
-
     chosen = None if csv_text == "ask" else csv_text
-    for path in export_tables(open_config(assignments), tables, folder, format, chosen):
+    for path in open_recommender(assignments).export(tables, folder, format, chosen):
         click.echo(printable(str(path)))
 
 
-COMMANDS = [rollback, block, unblock, forget, export]
+@click.command()
+@click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
+@set_option
+def backup(folder: Path, assignments: tuple[str, ...]) -> None:
+    """Copy the warehouse, the releases and the settings into FOLDER, and check the copy.
+
+    It is safe during imports and runs, and replaces an earlier backup in FOLDER.
+
+    \b
+    Example:
+      recsys backup /backup/recsys
+    """
+    with interruptible():
+        open_recommender(assignments).backup(folder)
+    click.echo(f"Backed up to {printable(str(folder))}, and checked.")
+
+
+@click.command()
+@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@set_option
+@click.pass_obj
+def restore(config_path: Path, folder: Path, assignments: tuple[str, ...]) -> None:
+    """Replace the project's data with the backup in FOLDER, keeping later erasures and blocks.
+
+    A project without a settings file gets the backup's.
+
+    \b
+    Example:
+      recsys restore /backup/recsys
+    """
+    from recsys.operations.backup import restore_settings
+
+    restore_settings(config_path, folder)
+    with interruptible():
+        live = open_recommender(assignments).restore(folder)
+    click.echo(f"Restored. Release {live} is live." if live else "Restored. Next: recsys run.")
+
+
+COMMANDS = [rollback, block, unblock, forget, export, backup, restore]

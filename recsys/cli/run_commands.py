@@ -1,7 +1,6 @@
 """Commands that run the job and tell how it went."""
 
 import json
-import signal
 from collections.abc import Iterator
 from dataclasses import asdict
 from datetime import UTC, datetime
@@ -10,8 +9,10 @@ from typing import Any
 
 import click
 
-from recsys.cli.options import open_config, set_option
+from recsys.cli.options import open_recommender, set_option
 from recsys.cli.output import Output, row_output
+from recsys.cli.signals import interruptible
+from recsys.registry import STAGES
 
 STAGE_COLUMNS = ["stage", "status", "row_count", "seconds", "note"]
 
@@ -21,8 +22,7 @@ STAGE_COLUMNS = ["stage", "status", "row_count", "seconds", "note"]
     "--only",
     multiple=True,
     metavar="STAGE",
-    help="Compute this stage and carry the others over; repeatable. Stages: friends, "
-    "neighbors, predictions, feltpn, suggestions, recommendations.",
+    help=f"Compute this stage and carry the others over; repeatable. Stages: {', '.join(STAGES)}.",
 )
 @click.option("--force", is_flag=True, help="Compute even what is unchanged.")
 @click.option("--accept", is_flag=True, help="Publish in spite of drift.")
@@ -44,21 +44,14 @@ def run(
       recsys run
       recsys run --only friends --only feltpn --set friends.add=2
     """
-    config = open_config(assignments)
     from recsys.cli.progress import progress_bars
-    from recsys.pipeline.job import plan_job, run_job
-    from recsys.pipeline.plan import Request
 
-    request = Request(only, force, accept)
+    recommender = open_recommender(assignments)
     if dry_run:
-        output.rows(*plan_job(config, request).rows())
+        output.rows(*recommender.plan(only, force))
         return
-    usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        with progress_bars(config) as progress:
-            record = run_job(config, request, progress)
-    finally:
-        signal.signal(signal.SIGTERM, usual)  # an interrupt while Python exits prints a traceback
+    with interruptible(), progress_bars(recommender.config) as progress:
+        record = recommender.run(only, force, accept, progress=progress)
     output.rows(
         STAGE_COLUMNS, [[getattr(s, name) for name in STAGE_COLUMNS] for s in record.stages]
     )
@@ -82,7 +75,7 @@ def schedule(count: int | None, assignments: tuple[str, ...], output: Output) ->
       recsys schedule
       recsys schedule --next 3 --set "schedule.cron=0 6 * * 1-5"
     """
-    config = open_config(assignments)
+    config = open_recommender(assignments).config
     if count:
         from recsys.operations.cron import fire_times
 
@@ -98,16 +91,15 @@ def schedule(count: int | None, assignments: tuple[str, ...], output: Output) ->
 @set_option
 @row_output
 def status(assignments: tuple[str, ...], output: Output) -> None:
-    """Show the live release, the last run and the next; exit 1 if stale or the last run failed.
+    """Show the live release, the last run and the next; exit 1 if anything is wrong.
 
     \b
     Example:
       recsys status --format json
     """
     from recsys.errors import RecsysError
-    from recsys.operations.status import read_status
 
-    found = read_status(open_config(assignments))
+    found = open_recommender(assignments).status()
     facts = {
         name: value.isoformat() if isinstance(value, datetime) else value
         for name, value in asdict(found).items()
@@ -146,13 +138,11 @@ def runs(run_id: int | None, limit: int, assignments: tuple[str, ...], output: O
       recsys runs
       recsys runs 12
     """
-    from recsys.warehouse.history import recent_runs, stored_run
-
-    config = open_config(assignments)
+    recommender = open_recommender(assignments)
     if run_id is None:
-        output.rows(*recent_runs(config, limit))
+        output.rows(*recommender.runs(limit))
         return
-    record = stored_run(config, run_id)
+    record = recommender.run_details(run_id)
     if output.format == "json":
         output.rows(list(record), [list(record.values())])
         return

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from recsys.config.names import as_written, describe_unknown, takes_text, types_of
 from recsys.config.settings import Settings
 from recsys.config.upgrade import convert_to_utf8
+from recsys.config.urls import mask
 from recsys.errors import ConfigError
 
 
@@ -81,7 +82,7 @@ def override(settings: Settings, overrides: Mapping[str, Any]) -> Settings:
     values = as_written(settings)
     for name, value in overrides.items():
         if not types_of(name):
-            raise ConfigError(describe_unknown(name))
+            raise ConfigError(describe_unknown(mask(name)))
         *sections, key = name.split(".")
         section = values
         for part in sections:
@@ -97,8 +98,8 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
     overrides = {}
     for assignment in assignments:
         name, equals, text = (part.strip() for part in assignment.partition("="))
-        if not equals:
-            raise ConfigError(f"--set takes section.key=value, not {assignment!r}.")
+        if not equals or "://" in name:
+            raise ConfigError(f"--set takes section.key=value, not {mask(assignment)!r}.")
         try:
             value = tomllib.loads(f"value = {text}")["value"]
         except tomllib.TOMLDecodeError:
@@ -115,7 +116,7 @@ def _validate(values: dict[str, Any]) -> Settings:
         for problem in error.errors():
             name = ".".join(str(part) for part in problem["loc"])
             if problem["type"] == "extra_forbidden":
-                problems.append(describe_unknown(name))
+                problems.append(describe_unknown(mask(name)))
                 continue
             cause, given = problem["msg"].removeprefix("Value error, "), problem["input"]
             # A URL, or a whole section with one in it, may hold a password.

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
-from pydantic import BaseModel, SecretStr
+from pydantic import BaseModel
 
 from recsys.config.settings import Settings
 
@@ -20,7 +20,7 @@ def types_of(name: str) -> list[Any]:
 
 def takes_text(name: str) -> bool:
     types = [kind for kind in types_of(name) if kind is not NoneType]
-    return bool(types) and all(kind in (str, SecretStr) for kind in types)
+    return bool(types) and all(isinstance(kind, type) and issubclass(kind, str) for kind in types)
 
 
 def as_written(value: Any) -> Any:

@@ -35,7 +35,7 @@ class Storage(Section):
 
 class Gate(Section):
     max_input_shrink: Share = Field(
-        0.3, description="Hold a run when an input table lost more than this share of its rows."
+        0.3, description="Hold a run when an input lost more than this share of its rows or pairs."
     )
     max_coverage_drop: Share = Field(
         0.5, description="Hold a run when the users or artists in a result fell by more than this."
@@ -71,6 +71,8 @@ class Schedule(Section):
     @field_validator("cron")
     @classmethod
     def _fires(cls, cron: str) -> str:
+        if len(expand_cron(cron).split()) != 5:  # CronSim would read a sixth field as seconds
+            raise ValueError("give five fields: minute, hour, day, month and weekday")
         try:
             next(CronSim(expand_cron(cron), datetime.now()))
         except (CronSimError, StopIteration) as error:

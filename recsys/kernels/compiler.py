@@ -5,6 +5,7 @@ import logging
 import os
 import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -31,12 +32,11 @@ def _cache_folder() -> str:
     """
     sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
     version = "kernels-" + hashlib.sha256(sources).hexdigest()[:16]
-    for base in (
-        os.environ.get("NUMBA_CACHE_DIR"),
-        Path(__file__).parent / "__pycache__",
-        user_cache_path("recsys"),
-    ):
-        if base:
+    bases = [os.environ.get("NUMBA_CACHE_DIR"), Path(__file__).parent / "__pycache__"]
+    with suppress(RuntimeError, KeyError, OSError):  # the account has no home folder
+        bases.append(user_cache_path("recsys"))
+    for base in bases:
+        if base and not str(base).startswith("~"):
             try:
                 Path(base, version).mkdir(parents=True, exist_ok=True)
                 tempfile.TemporaryFile(dir=Path(base, version)).close()

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import signal
 import subprocess
 import sys
@@ -16,8 +17,8 @@ from recsys.config import Config
 from recsys.config.operations import Schedule
 from recsys.errors import BusyError, HeldError
 from recsys.operations.cron import next_fire_time
-from recsys.pipeline.metrics_file import write_metrics
-from recsys.pipeline.recovery import recover
+from recsys.operations.monitoring import write_metrics
+from recsys.releases.recovery import recover
 from recsys.warehouse import history
 from recsys.warehouse.files import try_lock
 
@@ -53,7 +54,8 @@ class Scheduler:
     def __init__(self, config: Config, assignments: Sequence[str] = ()) -> None:
         self.config, self.schedule = config, config.settings.schedule
         self.command = [sys.executable, "-P", "-m", "recsys", "--config", str(config.path), "run"]
-        self.command += [f"--set={assignment}" for assignment in assignments]
+        # Not on the command line, where every account could read a password.
+        self.environment = {**os.environ, "RECSYS_SET": json.dumps(list(assignments))}
         self.stopping = threading.Event()
 
     def serve(self) -> None:
@@ -113,7 +115,9 @@ class Scheduler:
                 return
 
     def _run_child(self) -> int:
-        with subprocess.Popen(self.command, stdin=subprocess.DEVNULL) as child:
+        with subprocess.Popen(
+            self.command, stdin=subprocess.DEVNULL, env=self.environment
+        ) as child:
             while child.poll() is None:
                 if self.stopping.wait(0.1):
                     child.terminate()

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from recsys.config import Config
-from recsys.errors import BusyError
+from recsys.errors import RecsysError
+from recsys.operations import health
 from recsys.operations.cron import next_fire_time
-from recsys.pipeline.recovery import run_in_progress
 from recsys.releases import store
+from recsys.releases.manifest import Release
+from recsys.releases.repair import run_in_progress
 from recsys.warehouse import history
 from recsys.warehouse.connection import open_warehouse
 from recsys.warehouse.fingerprints import measure_inputs, remember_inputs, remembered_inputs
@@ -45,22 +47,28 @@ def read_status(config: Config, now: datetime | None = None) -> Status:
         # It died, and the warehouse is too busy to record that; or it has just ended.
         if running and not run_in_progress(config):
             running, records = None, history.journal(config)
-            if records[-1].status == "running":
+            if records and records[-1].status == "running":
                 records[-1].end("interrupted", "The process died.")
     last = records[-1] if records else None
+    if not last and not running:
+        with suppress(RecsysError):
+            last = history.last_stored(config)
 
-    problem = None
-    if last and not last.succeeded:
-        problem = f"Run {last.run_id} is {last.status}: {last.error}"
+    problems = list(health.damage(config, stamp.run_id if stamp else None))
+    with suppress(PermissionError):
+        problems += health.sinks_behind(config, running is not None)
+    # A sink that failed speaks for itself, until it has caught up.
+    if last and not last.succeeded and last.error != history.SINKS_BEHIND:
+        problems.insert(0, f"Run {last.run_id} is {last.status}: {last.error or 'it died.'}")
     elif not published_at:
-        problem = "Nothing is published yet. Run `recsys run`."
+        problems = problems or ["Nothing is published yet. Run `recsys run`."]
     else:
         # A run that found nothing changed vouches for the release as of its start.
         confirmed = published_at
         if last and last.status == "unchanged":
             confirmed = datetime.fromisoformat(last.started_at).replace(tzinfo=UTC)
         if now > _stale_at(config, confirmed):
-            problem = (
+            problems.append(
                 "The release is stale: no run has renewed it since "
                 f"{confirmed:%Y-%m-%d %H:%M} UTC. Check the scheduler."
             )
@@ -73,7 +81,7 @@ def read_status(config: Config, now: datetime | None = None) -> Status:
         running.run_id if running else None,
         next_fire_time(config.settings.schedule, now),
         _inputs_changed(config, store.load_release(config, stamp.run_id) if stamp else None),
-        problem,
+        "\n".join(problems) or None,
     )
 
 
@@ -83,15 +91,15 @@ def _stale_at(config: Config, confirmed: datetime) -> datetime:
     return next_fire_time(config.settings.schedule, confirmed).astimezone(UTC) + GRACE
 
 
-def _inputs_changed(config: Config, live: store.Release | None) -> bool | None:
+def _inputs_changed(config: Config, live: Release | None) -> bool | None:
     if not live:
         return None
     inputs = remembered_inputs(config)
     if not inputs:
         with (
-            suppress(BusyError),
+            suppress(RecsysError),
             open_warehouse(config.changed({"storage.lock_wait_seconds": 0}), read_only=True) as db,
         ):
             inputs = measure_inputs(db)
             remember_inputs(config, inputs)
-    return inputs.fingerprints != live.manifest.fingerprints if inputs else None
+    return bool(live.manifest.differs_from(inputs.fingerprints)) if inputs else None

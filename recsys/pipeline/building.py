@@ -2,18 +2,20 @@
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 from recsys.config import Config
 from recsys.pipeline import gate
 from recsys.pipeline.computing import Progress, compute_stages
 from recsys.pipeline.engines import open_engine
+from recsys.pipeline.input_drift import Evidence, input_drift
 from recsys.pipeline.plan import Plan
 from recsys.pipeline.recording import Recorder
-from recsys.pipeline.stages import RESULT_TABLES
-from recsys.releases.artifacts import ARTIFACT_SUFFIX, Artifact
+from recsys.releases.artifacts import Artifact
 from recsys.releases.draft import Draft
-from recsys.releases.release_file import writing
-from recsys.releases.store import Manifest, Release, link_or_copy
+from recsys.releases.manifest import ARTIFACT_SUFFIX, FORMAT_VERSION, Manifest, Release
+from recsys.releases.release_file import is_whole, writing
+from recsys.releases.store import link_or_copy
 from recsys.warehouse.history import now
 from recsys.warehouse.rules import RuleRows
 from recsys.warehouse.snapshot import Snapshot
@@ -27,6 +29,8 @@ class Pulled:
     snapshot: Snapshot
     rules: RuleRows
     live: Release | None
+    """None if there is none, or its files are damaged."""
+    evidence: Evidence
 
 
 def build_release(
@@ -38,54 +42,61 @@ def build_release(
     progress: Progress | None,
 ) -> Release:
     settings, record, plan, live = config.settings, recorder.record, pulled.plan, pulled.live
-    before = live.manifest if live else None
-    declared = getattr(plan, "tables", RESULT_TABLES)
+    evidence, before = pulled.evidence, pulled.evidence.live
     manifest = Manifest(
-        record.run_id,
-        before.run_id if before else None,
-        settings.model_dump(),
-        *plan.inputs,
-        plan.bases,
-        before.accuracy if before else None,
-        1,
-        [asdict(table) for table in declared.values()],
+        run_id=record.run_id,
+        previous_run_id=before.run_id if before else None,
+        settings=settings.model_dump(),
+        fingerprints=plan.inputs.fingerprints,
+        row_counts=plan.inputs.row_counts,
+        stages=plan.bases,
+        accuracy=before.accuracy if before else None,
+        format_version=FORMAT_VERSION,
+        tables=[asdict(table) for table in plan.tables.values()],
     )
     release = Release(folder, manifest)
-    if before:
-        gate.hold_for(gate.input_drift(config, manifest, before), record, accept)
+    gate.hold_for(input_drift(settings.gate, manifest, evidence), record, accept)
+    # Inputs that were accepted in spite of drift are the new measure.
+    manifest.input_sizes = [evidence.size] if record.audits["drift"] else evidence.recent_sizes()
 
-    with (
-        open_engine(settings.compute) as engine,
-        writing(release.results, settings.compute) as db,
-    ):
-        draft = Draft(db, record.run_id, pulled.snapshot, pulled.rules, declared)
+    with open_engine(settings.compute) as engine, writing(release.results, settings.compute) as db:
+        draft = Draft(db, record.run_id, pulled.snapshot, pulled.rules, plan.tables)
         if live:
             draft.follow("kept", live.results)
+        if is_whole(config.published):
             draft.follow("published", config.published)
         computed = compute_stages(
             plan, settings, draft, engine, recorder, live.folder if live else None, progress
         )
-        if computed.measured:
+        measured = computed.measured
+        if measured:
             record.accuracy = manifest.accuracy = computed.accuracy
-        _save_artifacts(computed.artifacts, live, folder)
+        manifest.artifacts = _save_artifacts(computed.artifacts, live, folder)
         del computed
 
-        with recorder.stage("gate"):
+        with recorder.stage("gate") as stage:
             gate.check_invariants(draft, record)
+            stage.note = gate.accuracy_caveat(manifest.accuracy) if measured else None
             if before:
-                tables = [table.name for stage in plan.computed for table in stage.tables]
-                gate.hold_for(
-                    gate.result_drift(settings.gate, draft, tables, manifest, before),
-                    record,
-                    accept,
-                )
+                tables = [table.name for computed in plan.computed for table in computed.tables]
+                drift = gate.result_drift(settings.gate, draft, tables, manifest, before)
+                gate.hold_for(drift, record, accept)
             draft.finish(now())
     return release
 
 
-def _save_artifacts(artifacts: dict[str, Artifact], live: Release | None, folder: Path) -> None:
-    for name, artifact in artifacts.items():
-        artifact.save(folder / f"{name}{ARTIFACT_SUFFIX}")
-    for path in live.folder.glob(f"*{ARTIFACT_SUFFIX}") if live else ():
-        if path.stem not in artifacts:
-            link_or_copy(path, folder / path.name)
+def _save_artifacts(
+    artifacts: dict[str, Artifact], live: Release | None, folder: Path
+) -> dict[str, dict[str, Any]]:
+    """Those not made anew carry over from the live release. Returns their manifest entries."""
+    entries = {}
+    carried = live.artifact_files() if live else {}
+    for name in sorted({*artifacts, *carried}):
+        path = folder / f"{name}{ARTIFACT_SUFFIX}"
+        if name in artifacts:
+            artifacts[name].save(path)
+        else:
+            link_or_copy(carried[name], path)
+        artifact = artifacts.get(name) or Artifact.load(path)
+        entries[name] = {"version": artifact.version, "features": list(artifact.features)}
+    return entries

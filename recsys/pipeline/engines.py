@@ -4,6 +4,7 @@ import logging
 import pickle
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from importlib import import_module
 from typing import Any
 
 from threadpoolctl import threadpool_limits
@@ -14,6 +15,7 @@ from recsys.kernels.engine import Engine, Pending
 from recsys.machine import thread_count
 from recsys.pipeline.code_version import code_version
 
+COMPUTING_LIBRARIES = "numpy", "scipy", "numba", "xgboost"
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 60
 """How long a run waits while the cluster has no worker at all."""
@@ -58,15 +60,26 @@ def _connect(address: str, threads: int, resources: ExitStack) -> Any:
             Client(where, timeout=CONNECT_SECONDS, set_as_default=False)
         )
         client.wait_for_workers(1, timeout=WORKER_SECONDS)
-        versions = set(client.run(code_version).values())
+        versions = list(client.run(_versions).values())
     except (OSError, ValueError, ImportError) as error:
         raise RecsysError(
             f"Cannot use the Dask cluster at {address or 'this machine'}: {error} Check "
             "compute.address, and that the cluster has workers with recsys installed."
         ) from None
-    if versions != {code_version()}:
-        raise RecsysError("A Dask worker has another version of recsys. Install this one on all.")
+    for name, own in _versions().items():
+        if other := next((theirs[name] for theirs in versions if theirs[name] != own), None):
+            raise RecsysError(
+                f"A Dask worker has another version of {name}: {other}, where this machine has "
+                f"{own}. Install the same on all."
+            )
     return client
+
+
+def _versions() -> dict[str, str]:
+    """Of the code that a task runs. With another, a worker could give other results."""
+    return {"recsys": code_version()} | {
+        name: import_module(name).__version__ for name in COMPUTING_LIBRARIES
+    }
 
 
 class DaskEngine(Engine):

@@ -11,7 +11,7 @@ from recsys.models.component import Dependencies, setting_values
 from recsys.pipeline.code_version import code_version, digest, outside_versions
 from recsys.pipeline.stage import Stage
 from recsys.pipeline.stages import STAGES
-from recsys.releases.store import Manifest
+from recsys.releases.manifest import Manifest
 from recsys.releases.tables import ResultTable
 from recsys.warehouse.database import Rows
 from recsys.warehouse.fingerprints import Inputs

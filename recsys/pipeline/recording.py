@@ -2,24 +2,25 @@
 
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 
 import duckdb
 
 from recsys.config import Config
-from recsys.errors import BusyError, HeldError, RecsysError, is_interrupt
+from recsys.errors import BusyError, HeldError, RecsysError, SinkError, is_interrupt
 from recsys.machine import peak_memory
-from recsys.pipeline.metrics_file import write_metrics
 from recsys.pipeline.plan import Plan
-from recsys.pipeline.recovery import settled_warehouse
 from recsys.releases import store
+from recsys.releases.publisher import Publisher, holding
 from recsys.warehouse import history
-from recsys.warehouse.connection import open_warehouse
-from recsys.warehouse.database import Connection
-from recsys.warehouse.history import RunRecord, RunStatus, StageRecord
+from recsys.warehouse.connection import open_warehouse, require_warehouse
+from recsys.warehouse.history import SINKS_BEHIND, RunRecord, RunStatus, StageRecord
 
 log = logging.getLogger(__name__)
+
+
+OnEnd = Callable[[Config, RunRecord], None]
 
 
 class Recorder:
@@ -41,8 +42,8 @@ class Recorder:
         note = f" ({stage.note})" if stage.note else ""
         log.info("%s: %s in %.1f s%s%s", name, stage.status, stage.seconds, rows, note)
 
-    def warehouse(self) -> AbstractContextManager[Connection]:
-        return settled_warehouse(self.config, self.record.run_id)
+    def warehouse(self, retry: bool = False) -> AbstractContextManager[Publisher]:
+        return holding(self.config, self.record.run_id, retry)
 
     def unchanged(self, plan: Plan) -> None:
         for step in plan.steps:
@@ -51,10 +52,13 @@ class Recorder:
             )
         self.record.end("unchanged")
 
-    def close(self, error: BaseException | None) -> None:
+    def close(self, error: BaseException | None, on_end: OnEnd | None) -> None:
         record, config = self.record, self.config
-        if error and store.live_run_id(config) == record.run_id:
-            # Not the message itself: an export's may quote a user's id, which must stay erasable.
+        # Not the message itself: an export's may quote a user's id, which must stay erasable.
+        if isinstance(error, SinkError):
+            record.stages[-1].status = "failed"
+            record.end(record.status, SINKS_BEHIND)
+        elif error and store.live_run_id(config) == record.run_id:
             step = record.stages[-1].stage
             record.stages[-1].status = "failed"
             record.end(
@@ -74,9 +78,10 @@ class Recorder:
         record.finished_at, record.peak_memory_mb = history.now().isoformat(), peak_memory() >> 20
         try:
             history.save(config, record)
-            write_metrics(config, record)
+            if on_end:
+                on_end(config, record)
             # If the warehouse is locked, the next command copies the record from the journal.
-            with settled_warehouse(config.changed({"storage.lock_wait_seconds": 1}), record.run_id):
+            with holding(config.changed({"storage.lock_wait_seconds": 1}), record.run_id):
                 pass
         except BusyError:
             pass
@@ -85,8 +90,9 @@ class Recorder:
 
 
 @contextmanager
-def recording(config: Config) -> Iterator[Recorder]:
+def recording(config: Config, on_end: OnEnd | None = None) -> Iterator[Recorder]:
     """The caller holds the run lock."""
+    require_warehouse(config)
     used = [0, *(record.run_id for record in history.journal(config))]
     if len(used) == 1:  # a first run, or files restored without their journal
         brief = config.changed({"storage.lock_wait_seconds": 1})
@@ -97,6 +103,6 @@ def recording(config: Config) -> Iterator[Recorder]:
     try:
         yield recorder
     except BaseException as error:
-        recorder.close(error)
+        recorder.close(error, on_end)
         raise
-    recorder.close(None)
+    recorder.close(None, on_end)

@@ -16,8 +16,8 @@ import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
 from recsys.data.sparse import Array, keep_entries, per_entry
+from recsys.releases.manifest import ARTIFACT_SUFFIX as ARTIFACT_SUFFIX
 
-ARTIFACT_SUFFIX = ".arrow"
 _PARTS = "data", "indices", "indptr"
 
 

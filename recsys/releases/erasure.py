@@ -1,12 +1,17 @@
-"""Removes forgotten users from every file, by rewriting it: a DELETE leaves the bytes in place."""
+"""Removes forgotten users from every kept file, by rewriting it: a DELETE leaves the bytes."""
 
-import shutil
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
-import pyarrow as pa
+import duckdb
 
 from recsys.config import Config
-from recsys.releases.artifacts import ARTIFACT_SUFFIX, Artifact
+from recsys.errors import RecsysError
+from recsys.releases import store
+from recsys.releases.manifest import Release
 from recsys.releases.release_file import (
     create_tables,
     index_if_needed,
@@ -15,103 +20,124 @@ from recsys.releases.release_file import (
     tables_of,
     writing,
 )
-from recsys.releases.store import Release
+from recsys.releases.sinks import ERASURE
 from recsys.releases.tables import ResultTable
-from recsys.warehouse.database import Connection, attach, literal, run_named, scalar, transaction
-from recsys.warehouse.files import replacing, share_like_warehouse, share_results
-from recsys.warehouse.forgotten import forgotten_among
-from recsys.warehouse.table_files import identifier
+from recsys.warehouse.database import Connection, attach, literal, run_named, scalar
+from recsys.warehouse.files import replacing
+from recsys.warehouse.forgotten import (
+    USER_COLUMNS,
+    all_user_ids,
+    count_forgotten,
+    delete_forgotten,
+    forgotten_among,
+)
+from recsys.warehouse.permissions import share_like_warehouse
+from recsys.warehouse.rewriting import is_portable, rewrite_warehouse
+from recsys.warehouse.scratch import sweep_scratch
 
-USER_COLUMNS = """
-    SELECT schema_name, table_name, column_name FROM duckdb_columns()
-    SEMI JOIN duckdb_tables() USING (table_oid)
-    WHERE database_name = current_database() AND column_name IN ('user_id', 'friend_id')
-"""
+log = logging.getLogger(__name__)
 
-
-def _user_columns(db: Connection) -> list[tuple[str, str, str]]:
-    """(name, table as SQL, ids as SQL) for each column of user ids, in anyone's tables."""
-    found = db.execute(USER_COLUMNS).fetchall()
-    return [
-        (table, f"{identifier(schema)}.{identifier(table)}", f"{column}::VARCHAR")
-        for schema, table, column in found
-    ]
+OLD_ERASURE_MARK = "erasing"
+"""The file in the state folder by which version 0.1.0 noted an unfinished erasure."""
 
 
-def _all_user_ids(db: Connection) -> str:
-    return " UNION ".join(f"SELECT {ids} FROM {table}" for _, table, ids in _user_columns(db))
+class Erasure:
+    """The sink for all that is kept besides the results: releases, drafts and the warehouse."""
+
+    name = ERASURE
+
+    def __init__(self, config: Config, warehouse: Connection) -> None:
+        self.config, self.warehouse = config, warehouse
+        self.replaced_warehouse = False
+        self.left: list[str] = []
+        self.disk_failed = False
+
+    def sync(self) -> None:
+        """Erases all that it can, and then raises if anything is left."""
+        config, db = self.config, self.warehouse
+        with self._trying("the warehouse"):
+            self.left += delete_forgotten(db)
+        for run_id in store.kept_ids(config):
+            with self._trying(str(store.folder_of(config, run_id))):
+                if release := store.intact_release(config, run_id):
+                    self._erase_release(release)
+                else:
+                    log.warning("Release %d is damaged, so all of it is removed.", run_id)
+                    store.discard(config, run_id)
+        # A run in progress finds its draft gone, and starts again.
+        self.left += map(str, store.sweep(config, spare="", thorough=True))
+        self.left += [f"{path}, which a running import uses" for path in sweep_scratch(config)]
+        with self._trying(f"the free blocks of {config.warehouse}"):
+            rewrite_warehouse(config, db, is_portable(db))
+            self.replaced_warehouse = True
+        (config.state / OLD_ERASURE_MARK).unlink(missing_ok=True)
+        if self.left:
+            kind = OSError if self.disk_failed else RecsysError
+            raise kind(f"the user may remain in {'; and in '.join(self.left)}")
+
+    @contextmanager
+    def _trying(self, place: str) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, duckdb.Error, RecsysError) as error:
+            self.disk_failed |= isinstance(error, OSError | duckdb.OperationalError)
+            self.left.append(f"{place} ({str(error).splitlines()[0]})")
+
+    def _erase_release(self, release: Release) -> None:
+        from recsys.releases.artifacts import Artifact
+
+        if user_ids := forgotten_in(self.warehouse, release.results):
+            with replacing(release.results) as draft:
+                copy_without(self.config, release.results, draft, user_ids)
+                share_like_warehouse(self.config, draft)
+        for path in release.artifact_files().values():
+            artifact = Artifact.load(path)
+            if user_ids := _forgotten(self.warehouse, artifact.user_ids):
+                with replacing(path) as draft:
+                    artifact.without_users(user_ids).save(draft)
+                    share_like_warehouse(self.config, draft)
 
 
-def delete_from_warehouse(warehouse: Connection) -> dict[str, int]:
-    """Delete every row that mentions a forgotten user. Returns how many each table lost."""
-    user_ids = forgotten_among(warehouse, _all_user_ids(warehouse))
-    lost: dict[str, int] = {}
-    with transaction(warehouse):
-        for name, table, ids in _user_columns(warehouse):
-            sql = f"DELETE FROM {table} WHERE {ids} IN (SELECT unnest(?::VARCHAR[]))"
-            lost[name] = lost.get(name, 0) + scalar(warehouse, sql, [user_ids])
-    return lost
+def forgotten_in(warehouse: Connection, results: Path) -> list[str]:
+    """The forgotten users that a file of results still has."""
+    if not count_forgotten(warehouse):
+        return []
+    with reading(results) as db:
+        return _forgotten(warehouse, db.sql(all_user_ids(db)).to_arrow_table().column(0))
 
 
-def rewrite_warehouse(config: Config, warehouse: Connection) -> None:
-    """Replace the file with a fresh copy. The connection must not be written to afterwards."""
-    warehouse.execute("CHECKPOINT")
-    name = identifier(scalar(warehouse, "SELECT current_database()"))
-    with replacing(config.warehouse) as draft:
-        attach(warehouse, draft, "rewritten", "READ_WRITE")
-        warehouse.execute(f"COPY FROM DATABASE {name} TO rewritten")
-        warehouse.execute("CHECKPOINT rewritten; DETACH rewritten")
-        share_like_warehouse(config, draft)
-    shutil.rmtree(f"{config.warehouse}.tmp", ignore_errors=True)  # what a killed query spilled
+def copy_without(config: Config, source: Path, target: Path, user_ids: list[str]) -> None:
+    """Write a new file of results that never held these users."""
+    with writing(target, config.settings.compute) as db:
+        attach(db, source, "old")
+        tables = tables_of(db, "old")
+        id_bytes = scalar(db, "SELECT avg(strlen(artist_id)) FROM old.artists") or 0
+        create_tables(db, tables.values(), id_bytes)
+        for name in table_names(db, "old"):
+            _copy_table(db, name, tables.get(name), user_ids)
+        index_if_needed(db)
 
 
-def erase_from_release(config: Config, warehouse: Connection, release: Release) -> None:
-    erase_from_results(config, warehouse, release.results)
-    for path in release.folder.glob(f"*{ARTIFACT_SUFFIX}"):
-        bundle = Artifact.load(path)
-        if user_ids := _forgotten(warehouse, pa.table({"id": bundle.user_ids})):
-            with replacing(path) as draft:
-                bundle.without_users(user_ids).save(draft)
-                share_like_warehouse(config, draft)
-
-
-def erase_from_results(config: Config, warehouse: Connection, path: Path) -> None:
-    with reading(path) as db:
-        user_ids = _forgotten(warehouse, db.sql(_all_user_ids(db)).to_arrow_table())
-    if not user_ids:
-        return
-    with replacing(path) as draft:
-        with writing(draft, config.settings.compute) as db:
-            attach(db, path, "old")
-            tables = tables_of(db, "old")
-            id_bytes = scalar(db, "SELECT avg(strlen(artist_id)) FROM old.artists") or 0
-            create_tables(db, tables.values(), id_bytes)
-            for name in table_names(db, "old"):
-                _copy_without(db, name, tables.get(name), user_ids)
-            index_if_needed(db)
-        share_results(config, draft)
-
-
-def _copy_without(
-    db: Connection, name: str, table: ResultTable | None, user_ids: list[str]
-) -> None:
+def _copy_table(db: Connection, name: str, table: ResultTable | None, user_ids: list[str]) -> None:
     if not table:
         db.execute(f"CREATE TABLE {name} AS FROM old.{name} LIMIT 0")
-    columns = [column for column in db.table(name).columns if column in ("user_id", "friend_id")]
+    columns = [column for column in db.table(name).columns if column in USER_COLUMNS]
     # A list, not a subquery: a join would not keep the rows in their order.
     gone = ", ".join(map(literal, user_ids))
-    stays = " AND ".join([f"{column} NOT IN ({gone})" for column in columns] or ["true"])
+    stays = " AND ".join([f"({c} IN ({gone})) IS NOT TRUE" for c in columns] or ["true"])
     db.execute(f"INSERT INTO {name} BY NAME FROM old.{name} WHERE {stays}")
     if table and table.ranked and table.member in columns:
         db.execute(
-            f"CREATE OR REPLACE TEMP TABLE removed AS SELECT user_id AS owner_id FROM old.{name} "
-            f"WHERE NOT ({stays})"
+            f"CREATE OR REPLACE TEMP TABLE removed AS SELECT {table.names['owner']} AS owner_id "
+            f"FROM old.{name} WHERE NOT ({stays})"
         )
         run_named(db, "release/close_ranks", **table.names)
 
 
-def _forgotten(warehouse: Connection, ids: pa.Table) -> list[str]:
-    warehouse.register("stored_ids", ids)
+def _forgotten(warehouse: Connection, ids: Any) -> list[str]:
+    import pyarrow as pa
+
+    warehouse.register("stored_ids", pa.table({"id": ids}))
     try:
         return forgotten_among(warehouse, "FROM stored_ids")
     finally:

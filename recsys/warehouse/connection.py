@@ -10,17 +10,32 @@ import duckdb
 from recsys.bundled_files import ROOT
 from recsys.config import Config
 from recsys.errors import BusyError, RecsysError
-from recsys.warehouse.database import Connection, connect, limit_resources, scalar
-from recsys.warehouse.files import try_lock
+from recsys.warehouse.database import PORTABLE, Connection, attach, connect, limit_resources, scalar
+from recsys.warehouse.files import replacing, try_lock
+from recsys.warehouse.permissions import creating_like, make_folder
+from recsys.warehouse.rewriting import is_portable, rewrite_warehouse
 
 log = logging.getLogger(__name__)
 
 
 def create_warehouse(config: Config) -> None:
     """Create the warehouse, or migrate the one that is there."""
-    config.data_dir.mkdir(parents=True, exist_ok=True)
+    config.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if not config.warehouse.exists():
+        with try_lock(config.state / "warehouse.lock", wait=60):
+            if not config.warehouse.exists():
+                with replacing(config.warehouse) as draft, connect() as db:
+                    attach(db, draft, "created", PORTABLE)
+                    draft.chmod(0o600)
     with _wait_for(config, read_only=False) as db:
-        _upgrade(config, db)
+        _is_current(config, db)
+        if not is_portable(db):
+            _make_portable(config, db)
+    with _wait_for(config, read_only=False) as db:
+        if not _is_current(config, db):
+            from recsys.warehouse.dialect import migrate
+
+            migrate(db)
 
 
 def require_warehouse(config: Config) -> None:
@@ -33,9 +48,7 @@ def open_warehouse(config: Config, read_only: bool = False) -> Iterator[Connecti
     """Hold the warehouse. Whoever holds it for writing may also change the live release."""
     require_warehouse(config)
     with _wait_for(config, read_only) as db:
-        if not read_only:
-            _upgrade(config, db)
-        if not read_only or _is_current(config, db):
+        if _is_current(config, db):
             yield db
             return
     create_warehouse(config)
@@ -69,6 +82,9 @@ def _wait_for(config: Config, read_only: bool) -> Iterator[Connection]:
 
 
 def _open(config: Config, read_only: bool, held: ExitStack) -> Connection:
+    if not read_only:
+        make_folder(config, config.state)
+        held.enter_context(creating_like(config.warehouse))
     # DuckDB's own lock does not tell two threads of one process apart.
     if not read_only and not held.enter_context(try_lock(config.state / "warehouse.lock")):
         raise BusyError("another recsys command is writing to it")
@@ -101,8 +117,11 @@ def _is_current(config: Config, db: Connection) -> bool:
     return bool(revision == known[-1])
 
 
-def _upgrade(config: Config, db: Connection) -> None:
-    if not _is_current(config, db):
-        from recsys.warehouse.dialect import migrate
-
-        migrate(db)
+def _make_portable(config: Config, db: Connection) -> None:
+    try:
+        rewrite_warehouse(config, db, portable=True)
+    except (OSError, duckdb.Error) as error:
+        log.warning(
+            "The warehouse stays in a format that needs DuckDB 2; `recsys init` tries again: %s",
+            error,
+        )

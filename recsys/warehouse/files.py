@@ -1,13 +1,14 @@
-"""Atomic writes, locks and permissions."""
+"""Atomic writes and locks."""
 
 import os
-import stat
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from recsys.config import Config
+from recsys.warehouse.permissions import share_like_warehouse
+from recsys.warehouse.permissions import share_results as share_results
 
 TEMPORARY = ".recsys-tmp-"
 
@@ -29,6 +30,7 @@ def sync(path: Path) -> None:
 @contextmanager
 def replacing(target: Path) -> Iterator[Path]:
     """Yield a private path to write; it then replaces `target` in one step, or not at all."""
+    target = target.resolve()  # replacing a link would leave the old contents where it points
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=TEMPORARY) as folder:
         draft = Path(folder) / target.name
@@ -43,12 +45,19 @@ def write_text(target: Path, text: str) -> None:
         draft.write_text(text, encoding="utf-8")
 
 
+def write_state(config: Config, target: Path, text: str) -> None:
+    """Write one of the job's own small files, as private as the warehouse."""
+    with replacing(target) as draft:
+        draft.write_text(text, encoding="utf-8")
+        share_like_warehouse(config, draft)
+
+
 @contextmanager
 def try_lock(path: Path, wait: float = 0) -> Iterator[bool]:
     """Yield whether the lock was got. The system releases it when its process dies."""
     from filelock import FileLock, Timeout
 
-    path.parent.mkdir(parents=True, exist_ok=True)
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     lock = FileLock(path)
     try:
         lock.acquire(timeout=wait)
@@ -60,30 +69,3 @@ def try_lock(path: Path, wait: float = 0) -> Iterator[bool]:
         yield got
     finally:
         lock.release()
-
-
-def share_like_warehouse(config: Config, path: Path) -> None:
-    """Give a file or folder the warehouse's owner, group and permissions."""
-    warehouse = config.warehouse.stat()
-    mode = stat.S_IMODE(warehouse.st_mode)
-    if os.name == "posix":
-        for owner in -1, warehouse.st_uid:
-            with suppress(PermissionError):
-                os.chown(path, owner, warehouse.st_gid)
-        if path.stat().st_gid != warehouse.st_gid:
-            mode &= ~stat.S_IRWXG
-    path.chmod(mode | (mode & 0o444) >> 2 | stat.S_IRWXU if path.is_dir() else mode)
-
-
-def make_folder(config: Config, folder: Path) -> None:
-    """Create a folder, if it is missing, that is as private as the warehouse."""
-    with suppress(FileExistsError):
-        folder.mkdir(mode=0o700)
-        share_like_warehouse(config, folder)
-
-
-def share_results(config: Config, path: Path) -> None:
-    """Make a file of results read-only, for the warehouse's readers or as the operator says."""
-    share_like_warehouse(config, path)
-    wanted = config.settings.storage.published_mode
-    path.chmod((int(wanted, 8) if wanted else path.stat().st_mode) & 0o444)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from recsys.config import Config
 from recsys.warehouse.database import Connection, run_named
-from recsys.warehouse.files import log_of, share_like_warehouse, write_text
+from recsys.warehouse.files import log_of, write_state
 
 
 class Inputs(NamedTuple):
@@ -28,13 +28,12 @@ def remember_inputs(config: Config, inputs: Inputs) -> None:
     It spares `status` a scan. A run never relies on it.
     """
     with suppress(OSError):
-        write_text(config.state / "inputs.json", json.dumps([_signature(config), *inputs]))
-        share_like_warehouse(config, config.state / "inputs.json")
+        write_state(config, config.state / "inputs.json", json.dumps([_signature(config), *inputs]))
 
 
 def remembered_inputs(config: Config) -> Inputs | None:
     """The noted inputs, if the warehouse has not been written since."""
-    with suppress(OSError):
+    with suppress(OSError, ValueError, TypeError):
         signature, *inputs = json.loads((config.state / "inputs.json").read_text(encoding="utf-8"))
         if signature == _signature(config):
             return Inputs(*inputs)
@@ -42,5 +41,6 @@ def remembered_inputs(config: Config) -> Inputs | None:
 
 
 def _signature(config: Config) -> list[list[int]]:
-    files = [path.stat() for path in (config.warehouse, log_of(config.warehouse)) if path.exists()]
+    warehouse = config.warehouse.resolve()
+    files = [path.stat() for path in (warehouse, log_of(warehouse)) if path.exists()]
     return [[file.st_ino, file.st_size, file.st_mtime_ns] for file in files if file.st_size]

@@ -1,6 +1,12 @@
-"""Recognises erased users by the salted hash that is all that remains of them."""
+"""Erased users: the salted hash by which they are recognised, and the deletion of their rows."""
+
+import duckdb
 
 from recsys.warehouse.database import Connection, scalar
+from recsys.warehouse.rewriting import parents_first, qualified
+from recsys.warehouse.table_files import identifier
+
+USER_COLUMNS = ("user_id", "friend_id")
 
 
 def count_forgotten(db: Connection) -> int:
@@ -11,9 +17,10 @@ def forgotten_among(db: Connection, ids_query: str) -> list[str]:
     """Those of the user ids selected by `ids_query` that have been erased."""
     if not count_forgotten(db):
         return []
+    # There is one salt, unless another project's backup was restored over this one.
     found = db.execute(f"""
-        SELECT id FROM (SELECT DISTINCT id FROM ({ids_query}) AS given(id))
-        WHERE sha256((SELECT salt FROM erasure_salt) || id) IN (SELECT id_hash FROM forgotten_users)
+        SELECT DISTINCT id FROM (SELECT DISTINCT id FROM ({ids_query}) AS given(id)), erasure_salt
+        WHERE sha256(salt || id) IN (SELECT id_hash FROM forgotten_users)
     """)
     return [user_id for (user_id,) in found.fetchall()]
 
@@ -26,4 +33,47 @@ def remember_forgotten(db: Connection, user_id: str) -> None:
         WHERE id_hash NOT IN (SELECT f.id_hash FROM forgotten_users f)
         """,
         [user_id],
+    )
+
+
+def user_columns(db: Connection) -> list[tuple[str, str, str]]:
+    """(name, table as SQL, ids as SQL) for each column of user ids, referring tables first."""
+    columns = db.execute(
+        "SELECT schema_name, table_name, column_name FROM duckdb_columns() "
+        "WHERE database_name = current_database() AND lower(column_name) IN ?",
+        [USER_COLUMNS],
+    ).fetchall()
+    return [
+        (name, qualified(table), f"{identifier(column)}::VARCHAR")
+        for table in reversed(parents_first(db))
+        for schema, name, column in columns
+        if (schema, name) == table
+    ]
+
+
+def all_user_ids(db: Connection) -> str:
+    """SQL for every user id in any table, whoever made the table."""
+    return " UNION ".join(f"SELECT {ids} FROM {table}" for _, table, ids in user_columns(db))
+
+
+def delete_forgotten(db: Connection) -> list[str]:
+    """Delete every row that mentions a forgotten user. Returns the tables that would not let go.
+
+    Each table has a transaction of its own: DuckDB checks foreign keys against committed rows.
+    """
+    user_ids, left = forgotten_among(db, all_user_ids(db)), []
+    for name, table, ids in user_columns(db) if user_ids else ():
+        sql = f"DELETE FROM {table} WHERE {ids} IN (SELECT unnest(?::VARCHAR[]))"
+        try:
+            if lost := scalar(db, sql, [user_ids]):
+                db.execute("INSERT INTO erased_rows VALUES (?, ?)", [name, lost])
+        except duckdb.ConstraintException:
+            left.append(f"the warehouse's table {name}, whose rows a foreign key refers to")
+    return left
+
+
+def erased_rows(db: Connection) -> dict[str, int]:
+    """How many rows each table has ever lost to erasure, which the gate must not count as loss."""
+    return dict(
+        db.execute("SELECT table_name, sum(row_count) FROM erased_rows GROUP BY 1").fetchall()
     )

@@ -5,6 +5,7 @@ journal file stays, so that `status` needs no lock.
 """
 
 import json
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -14,9 +15,10 @@ from recsys.config import Config
 from recsys.errors import RecsysError
 from recsys.warehouse.connection import open_warehouse
 from recsys.warehouse.database import Connection, Rows, run_named, scalar, transaction
-from recsys.warehouse.files import share_like_warehouse, write_text
+from recsys.warehouse.files import write_state
 
 RunStatus = Literal["running", "published", "unchanged", "held", "failed", "interrupted"]
+SINKS_BEHIND = "The release is live, but a copy of it could not be brought up to date."
 
 
 def now() -> datetime:
@@ -66,19 +68,26 @@ def journal(config: Config) -> list[RunRecord]:
     """The journal's records, oldest first."""
     records = []
     for path in config.state.glob("run-*.json"):
-        try:
-            values = json.loads(path.read_text(encoding="utf-8"))
-        except FileNotFoundError:  # another command has just moved it to the warehouse
-            continue
-        stages = [StageRecord(**stage) for stage in values.pop("stages")]
-        records.append(RunRecord(**values, stages=stages))
+        # Another command may just have moved it to the warehouse, or it may be damaged.
+        with suppress(FileNotFoundError, ValueError, TypeError, KeyError):
+            values = dict(json.loads(path.read_text(encoding="utf-8")))
+            stages = [StageRecord(**stage) for stage in values.pop("stages")]
+            records.append(RunRecord(**values, stages=stages))
     return sorted(records, key=lambda record: record.run_id)
 
 
 def save(config: Config, record: RunRecord, stored: bool = False) -> None:
     record.stored = stored
-    write_text(_path(config, record), json.dumps(asdict(record)))
-    share_like_warehouse(config, _path(config, record))
+    write_state(config, _path(config, record), json.dumps(asdict(record)))
+
+
+def last_stored(config: Config) -> RunRecord | None:
+    """The warehouse's last run, for when the journal is lost. It does not wait for a lock."""
+    sql = "SELECT run_id, status, started_at, error FROM runs ORDER BY run_id DESC LIMIT 1"
+    with open_warehouse(config.changed({"storage.lock_wait_seconds": 0}), read_only=True) as db:
+        for run_id, status, started_at, error in db.execute(sql).fetchall():
+            return RunRecord(run_id, status, started_at.isoformat(), error=error, stored=True)
+    return None
 
 
 def highest_run_id(warehouse: Connection) -> int:
@@ -96,8 +105,10 @@ def store(config: Config, warehouse: Connection, records: list[RunRecord]) -> No
                 run_named(warehouse, f"history/insert_{table}", [json.dumps(asdict(record))])
     # A running record is its run's to write. The last that has ended stays.
     ended = [record for record in records if record.status != "running"]
-    for record in ended[:-1]:
-        _path(config, record).unlink(missing_ok=True)
+    needed = {_path(config, r) for r in records if r not in ended[:-1]}
+    for path in config.state.glob("run-*.json"):  # a damaged one too, once a later run has ended
+        if ended and path not in needed and int(path.stem[4:]) < ended[-1].run_id:
+            path.unlink(missing_ok=True)
     if ended and not ended[-1].stored:
         save(config, ended[-1], stored=True)
 

@@ -14,6 +14,7 @@ def init_project(path: str | Path, overrides: Mapping[str, Any] | None = None) -
     path = Path(path).expanduser()
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch(mode=0o600)  # it may come to hold a database's password
         path.write_bytes((ROOT / "config.toml").read_bytes())
     config = load_config(path, overrides)
     create_warehouse(config)

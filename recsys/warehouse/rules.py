@@ -1,7 +1,7 @@
 """The operator's block lists, as rows."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from recsys.bundled_files import named_sql
 from recsys.errors import RecsysError
@@ -51,6 +51,23 @@ class Rule:
         mirrored = f" OR {other} = $subject AND {subject} = $other"
         return same + mirrored if self.table == "blocked_friends" else same
 
+    def resolved(self, db: Connection, blocking: bool) -> "Rule":
+        """With an artist's name turned into their id. An id comes first, as in look-ups."""
+        if self.table != "blocked_artists" or is_known(db, self.subject, "artist"):
+            return self
+        listed = "SELECT EXISTS (FROM blocked_artists WHERE artist_id = ?)"
+        if not blocking and scalar(db, listed, [self.subject]):
+            return self
+        sql = "SELECT DISTINCT artist_id FROM artists WHERE lower(name) = lower(?) ORDER BY 1"
+        named = [artist_id for (artist_id,) in db.execute(sql, [self.subject]).fetchall()]
+        if len(named) > 1:
+            raise RecsysError(
+                f"Several artists are called {self.subject!r}. Give an id: {', '.join(named)}."
+            )
+        if named:
+            log.info("%r is the artist with the id %s.", self.subject, named[0])
+        return replace(self, subject=named[0]) if named else self
+
     def check_ids(self, db: Connection) -> None:
         """Refuse a forgotten user, and warn of an id that may be mistyped: it may yet arrive."""
         for column, given in zip(RULE_COLUMNS[self.table], (self.subject, self.other), strict=True):
@@ -60,7 +77,10 @@ class Rule:
             if kind == "user" and forgotten_among(db, f"SELECT {literal(given)}"):
                 raise RecsysError("That user has been forgotten, so their id cannot be stored.")
             log.warning(
-                "The warehouse has no %s %r yet; the block holds if one arrives.", kind, given
+                "The warehouse has no %s %r yet, so nothing is hidden now. That id is blocked "
+                "ahead of time: the block holds if one arrives.",
+                kind,
+                given,
             )
 
     def add(self, db: Connection) -> bool:
@@ -90,6 +110,15 @@ class RuleRows:
             db.register("rule_rows", rows)
             db.execute(f"CREATE TEMP TABLE {name} AS FROM rule_rows")
         db.unregister("rule_rows")
+
+
+def rules_checksum(db: Connection) -> str:
+    """It changes when any block does, however that is done. Empty if there are none."""
+    sums = [
+        scalar(db, f"SELECT sum(hash(hash({', '.join(columns)}))) FROM {table}")
+        for table, columns in RULE_COLUMNS.items()
+    ]
+    return str(sums) if any(sums) else ""
 
 
 def is_known(db: Connection, given_id: str, kind: str = "user") -> bool:

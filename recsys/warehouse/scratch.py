@@ -8,7 +8,8 @@ from pathlib import Path
 
 from recsys.config import Config
 from recsys.warehouse.connection import require_warehouse
-from recsys.warehouse.files import make_folder, try_lock
+from recsys.warehouse.files import try_lock
+from recsys.warehouse.permissions import make_folder
 
 
 @contextmanager

@@ -35,13 +35,16 @@ def test_hold_accept_and_roll_back(service):
 
 
 def test_a_rolled_back_result_is_not_republished(service):
-    service.warehouse("UPDATE listens SET play_count = 1")
+    service.warehouse("CREATE TABLE good AS FROM listens; UPDATE listens SET play_count = 1")
     api = service.api()
     api.run()
     assert api.rollback() == 1
     with pytest.raises(HeldError, match="release 2, which was rolled back"):
         api.run()
-    service.warehouse("UPDATE listens SET play_count = 2 WHERE rowid < 50")
+    service.insert("listens", [("1", "new", 1)])
+    with pytest.raises(HeldError, match="undo the change that it brought to listens"):
+        api.run()
+    service.warehouse("TRUNCATE listens; INSERT INTO listens FROM good WHERE rowid > 0")
     assert api.run().status == "published"
     assert api.rollback() == 1  # not the bad release between them
 
@@ -72,7 +75,7 @@ def test_drift_holds_a_run(service, settings, reason):
 
 def test_a_fall_in_accuracy_holds_a_run(project):
     api = project.fill(users=1500, artists=2000, listens_per_user=40, rated_share=0).api(
-        lists__model="nbi"
+        lists__model="nbi", gate__max_input_shrink=1
     )
     api.run(only="recommendations")
     project.warehouse("UPDATE listens SET user_id = hash(rowid) % 1500 + 1")

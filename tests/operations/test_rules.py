@@ -7,8 +7,7 @@ import pytest
 from recsys import RecsysError
 from recsys.pipeline.stages import RESULT_TABLES
 from recsys.releases.artifacts import Artifact
-
-SECRET = "secret-7f3a9c"
+from tests.operations.traces import SECRET, files_with_the_secret, stored_values
 
 
 def mentions(project, kind, given):
@@ -108,26 +107,6 @@ def test_a_block_that_makes_no_sense_is_refused(project, options):
     assert "Give --artist" in project.cli("block", *options, expect=1).stderr
 
 
-def files_with_the_secret(project):
-    return [
-        path
-        for path in project.config.data_dir.rglob("*")
-        if path.is_file() and SECRET.encode() in path.read_bytes()
-    ]
-
-
-def stored_values(path):
-    """Compression can hide an id's bytes, so this reads every value too."""
-    with duckdb.connect() as db:
-        db.execute(f"ATTACH '{path}' AS kept (READ_ONLY); USE kept")
-        return str(
-            [
-                db.execute(f"FROM {name}").fetchall()
-                for (name,) in db.execute("SHOW TABLES").fetchall()
-            ]
-        )
-
-
 def test_forget(project):
     project.configure(export__after_run=True, export__format="csv")
     project.fill().warehouse(f"""
@@ -168,11 +147,11 @@ def test_forget(project):
     assert project.lists() == others
     kept = Artifact.load(project.config.releases / "1/lists.arrow")
     gone = kept.user_ids.to_pylist().index(None)
-    assert (
-        kept.arrays["user_listens"][[gone]].nnz
-        == kept.arrays["user_user_trust"][:, [gone]].nnz
-        == 0
-    )
+    assert len(kept.user_axes) >= 2
+    for name, axes in kept.user_axes.items():
+        values = kept.arrays[name]
+        dense = values.toarray() if hasattr(values, "toarray") else values
+        assert not any(dense.take(gone, axis).any() for axis in axes)
     assert len(api.explain("2", others["2"][0]))
 
     api.import_files("listens", project.folder / "listens.csv")
@@ -235,6 +214,6 @@ def test_a_failed_export_leaves_no_id_in_the_history(service):
     with pytest.raises(RecsysError, match="formula"):
         api.run()
     assert service.live() == 2
-    assert "export step failed" in api.status().problem
+    assert "Behind: the exports, with release 1" in api.status().problem
     api.forget(f"={SECRET}")
     assert not files_with_the_secret(service)

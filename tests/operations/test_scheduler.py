@@ -122,7 +122,7 @@ def test_a_scheduler_fires_a_real_run(project):
         assert "Another scheduler" in project.cli("schedule", expect=4).stderr
         wait_until(lambda: "Published release 1" in log.read_text())
     assert len(project.lists()) == 60
-    assert "recsys_last_run_success 1\n" in (project.folder / "metrics.prom").read_text()
+    assert "recsys_last_run_success 1.0\n" in (project.folder / "metrics.prom").read_text()
     assert all(json.loads(line)["message"] for line in log.read_text().splitlines())
 
 
