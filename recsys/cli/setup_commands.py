@@ -16,11 +16,11 @@ def init(config_path: Path) -> None:
     Example:
       recsys init
     """
+    from recsys.api import Recommender
     from recsys.cli.logs import start_logging
-    from recsys.warehouse.project import init_project
 
     start_logging()
-    config = init_project(config_path)
+    config = Recommender.init(config_path).config
     click.echo(f"Settings: {config.path}\nWarehouse: {config.warehouse}")
     click.echo("Next: recsys import listens FILE, then recsys run.")
 
@@ -44,28 +44,26 @@ def demo(folder: Path, users: int, assignments: tuple[str, ...]) -> None:
     """
     import shlex
 
+    from recsys.api import Recommender
     from recsys.cli.logs import start_logging
     from recsys.cli.output import Output
     from recsys.cli.progress import progress_bars
     from recsys.config import parse_assignments
-    from recsys.pipeline.job import run_job
-    from recsys.pipeline.plan import Request
-    from recsys.releases import lookups
-    from recsys.warehouse.sample_data import demo_project
 
     start_logging()
-    config = demo_project(folder, users, parse_assignments(assignments))
+    recommender = Recommender.demo(folder, users, parse_assignments(assignments), frames=False)
+    config = recommender.config
     with progress_bars(config) as progress:
-        run_job(config, Request(), progress)
-    listed = lookups.recommend(config, "1")
+        recommender.run(progress=progress)
+    listed = recommender.recommend("1")
     _, artist_id, name, *_ = listed.rows[0]
-    for title, (columns, rows) in {
+    for title, found in {
         "Recommended for user 1": listed,
-        f"Fans of {name} also like": lookups.similar(config, artist_id),
-        "People user 1 may know": lookups.friends(config, "1"),
+        f"Fans of {name} also like": recommender.similar(artist_id),
+        "People user 1 may know": recommender.friends("1"),
     }.items():
         click.echo(f"\n{title}\n")
-        Output().rows(columns, rows[:5])
+        Output().rows(found.columns, found.rows[:5])
     command = f"recsys --config {shlex.quote(str(folder / 'config.toml'))}"
     click.echo(f"\nThe tables are in {config.published}. Try:\n")
     for example in f"explain 1 {artist_id}", "evaluate lists", "report":
