@@ -1,15 +1,21 @@
 """The methods of `Recommender` that try out, measure and tune the models."""
 
+import logging
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from recsys.api.project import Project
+from recsys.errors import InputError
+from recsys.warehouse.connection import open_warehouse
+from recsys.warehouse.outcome_history import recent_outcomes, why_no_outcomes
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from recsys.evaluation.tuned_config import Tuning
+
+log = logging.getLogger(__name__)
 
 
 class Evaluation(Project):
@@ -41,6 +47,16 @@ class Evaluation(Project):
         from recsys.evaluation.tuned_config import tune
 
         return tune(self._ready(), seconds, Options(**options), self.overrides, write)
+
+    def outcomes(self, limit: int = 20) -> "pd.DataFrame":
+        """How many listed artists were then played, by source, for the latest `limit` releases."""
+        if limit < 1:
+            raise InputError(f"limit cannot be {limit}: give 1 or more.")
+        with open_warehouse(self._ready(), read_only=True) as db:
+            found = recent_outcomes(db, limit)
+            if not found.rows:
+                log.info(why_no_outcomes(db))
+        return self._table(found)
 
     def report(self, path: str | Path = "report.html", examples: int = 3, **options: Any) -> Path:
         from recsys.evaluation.options import Options

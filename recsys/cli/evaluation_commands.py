@@ -42,10 +42,9 @@ def split_options(command: Command) -> Command:
         ),
         click.option(
             "--split",
-            type=click.Choice(["random", "time"]),
-            default="random",
-            show_default=True,
-            help="Hold out each user's rows at random, or their latest.",
+            type=click.Choice(["random", "time", "future"]),
+            help="Hold out each user's rows at random, each user's latest, or all that came after "
+            "one cut of the timeline.  [default: future if the data has times, else random]",
         ),
         click.option("--seed", default=0, show_default=True, help="Seed of splits and samples."),
     ):
@@ -137,7 +136,7 @@ def tune(
       recsys tune --budget 120 --write
     """
     recommender = open_recommender(assignments)
-    tuning = recommender.tune(budget, write, **options)
+    tuning = recommender.tune(budget, write, **_given(options))
     if output.format == "table":
         click.echo(tuning.toml(), nl=False)
     else:
@@ -164,27 +163,48 @@ def tune(
     type=click.IntRange(0, 100),
     default=3,
     show_default=True,
-    help="Users whose lists are shown; with 0 the report names nobody.",
+    help="Users whose lists and home pages are shown; with 0 the report names nobody.",
 )
 @repeats_option
 @split_options
 def report(path: Path, examples: int, assignments: tuple[str, ...], **options: Any) -> None:
-    """Write one HTML file on the data, the models and past runs. It works offline.
+    """Write one HTML file on whether the lists work, the data and past runs. It works offline.
 
     \b
     Example:
       recsys report --output report.html
     """
-    click.echo(open_recommender(assignments).report(path, examples, **options))
+    click.echo(open_recommender(assignments).report(path, examples, **_given(options)))
+
+
+@click.command()
+@click.option(
+    "--limit", type=click.IntRange(1), default=20, show_default=True, help="Releases to show."
+)
+@row_output
+def outcomes(limit: int, output: Output) -> None:
+    """Show how many of the artists that each release listed were then played.
+
+    chart_played is the same count for a chart, and lift is played over chart_played.
+
+    \b
+    Example:
+      recsys outcomes --limit 5
+    """
+    output.rows(*open_recommender().outcomes(limit))
 
 
 def _evaluate(kind: str, assignments: tuple[str, ...], output: Output, **options: Any) -> None:
     from recsys.evaluation.estimates import with_margins
 
-    table = open_recommender(assignments).evaluate(kind, **options)
+    table = open_recommender(assignments).evaluate(kind, **_given(options))
     _print(output, with_margins(table) if output.format == "table" else table)
     if output.format == "table" and table["sampled"].any():
         click.echo("Scored on a sample of the users; --sample 0 scores them all.")
+
+
+def _given(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
 
 
 def _print(output: Output, table: "pd.DataFrame") -> None:
@@ -192,4 +212,4 @@ def _print(output: Output, table: "pd.DataFrame") -> None:
     output.rows(list(table.columns), cells.to_numpy().tolist())
 
 
-COMMANDS = [evaluate, tune, report]
+COMMANDS = [evaluate, tune, report, outcomes]

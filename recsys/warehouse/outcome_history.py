@@ -1,0 +1,16 @@
+"""Reads the outcomes that the job has recorded."""
+
+from recsys.warehouse.database import Connection, Rows, run_named, scalar
+
+
+def recent_outcomes(db: Connection, releases: int) -> Rows:
+    return Rows.of(run_named(db, "outcomes/history", [releases]))
+
+
+def why_no_outcomes(db: Connection) -> str:
+    if not scalar(db, "SELECT count(*) FROM runs WHERE status = 'published'"):
+        return "There are no outcomes yet, because nothing has been published. Run `recsys run`."
+    return (
+        "There are no outcomes yet, because no run has found a user who played a new artist after "
+        "getting a list. Import newer listens, then run `recsys run`."
+    )

@@ -1,0 +1,156 @@
+"""Outcomes: how many listed artists were then played, each counted once."""
+
+import json
+import shutil
+
+import pytest
+
+from recsys.errors import HeldError
+from recsys.pipeline import outcomes
+from recsys.releases.artifacts import Artifact
+from tests.project import Project
+
+USER, OTHER = "1", "2"
+
+
+@pytest.fixture(scope="module")
+def template(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("outcomes")).fill(rated_share=0)
+    project.api().run()
+    return project.folder
+
+
+@pytest.fixture
+def served(template, tmp_path):
+    return Project(shutil.copytree(template, tmp_path / "served"))
+
+
+def play(project, user, artists):
+    project.insert("plays", [(user, artist) for artist in artists])
+
+
+def played(project):
+    return dict(project.warehouse("SELECT run_id, sum(played) FROM outcomes GROUP BY run_id"))
+
+
+def chart_for(project, user):
+    heard = project.warehouse("SELECT artist_id FROM listens WHERE user_id = ?", [user])
+    chart = project.published("SELECT artist_id FROM popular_artists ORDER BY rank")
+    return [artist for (artist,) in chart if (artist,) not in heard]
+
+
+def test_counts_match_a_slow_reference(served):
+    served.api().block(artist=served.lists()[USER][0], user=USER)
+    served.api().block(artist=chart_for(served, OTHER)[0])
+    listed = served.published("SELECT user_id, rank, artist_id, source FROM recommendations")
+    heard = set(served.warehouse("SELECT user_id, artist_id FROM listens"))
+    blocked = set(served.warehouse("SELECT user_id, artist_id FROM blocked_artists"))
+    chart = served.published("SELECT artist_id FROM popular_artists ORDER BY rank")
+    chart += served.warehouse(
+        "SELECT artist_id FROM listens GROUP BY ALL ORDER BY count(*) DESC, artist_id"
+    )
+    chart = [artist for (artist,) in dict.fromkeys(chart) if (None, artist) not in blocked]
+    plays = {(str(user), str(artist)) for user in range(1, 21) for artist in range(user, 151, 9)}
+    plays |= {(user, artist) for user, artist in blocked if user}
+    served.insert("plays", [*plays, ("0 new user", "1"), (USER, "0 new artist")])
+    served.insert("plays", [pair for pair in heard if pair[0] == "30"])
+    served.api().run(accept=True)
+
+    new, expected = plays - heard, {}
+    for user, rank, artist, source in listed:
+        if user in {user for user, _ in new}:
+            theirs = [each for each in chart if (user, each) not in heard | blocked]
+            row = user, (user, artist) in new, (user, theirs[rank - 1]) in new
+            expected.setdefault(source, []).append(row)
+    rows = []
+    for source, found in sorted(expected.items()):
+        users, hits, chart_hits = zip(*found, strict=True)
+        rows.append((1, source, len(set(users)), len(users), sum(hits), sum(chart_hits)))
+    assert served.warehouse("FROM outcomes ORDER BY source") == rows
+    assert min(sum(row[4] for row in rows), sum(row[5] for row in rows)) > 10
+
+
+def test_held_repeated_and_partial_runs_count_a_play_once(served):
+    listed = served.lists()[USER]
+    play(served, USER, listed[:2])
+    served.warehouse("CREATE TABLE spare AS FROM trust_edges; DELETE FROM trust_edges")
+    for _ in range(2):
+        with pytest.raises(HeldError):
+            served.api().run()
+        assert played(served) == {1: 2}
+    served.warehouse("INSERT INTO trust_edges FROM spare")
+    partial = served.api().run(only=["friends"], force=True).run_id
+    assert served.lists()[USER] == listed[2:]
+    play(served, USER, listed[:3])
+    served.api().run()
+    served.api().run()
+    served.api().run(force=True)
+    assert played(served) == {1: 2, partial: 1}
+
+
+def test_after_a_rollback_the_restored_release_gets_only_later_plays(served):
+    first = served.lists()
+    play(served, USER, first[USER][:1])
+    served.api().run()
+    shared = [artist for artist in served.lists()[OTHER] if artist in first[OTHER]]
+    play(served, OTHER, shared[:2])
+    served.api().run()
+    served.api().rollback(1)
+    play(served, USER, first[USER][1:5])
+    with pytest.raises(HeldError):
+        served.api().run()
+    served.api().run(accept=True)
+    assert played(served) == {1: 5, 2: 2}
+
+
+def test_merging_artists_makes_no_play(served):
+    [(alias,)] = served.warehouse("SELECT min(artist_id) FROM listens WHERE user_id = ?", [USER])
+    artist = served.lists()[USER][0]
+    served.insert("artist_aliases", [(alias, artist)])
+    served.warehouse("UPDATE listens SET artist_id = ? WHERE artist_id = ?", [artist, alias])
+    served.api().run()
+    assert played(served) == {}
+
+
+def test_a_release_of_format_0_is_judged_from_its_list_model(served):
+    folder = served.config.releases / "1"
+    seen = Artifact.load(folder / "seen.arrow")
+    pairs = seen.arrays["seen"].astype("float32")
+    (folder / "lists.arrow").unlink()
+    arrays = {"user_listens": pairs, "user_ratings": pairs}
+    Artifact(seen.user_ids, seen.artist_ids, arrays, {}).save(folder / "lists.arrow")
+    (folder / "seen.arrow").unlink()
+    manifest = json.loads((folder / "manifest.json").read_text())
+    for key in "format_version", "tables", "artifacts":
+        del manifest[key]
+    (folder / "manifest.json").unlink()
+    (folder / "manifest.json").write_text(json.dumps(manifest))
+    play(served, USER, served.lists()[USER][:3])
+    served.api().run()
+    assert played(served) == {1: 3}
+
+
+def test_forgetting_a_user_erases_their_pairs_and_spares_the_rest(served):
+    play(served, USER, served.lists()[USER][:2])
+    served.api().forget(OTHER)
+    seen = Artifact.load(served.config.releases / "1" / "seen.arrow")
+    assert OTHER not in seen.user_ids.to_pylist()
+    assert seen.arrays["seen"].nnz == served.warehouse("SELECT count(*) FROM listens")[0][0]
+    served.api().run()
+    assert played(served) == {1: 2}
+
+
+def test_a_failure_to_count_does_not_fail_the_run(served, monkeypatch, caplog):
+    monkeypatch.setattr(outcomes, "_chart", lambda *_: 1 / 0)
+    play(served, USER, served.lists()[USER][:1])
+    assert served.api().run().status == "published"
+    assert "Could not record outcomes" in caplog.text
+
+
+def test_the_command_gives_a_reason_and_then_the_counts(served):
+    assert "Import newer listens" in served.cli("outcomes").stderr
+    play(served, USER, chart_for(served, USER)[:2])
+    served.api().run()
+    rows = served.json("outcomes")
+    assert sum(row["chart_played"] for row in rows) == 2
+    assert served.api().outcomes()["listed"].sum() == sum(row["listed"] for row in rows) == 20
