@@ -113,6 +113,16 @@ def run_quality(axes: Axes, runs: pd.DataFrame) -> None:
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
 
 
+def outcomes(axes: Axes, releases: pd.DataFrame) -> None:
+    for number, (column, label) in enumerate({"played": "lists", "chart_played": "chart"}.items()):
+        share = 100 * releases[column] / releases["listed"]
+        color, marker = COLORS[number], MARKERS[number]
+        axes.plot(releases["run_id"], share, color=color, marker=marker, label=label)
+    axes.set(xlabel="release", ylabel="% of listed artists played")
+    axes.set_ylim(0, 1.1 * axes.get_ylim()[1])
+    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
+
+
 def _log_axes(axes: Axes, across: str, up: str) -> None:
     axes.set(xscale="log", yscale="log", xlabel=across, ylabel=up)
     axes.set_xlim(0.8, max(axes.get_xlim()[1], 10))

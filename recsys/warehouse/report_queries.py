@@ -14,6 +14,7 @@ def recent_runs(db: Connection) -> pd.DataFrame:
             SELECT run_id, status, started_at, peak_memory_mb,
                 epoch(finished_at - started_at) AS seconds,
                 accuracy ->> 'model' AS model,
+                if(model IS NULL, NULL, coalesce(accuracy ->> 'protocol', 'random')) AS protocol,
                 try_cast(accuracy ->> 'ndcg' AS DOUBLE) AS ndcg,
                 try_cast(accuracy ->> 'popular_ndcg' AS DOUBLE) AS popular_ndcg,
                 try_cast(accuracy ->> 'standard_error' AS DOUBLE) AS standard_error

@@ -10,6 +10,7 @@ from playwright.sync_api import sync_playwright
 from recsys.data.synthetic import Shape
 from recsys.errors import InputError
 from recsys.evaluation.report.page import write_report
+from recsys.models.popularity import Popularity
 from recsys.warehouse.sample_data import load_sample
 from tests.project import Project
 
@@ -36,6 +37,7 @@ def report(tmp_path_factory):
     project.warehouse("UPDATE runs SET accuracy = ? WHERE run_id = 2", [json.dumps(accuracy)])
     stages = [(1, "friends"), (2, "friends"), (2, MARKUP[:30])]
     project.insert("run_stages", [(run, stage, "computed", start, 1.5) for run, stage in stages])
+    project.insert("outcomes", [(2, "nbi", 9, 1200, 30, 12), (2, MARKUP, 1, 300, 1, 2)])
     project.config.warehouse.chmod(0o640)
     done = project.cli("report", "--examples", 2, "--set", "lists.model=nbi")
     assert done.stdout.strip() == str(project.folder / "report.html")
@@ -68,6 +70,19 @@ def test_in_a_browser(report, browser, width):
     assert len(widths) == len(captions)
     assert min(widths) > 300
     assert "0.2468" in page.locator("section").last.inner_text()
+
+    assert page.locator("dl div").first.inner_text().split() == ["users", "150"]
+    verdict = page.locator("section").first.inner_text()
+    assert verdict.startswith("Verdict")
+    assert "for nbi" in verdict
+    assert "measured on a random hold-out" in verdict
+    assert "31 of 1,500 listed artists were then played, against 14" in verdict
+    assert "Outcomes over releases" in captions
+    for section in page.locator("section:has(.models)").all():
+        scored = section.locator("tbody td:first-child").all_inner_texts()
+        assert sorted(section.locator(".models dt").all_inner_texts()) == sorted(scored)
+    assert page.locator(".models").count() == 3
+    assert Popularity.__doc__.splitlines()[0] in page.locator(".models dd").all_inner_texts()
 
     assert page.locator("img, script").count() == 0
     assert page.locator("article").count() == 2

@@ -6,50 +6,47 @@ import numpy as np
 
 from recsys.data.ranked import RankedLists
 from recsys.data.splitters import Split
-from recsys.evaluation.report.parts import Example, Line, Section
+from recsys.evaluation.report.parts import Example, Line, Section, user_title
 from recsys.warehouse.snapshot import Snapshot
 
 SHOWN = 10
 
 
 class Examples:
-    """Keeps some of the lists that the evaluation made with one model."""
+    """Keeps some of the lists that the evaluation made with each model."""
 
     def __init__(
-        self, snapshot: Snapshot, user_names: Mapping[str, str], model: str, count: int, seed: int
+        self, snapshot: Snapshot, user_names: Mapping[str, str], count: int, seed: int
     ) -> None:
-        self.snapshot, self.user_names, self.model = snapshot, user_names, model
-        self.count, self.random = count, np.random.default_rng(seed)
-        self.kept: list[Example] = []
+        self.snapshot, self.user_names, self.count, self.seed = snapshot, user_names, count, seed
+        self.kept: dict[str, list[Example]] = {}
 
     def keep(self, model: str, split: Split, top: RankedLists) -> None:
-        if model == self.model and not self.kept:
-            lists = top.first(SHOWN).matrix(split.held.shape)
-            for user in self.random.permutation(top.rows[top.counts > 0])[: self.count]:
-                held = split.held[[user]].indices
-                listed = lists.indices[lists.indptr[user] : lists.indptr[user + 1]]
-                recommended = [Line(self._artist(artist), artist in held) for artist in listed]
-                favorites = self._favorites(split, user)
-                self.kept.append(Example(self._user(user), model, favorites, recommended))
+        if model in self.kept:
+            return
+        kept = self.kept[model] = []
+        lists = top.first(SHOWN).matrix(split.held.shape)
+        users = np.random.default_rng(self.seed).permutation(top.rows[top.counts > 0])
+        for user in users[: self.count]:
+            held = split.held[[user]].indices
+            listed = lists.indices[lists.indptr[user] : lists.indptr[user + 1]]
+            recommended = [Line(self._artist(artist), artist in held) for artist in listed]
+            title = user_title(self.snapshot.user_ids[user].as_py(), self.user_names)
+            kept.append(Example(title, model, self._favorites(split, user), recommended))
 
-    def section(self) -> Section:
-        return Section(
-            "Example lists",
+    def section(self, model: str) -> Section | None:
+        text = (
             "Users drawn at random, with the lists made for them in the evaluation above. "
-            "A tick marks a hidden artist that the model found.",
-            examples=self.kept,
+            "A tick marks a hidden artist that the model found."
         )
+        kept = self.kept[model]
+        return Section("Example lists", text, examples=kept) if kept else None
 
     def _favorites(self, split: Split, user: int) -> list[Line]:
         listens = split.train.listens[[user]]
         row = listens if listens.nnz else split.train.ratings[[user]]
         best = row.indices[np.argsort(-row.data, kind="stable")[:SHOWN]]
         return [Line(self._artist(artist)) for artist in best]
-
-    def _user(self, position: int) -> str:
-        user_id = self.snapshot.user_ids[position].as_py()
-        name = self.user_names.get(user_id)
-        return f"{name} (user {user_id})" if name else f"User {user_id}"
 
     def _artist(self, position: int) -> str:
         name = self.snapshot.artist_names[position].as_py()

@@ -7,20 +7,29 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from recsys.config import Config
 from recsys.data.splitters import TooLittleData
 from recsys.errors import InputError
+from recsys.evaluation.lists import evaluate_lists
 from recsys.evaluation.options import Options
 from recsys.evaluation.report import sections
 from recsys.evaluation.report.examples import Examples
+from recsys.evaluation.report.home_pages import home_pages_section
+from recsys.evaluation.report.outcomes import outcomes_section
 from recsys.evaluation.report.parts import Section
+from recsys.evaluation.report.verdict import comparison, verdict_section
 from recsys.evaluation.scoring import new_fitter
+from recsys.models.component import Fitter
+from recsys.models.feltpn import Feltpn
+from recsys.releases.store import live_release
 from recsys.text import printable
 from recsys.warehouse.connection import open_warehouse
 from recsys.warehouse.files import replacing, share_results
-from recsys.warehouse.report_queries import recent_runs, recent_stages, user_names
+from recsys.warehouse.outcome_history import recent_outcomes, why_no_outcomes
+from recsys.warehouse.report_queries import RECENT_RUNS, recent_runs, recent_stages, user_names
 from recsys.warehouse.snapshot import pull
 
 log = logging.getLogger(__name__)
@@ -47,15 +56,44 @@ def _sections(config: Config, options: Options, count: int) -> list[Section]:
     with open_warehouse(config, read_only=True) as db:
         snapshot = pull(db)
         runs, stages, names = recent_runs(db), recent_stages(db), user_names(db)
+        columns, rows = recent_outcomes(db, RECENT_RUNS)
+        outcomes, why_none = pd.DataFrame(rows, columns=columns), why_no_outcomes(db)
+    release = live_release(config)
+    live = release.manifest if release else None
+    shelves = list(live.settings.get("shelves", ())) if live else []
+    home_pages = home_pages_section(config, shelves, names, count, options.seed)
     whole = new_fitter(snapshot.data, config.settings)
-    examples = Examples(snapshot, names, config.settings.lists.model, count, options.seed)
-    return [
+    measured, on_lists = _lists(whole, options, Examples(snapshot, names, count, options.seed))
+    found = [
+        verdict_section(measured, live, runs, outcomes),
+        outcomes_section(outcomes, why_none),
+        home_pages,
         sections.data_section(whole),
-        _if_possible("Artist lists", sections.lists_section, whole, options, examples.keep),
-        *([examples.section()] if examples.kept else []),
+        *on_lists,
         _if_possible("Friends", sections.links_section, whole, options),
         _if_possible("Predicted ratings", sections.ratings_section, whole, options),
         sections.runs_section(runs, stages),
+    ]
+    return [section for section in found if section]
+
+
+def _lists(
+    whole: Fitter, options: Options, examples: Examples
+) -> tuple[list[str], list[Section | None]]:
+    """The verdict's sentences on the list models, and their sections."""
+    log.info("Evaluating artist lists.")
+    timed = whole.data.listen_times.times.size or whole.data.rating_times.times.size
+    protocol = options.split or ("future" if timed else "random")
+    options = replace(options, lengths=sections.LENGTHS, by=sections.GROUPS, split=protocol)
+    try:
+        results = evaluate_lists(whole, options, examples.keep)
+    except TooLittleData as lack:
+        return ["There is too little data to judge the lists.", str(lack)], []
+    wanted = whole.settings.lists.model
+    scored = wanted if wanted in examples.kept else Feltpn.name
+    return comparison(results, wanted, scored, protocol), [
+        sections.lists_section(results.table(), scored, protocol),
+        examples.section(scored),
     ]
 
 

@@ -1,8 +1,8 @@
 """What the report is made of. The template escapes all of it but the plots."""
 
 import io
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, NamedTuple
 
 import matplotlib
@@ -29,14 +29,35 @@ class Example(NamedTuple):
     recommended: list[Line]
 
 
+class Shelf(NamedTuple):
+    name: str
+    seed_artist: str | None
+    artists: list[Line]
+
+
+class HomePage(NamedTuple):
+    user: str
+    shelves: list[Shelf]
+
+
 @dataclass
 class Section:
     title: str
     text: str
+    _: KW_ONLY
+    headline: str = ""
+    points: list[str] = field(default_factory=list)
+    models: dict[str, str] = field(default_factory=dict)
+    """What each model of the table is."""
     facts: dict[str, str] = field(default_factory=dict)
     table: pd.DataFrame | None = None
     plots: list[Plot] = field(default_factory=list)
     examples: list[Example] = field(default_factory=list)
+    home_pages: list[HomePage] = field(default_factory=list)
+
+
+def user_title(user_id: str, names: Mapping[str, str]) -> str:
+    return f"{names[user_id]} (user {user_id})" if user_id in names else f"User {user_id}"
 
 
 def plot(title: str, draw: Callable[..., None], *arguments: Any, height: float = 3) -> Plot:

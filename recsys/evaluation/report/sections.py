@@ -1,20 +1,18 @@
 """The sections of the report that measure the data, the models and past runs."""
 
-from collections.abc import Callable
 from dataclasses import replace
+from typing import Final
 
 import numpy as np
 import pandas as pd
 
-from recsys.data.ranked import RankedLists
 from recsys.data.sparse import column_counts, ones, row_counts
-from recsys.data.splitters import Split
 from recsys.evaluation import plots
 from recsys.evaluation.estimates import with_margins
 from recsys.evaluation.links import evaluate_links, too_large_for_global
-from recsys.evaluation.lists import evaluate_lists
 from recsys.evaluation.options import Options
 from recsys.evaluation.ratings import RATING_MODELS, evaluate_variants
+from recsys.evaluation.report import descriptions
 from recsys.evaluation.report.parts import Section, plot
 from recsys.models.component import Fitter
 from recsys.models.network import Network
@@ -24,7 +22,13 @@ from recsys.text import printable
 LENGTH, LENGTHS = 10, (5, 10, 20, 35, 50)
 NEIGHBOR_COUNTS = (10, 30, 70, 150)
 ALPHAS = (0, 0.1, 0.3, 0.5, 0.7, 0.9, 1)
+GROUPS: Final = ("friends", "listens")
 RUNS_LISTED = 10
+PROTOCOLS = {
+    "future": "the future: the models saw only what came before one cut of the timeline",
+    "time": "each user's latest artists, hidden from the models",
+    "random": "a random hold-out of each user's artists, which is easier than the future",
+}
 
 
 def data_section(whole: Fitter) -> Section:
@@ -37,7 +41,7 @@ def data_section(whole: Fitter) -> Section:
         "ratings": data.ratings.nnz,
         "friendships": whole.fit(Network).friendships,
     }
-    section = Section("Data", "", {name: f"{count:,}" for name, count in counts.items()})
+    section = Section("Data", "", facts={name: f"{count:,}" for name, count in counts.items()})
     if seen.nnz:
         audience = np.sort(column_counts(seen))[::-1]
         head = -(-np.count_nonzero(audience) // 10)
@@ -61,27 +65,23 @@ def data_section(whole: Fitter) -> Section:
     return section
 
 
-def lists_section(
-    whole: Fitter,
-    options: Options,
-    on_lists: Callable[[str, Split, RankedLists], None],
-) -> Section:
-    options = replace(options, lengths=LENGTHS, by=("friends", "listens"))
-    table = evaluate_lists(whole, options, on_lists).table()
+def lists_section(table: pd.DataFrame, model: str, protocol: str) -> Section:
+    """`table` has the results at each of `LENGTHS`, and by `GROUPS`."""
     everyone, at_length = table[table["group"] == "all"], table[table["length"] == LENGTH]
     summary = everyone[everyone["length"] == LENGTH]
     section = Section(
         "Artist lists",
-        f"Some of each user's artists were hidden, and each model listed {LENGTH}. The job uses "
-        f"{whole.settings.lists.model}. Higher is better, except that lower popularity means more "
-        f"discoveries. {_scored_on(summary)}",
+        f"Each model listed {LENGTH} artists, and was judged on {PROTOCOLS[protocol]}. The job "
+        f"uses {model}. Higher is better, except that lower popularity means more discoveries. "
+        + _scored_on(summary),
+        models=descriptions.of_list_models(summary["model"]),
         table=with_margins(summary),
     )
     for metric in "recall", "ndcg", "precision", "inter_diversity", "intra_diversity", "popularity":
         title = f"{plots.title_of(metric)} against list length"
         section.plots.append(plot(title, plots.lines, everyone, metric, "length"))
     section.plots.append(plot("Models side by side", plots.intervals, summary, "ndcg"))
-    for name in options.by:
+    for name in GROUPS:
         groups = at_length[at_length["group"].str.startswith(name)]
         groups = groups.assign(**{name: groups["group"].str.removeprefix(f"{name} ")})
         if groups[name].nunique() > 1:
@@ -99,6 +99,7 @@ def links_section(whole: Fitter, options: Options) -> Section:
         f"Some friendships were hidden, and each index listed {LENGTH} possible friends. The job "
         f"infers friends with {whole.settings.friends.index}. Suggestions rank only a shortlist, "
         f"which lowers their AUC. {_scored_on(table)}{skipped}",
+        models=descriptions.of_link_models(table["model"]),
         table=with_margins(table.sort_values("recall", ascending=False, kind="stable")),
         plots=[
             plot(f"Recall at {LENGTH}", plots.intervals, table, "recall", height=3.6),
@@ -129,6 +130,7 @@ def ratings_section(whole: Fitter, options: Options) -> Section:
         f"Some of each user's ratings were hidden and predicted.{stand_in} The job uses cfbis. "
         "Lower errors are better; coverage is the share that neighbours could predict. "
         + _scored_on(summary),
+        models=descriptions.of_rating_models(summary["model"]),
         table=with_margins(summary),
         plots=[plot("Models side by side", plots.intervals, summary, "mae", True)],
     )
@@ -152,6 +154,7 @@ def runs_section(runs: pd.DataFrame, stages: pd.DataFrame) -> Section:
         "peak MB": _written(latest["peak_memory_mb"], "{:,.0f}"),
         "model": _written(latest["model"], "{}"),
         "ndcg": _written(latest["ndcg"], "{:.4f}"),
+        "hold-out": _written(latest["protocol"], "{}"),
     }
     section = Section("Runs", "The latest runs of the job.", table=pd.DataFrame(cells))
     if not stages.empty:
@@ -159,6 +162,8 @@ def runs_section(runs: pd.DataFrame, stages: pd.DataFrame) -> Section:
         section.plots.append(plot("Run time by stage", plots.stage_times, stages, height=3.4))
     measured = runs.dropna(subset="ndcg")
     if not measured.empty:
+        # Figures from the future and from a random hold-out cannot be compared.
+        measured = measured[measured["protocol"] == measured["protocol"].iloc[-1]]
         section.plots.append(plot("Quality over runs", plots.run_quality, measured, height=3.4))
     return section
 
