@@ -12,6 +12,7 @@ from recsys.pipeline.building import Pulled, build_release
 from recsys.pipeline.computing import Progress
 from recsys.pipeline.input_drift import Evidence
 from recsys.pipeline.memory import check_memory
+from recsys.pipeline.outcomes import record_outcomes
 from recsys.pipeline.plan import Plan, Request, make_plan
 from recsys.pipeline.recording import OnEnd, Recorder, recording
 from recsys.releases import sinks, store
@@ -96,6 +97,7 @@ def _attempt(
         pulled, forgotten = None, count_forgotten(db)
         if snapshot and plan.publishes:
             pulled = Pulled(plan, snapshot, RuleRows(db), live, Evidence.gather(db, plan.inputs))
+            outcomes = record_outcomes(config, db, snapshot)
             folder = store.new_draft(config, record.run_id)
     if not pulled:
         recorder.unchanged(plan)
@@ -105,7 +107,8 @@ def _attempt(
         draft = build_release(config, folder, pulled, request.accept, recorder, progress)
         with recorder.stage("publish"), recorder.warehouse() as publisher:
             _check_still_valid(publisher, draft, live_id, forgotten)
-            publisher.publish(draft, pulled.evidence.sample)
+            with outcomes.publishing(publisher, draft):
+                publisher.publish(draft, pulled.evidence.sample)
     except Exception as error:
         taken = not folder.exists() and record.run_id not in store.kept_ids(config)
         if taken and not isinstance(error, _StartAgain):
