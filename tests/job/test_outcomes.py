@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import duckdb
 import pytest
 
 from recsys.errors import HeldError
@@ -101,6 +102,21 @@ def test_after_a_rollback_the_restored_release_gets_only_later_plays(served):
         served.api().run()
     served.api().run(accept=True)
     assert played(served) == {1: 5, 2: 2}
+
+
+def test_the_chart_is_the_trending_one_where_that_has_rows(served):
+    heard = served.warehouse("SELECT artist_id FROM listens WHERE user_id = ?", [USER])
+    served.insert("artists", [("rising",)])
+    served.config.published.chmod(0o600)
+    with duckdb.connect(served.config.published) as db:
+        db.execute(
+            "CREATE OR REPLACE TABLE trending_artists AS "
+            "FROM (VALUES (1, ?, 2.0), (2, 'rising', 1.0)) AS chart(rank, artist_id, score)",
+            heard[0],
+        )
+    play(served, USER, ["rising"])
+    served.api().run()
+    assert served.warehouse("SELECT sum(played), sum(chart_played) FROM outcomes") == [(0, 1)]
 
 
 def test_merging_artists_makes_no_play(served):
