@@ -37,7 +37,7 @@ def sinks_behind(config: Config, running: bool) -> Iterator[str]:
             continue
         if (held and held.failed) or not (running or _is_busy(config, name)):
             has = f"release {held.run_id}" if held and held.run_id else "no release"
-            lacks = "the latest blocks" if held and held.run_id == live.run_id else "it"
+            lacks = "the latest change" if held and held.run_id == live.run_id else "it"
             lacks = "an erasure" if held and held.erasures < live.erasures else lacks
             yield (
                 f"Behind: {name}, with {has}. Release {live.run_id} is live, and this copy lacks "

@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
 from recsys.data.sparse import Array, keep_entries, per_entry
+from recsys.errors import DamagedError
 from recsys.releases.manifest import ARTIFACT_SUFFIX as ARTIFACT_SUFFIX
 
 _PARTS = "data", "indices", "indptr"
@@ -63,7 +64,10 @@ class Artifact:
 
     @staticmethod
     def load(path: Path) -> "Artifact":
-        row = pa.ipc.open_file(pa.memory_map(str(path))).get_batch(0)
+        try:
+            row = pa.ipc.open_file(pa.memory_map(str(path))).get_batch(0)
+        except pa.ArrowInvalid:
+            raise DamagedError(f"{path} is damaged. `recsys run` repairs it.") from None
         header = {key.decode(): json.loads(text) for key, text in row.schema.metadata.items()}
 
         def array(name: str, shape: list[int]) -> Any:

@@ -37,18 +37,21 @@ def export_tables(
             "Exports go to a local folder, not to a URL. To fill a database, set publish.url."
         )
     folder, format = Path(folder) if folder else config.exports, format or settings.format
+    withheld = receipt_of(config, PUBLISHED).withheld
     with reading_live(config) as db, ExitStack() as renames:
         names = table_names(db)
         if unknown := sorted(set(tables) - set(names)):
             raise RecsysError(f"There is no table {unknown[0]}. Choose from {', '.join(names)}.")
-        if not folder.exists():
-            folder.mkdir(parents=True)
-            share_results(config, folder)
+        for missing in [path for path in (*reversed(folder.parents), folder) if not path.exists()]:
+            missing.mkdir(exist_ok=True)
+            share_results(config, missing)
         paths = [folder / f"{name}.{format}" for name in names if name in tables or not tables]
         for path in reversed(paths):
             draft = renames.enter_context(replacing(path))
             write_table(db, f"FROM {path.stem}", draft, format, csv_text or settings.csv_text)
             share_results(config, draft)
+        if receipt_of(config, PUBLISHED).withheld != withheld:
+            raise RecsysError("A block or an erasure came during the export. Export again.")
     if folder.resolve() == config.exports.resolve():
         with suppress(PermissionError):  # a reader's own export
             _note_sizes(config, paths)
@@ -77,8 +80,7 @@ class Exports:
         config, settings = self.config, self.config.settings.export
         with reading_live(config) as db:
             names = table_names(db)
-        held, live = receipt_of(config, EXPORTS), receipt_of(config, PUBLISHED)
-        forbidden = (held.rules, held.erasures) != (live.rules, live.erasures)
+        forbidden = receipt_of(config, EXPORTS).withheld != receipt_of(config, PUBLISHED).withheld
         # The automatic export goes last, so that its failure leaves no other undone.
         for format in sorted(FORMATS, key=lambda format: format == settings.format):
             there = [path for path in exported_files(config) if path.suffix == f".{format}"]

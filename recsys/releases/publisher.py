@@ -109,7 +109,7 @@ class Publisher:
 
         failures: Failures = {}
         held = sinks.receipt_of(config, PUBLISHED)
-        stale = (held.run_id, held.rules, held.erasures) != (live, wanted.rules, wanted.erasures)
+        stale = held.run_id != live or held.withheld != wanted.withheld
         if live and (stale or erase or held.failed or not is_whole(config.published)):
             failures |= sinks.sync(config, PublishedFile(config, db, live), wanted)
         if is_whole(config.published):
@@ -127,7 +127,8 @@ class Publisher:
         apply_modes(config, exported_files(config))
         self.failures = failures
         # A full disk may have room by the next command. Other faults wait for a retry.
-        if not any(isinstance(error, OSError | duckdb.Error) for error in failures.values()):
+        disk_failed = any(isinstance(error, OSError | duckdb.Error) for error in failures.values())
+        if not disk_failed and PUBLISHED not in failures:
             mark_of(config).unlink(missing_ok=True)
 
     def _receipt(self, run_id: int | None) -> Receipt:

@@ -51,6 +51,11 @@ class Receipt:
     failed: bool = False
     """Whether the last sync failed. Its message is not kept, as it may quote a user's id."""
 
+    @property
+    def withheld(self) -> tuple[str, int]:
+        """The blocks and erasures that it honours."""
+        return self.rules, self.erasures
+
     def save(self, config: Config) -> None:
         write_state(config, receipt_path(config, self.name), json.dumps(asdict(self)))
 
@@ -80,7 +85,7 @@ def is_behind(config: Config, name: str) -> bool:
     held, live = receipt_of(config, name), receipt_of(config, PUBLISHED)
     if name == EXPORTS and not config.settings.export.after_run:
         # Exports made by hand stay at their release, until a block or an erasure.
-        return held.failed or (held.rules, held.erasures) != (live.rules, live.erasures)
+        return held.failed or held.withheld != live.withheld
     return held.failed or bool(live.copy and held.copy != live.copy)
 
 

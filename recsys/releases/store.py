@@ -149,6 +149,8 @@ def sweep(config: Config, spare: str = "", thorough: bool = False) -> list[Path]
             if time.time() - path.stat().st_mtime > ABANDONED_SECONDS:
                 leftovers.append(path)
     for path in leftovers:
+        with suppress(OSError):
+            path.unlink()
         shutil.rmtree(path, ignore_errors=True)
     sweep_scratch(config)
     return [path for path in leftovers if path.exists()]

@@ -47,9 +47,17 @@ def write_text(target: Path, text: str) -> None:
 
 def write_state(config: Config, target: Path, text: str) -> None:
     """Write one of the job's own small files, as private as the warehouse."""
-    with replacing(target) as draft:
+    descriptor, name = tempfile.mkstemp(dir=target.parent, prefix=TEMPORARY)
+    os.close(descriptor)
+    draft = Path(name)
+    try:
         draft.write_text(text, encoding="utf-8")
         share_like_warehouse(config, draft)
+        sync(draft)
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+    sync(target.parent)
 
 
 @contextmanager

@@ -8,7 +8,9 @@ from tests.project import Project
 def copy_of(template, folder):
     """With `cp`, which keeps the hard link between the published file and its release."""
     subprocess.run(["cp", "-a", f"{template.folder}/.", folder], check=True)
-    return Project(folder)
+    project = Project(folder)
+    project.api().status()  # notes the inputs of the copy, as the run did for the original
+    return project
 
 
 @pytest.fixture(scope="session")

@@ -90,7 +90,7 @@ def test_any_command_writes_back_after_a_death_past_the_rename(service):
     assert service.statuses() == ["published"] * 3
 
 
-@pytest.mark.parametrize("point", range(2, 9))
+@pytest.mark.parametrize("point", [1, 2, 4, 5, 6, 7, 8])
 def test_an_erasure_that_was_killed_is_finished_by_the_next_command(project, point):
     project.fill().warehouse(
         "INSERT INTO listens SELECT 'secret-id', artist_id, 1, NULL FROM artists LIMIT 9"
