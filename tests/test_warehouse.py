@@ -7,9 +7,9 @@ from sqlalchemy.schema import CreateTable
 
 from recsys import RecsysError
 from recsys.bundled_files import ROOT
+from recsys.importing.schema import metadata
 from recsys.warehouse.database import PORTABLE, attach
 from recsys.warehouse.dialect import engine_on
-from recsys.warehouse.schema import metadata
 
 STRUCTURE = (
     "SELECT table_name, sql FROM duckdb_tables() WHERE table_name <> 'alembic_version' ORDER BY 1"

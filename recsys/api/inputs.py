@@ -4,27 +4,39 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from recsys import importing
 from recsys.api.project import Project
-from recsys.importing import ImportOptions, ImportSummary
+from recsys.releases.publisher import catch_up
 
 if TYPE_CHECKING:
-    pass
+    from recsys.importing import ImportSummary
 
 
 class Inputs(Project):
     def import_files(
         self, table: str, paths: str | Path | Iterable[str | Path], **options: Any
-    ) -> ImportSummary:
+    ) -> "ImportSummary":
         """`options` are the fields of `ImportOptions`, such as `mode="replace"`."""
-        return importing.import_files(self._ready(), table, paths, ImportOptions(**options))
+        from recsys.importing import ImportOptions, import_files
 
-    def import_frame(self, table: str, frame: Any, **options: Any) -> ImportSummary:
+        return self._obeyed(import_files(self._ready(), table, paths, ImportOptions(**options)))
+
+    def import_frame(self, table: str, frame: Any, **options: Any) -> "ImportSummary":
         """Import a pandas DataFrame or an Arrow table."""
-        return importing.import_frame(self._ready(), table, frame, ImportOptions(**options))
+        from recsys.importing import ImportOptions, import_frame
 
-    def import_query(self, table: str, database: Any, query: Any, **options: Any) -> ImportSummary:
-        """Import from an SQLAlchemy URL or engine, by SQL text or a statement."""
-        return importing.import_query(
-            self._ready(), table, database, query, ImportOptions(**options)
-        )
+        return self._obeyed(import_frame(self._ready(), table, frame, ImportOptions(**options)))
+
+    def import_query(
+        self, table: str, database: Any, query: Any, **options: Any
+    ) -> "ImportSummary":
+        """Import from an SQLAlchemy URL, engine or connection, by SQL text or a statement."""
+        from recsys.importing import ImportOptions, import_query
+
+        chosen = ImportOptions(**options)
+        return self._obeyed(import_query(self._ready(), table, database, query, chosen))
+
+    def _obeyed(self, summary: "ImportSummary") -> "ImportSummary":
+        """Imported rules reach the published results at once, as those of `block` do."""
+        if summary.changed_rules and not summary.dry_run:
+            catch_up(self.config)
+        return summary

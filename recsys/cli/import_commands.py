@@ -1,16 +1,18 @@
 """The command that loads input into the warehouse."""
 
-import signal
 from pathlib import Path
 from typing import Any
 
 import click
 
-from recsys.cli.options import open_config, set_option
+from recsys.cli.options import open_recommender, set_option
 from recsys.cli.output import Output, row_output
+from recsys.cli.signals import interruptible
 from recsys.text import printable
 
-TABLES = ["users", "artists", "listens", "plays", "ratings", "trust", "trust_edges"]
+TABLES = ["users", "artists", "listens", "plays", "ratings", "trust", "trust_edges", "tags"]
+TABLES += ["aliases", "groups", "group_blocks", "blocked_artists", "blocked_friends"]
+TABLES += ["artist_tags", "artist_aliases", "user_groups"]
 
 
 def _column_choices(_: click.Context, __: click.Parameter, given: tuple[str]) -> dict[str, str]:
@@ -56,6 +58,9 @@ def _column_choices(_: click.Context, __: click.Parameter, given: tuple[str]) ->
 @click.option("--decimal", type=click.Choice(["point", "comma"]), help="The decimal mark.")
 @click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="How to read 03/04/2021.")
 @click.option("--sheet", help="The sheet of a workbook.")
+@click.option(
+    "--rating-scale", type=(float, float), metavar="LOW HIGH", help="The range of the ratings."
+)
 @row_output
 @set_option
 def import_(
@@ -67,10 +72,11 @@ def import_(
     assignments: tuple[str, ...],
     **choices: Any,
 ) -> None:
-    """Load users, artists, listens, plays, ratings or trust, all or nothing.
+    """Load files or a query into a table of the warehouse, all or nothing.
 
-    Reads delimited text, xlsx, Parquet, JSON and play histories, plain, gzipped or zipped. The
-    FILE - is standard input.
+    TABLE is users, artists, listens, plays, ratings, trust, tags, aliases, groups, group_blocks,
+    blocked_artists or blocked_friends. Reads delimited text, xlsx, Parquet, JSON and play
+    histories, plain or packed. The FILE - is standard input.
 
     \b
     Examples:
@@ -83,16 +89,14 @@ def import_(
     if bool(files) == bool(query) or (query and not url):
         raise click.UsageError("Give either files, or --url with --query.")
     from recsys.cli.logs import log
-    from recsys.importing import ImportOptions, import_files, import_query
 
-    # Being stopped must unwind like Ctrl-C, which removes the private copies of the input.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    config, options = open_config(assignments), ImportOptions(**choices)
-    if url and query:
-        summary = import_query(config, table, url, query, options)
-    else:
-        summary = import_files(config, table, files, options)
-    if options.dry_run:
+    recommender = open_recommender(assignments)
+    with interruptible():  # unwinding removes the private copies of the input
+        if url and query:
+            summary = recommender.import_query(table, url, query, **choices)
+        else:
+            summary = recommender.import_files(table, files, **choices)
+    if summary.dry_run:
         columns = list(dict.fromkeys(name for row in summary.preview for name in row))
         output.rows(columns, [[row.get(name) for name in columns] for row in summary.preview])
         log.info("%s", summary)

@@ -1,7 +1,7 @@
 """Loads files, frames and queries into the warehouse, all or nothing.
 
-A reader (`formats`) presents its input as a `Source` of text cells, `staging` checks and types
-those outside the warehouse, and `merging` applies them in one transaction.
+A reader presents its container as a `Source` of text cells. `exports` or `columns` says what they
+mean, `staging` checks and types them outside the warehouse, and `merging` applies them.
 """
 
 from recsys.importing.importer import import_files, import_frame, import_query, read_pairs

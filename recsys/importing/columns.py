@@ -1,168 +1,252 @@
-"""Decides which column is which: by `--column`, by its heading, or by its position."""
+"""Decides which column is which: as a known export has it, by `--column`, heading or position."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from statistics import median
 
 from recsys.errors import InputError
-from recsys.importing import doubts, shapes
-from recsys.importing.doubts import MissingColumn, listed
-from recsys.importing.shapes import Field, Shape, plain
-from recsys.importing.source import Layout, Naming, Positions, Sample, Workspace
+from recsys.importing import tables
+from recsys.importing.exports import EXPORTS, Export
+from recsys.importing.tables import Table, plain
+from recsys.importing.workspace import Layout, Sample, Workspace
 from recsys.warehouse.database import literal
 
 NUMBER = re.compile(r"[+-]?[\d.,' ]*\d([eE][+-]?\d+)?")
+HEADING = re.compile("`([^`]+)`")
 _ABOUT_A_TRACK = re.compile("track|album|song|title|release|duration|^id$|^$")
+_ARTIST_COLUMNS = {"artist_id", "artist_mbid", "artist_name", "artist"}
+
+Positions = dict[str, int]
+"""Where each of the table's columns is, from 0."""
+
+
+class MissingColumn(InputError):
+    """The headings lack a column that the table needs."""
+
+
+def exports_for(work: Workspace) -> list[Export]:
+    return EXPORTS if work.table in (tables.LISTENS, tables.PLAYS) else []
+
+
+def export_with(work: Workspace, headings: Sequence[str]) -> Export | None:
+    names = set(map(plain, headings))
+    for export in exports_for(work):
+        if isinstance(export.signature, tuple) and names >= set(map(plain, export.signature)):
+            if work.options.columns and export.leave_out:
+                raise InputError("this is a known export, with rules of its own. Drop --column.")
+            return None if work.options.columns else export
+    return None
+
+
+def by_export(work: Workspace, export: Export, headings: Sequence[str], owner: str = "") -> Layout:
+    """`owner` is SQL for the user that the file names outside its rows."""
+    if export.table is tables.LISTENS and work.table is tables.PLAYS:
+        raise InputError("this dump has play counts. Import it as `listens`.")
+    found = {plain(heading): f"c{column}" for column, heading in enumerate(headings)}
+    named = [literal(heading[5:]) for heading in headings if heading.startswith("Date#")]
+    found |= {"owner": sql for sql in (*named, owner) if sql}
+
+    def filled(sql: str) -> str:
+        return HEADING.sub(lambda heading: found.get(plain(heading[1]), "NULL::VARCHAR"), sql)
+
+    cells = {
+        name: filled(sql)
+        for name, sql in export.columns.items()
+        if any(plain(heading) in found for heading in HEADING.findall(sql))
+    }
+    account = None
+    if work.options.user is not None:
+        account, cells["user_id"] = cells.get("user_id"), literal(work.options.user)
+    elif "user_id" not in cells:
+        raise InputError("this play history names no user. Say whose it is with --user ID.")
+    leave_out = {reason: filled(sql) for reason, sql in export.leave_out.items()}
+    layout = Layout(export.table, cells, leave_out, account, export=export.name)
+    return replace(layout, stamps_end=export.stamps_end, hides_podcasts=export.hides_podcasts)
 
 
 def by_heading(work: Workspace, headings: Sequence[str], sample: Sample) -> Layout:
-    shape = work.shape
-    positions = match(work, shape, headings)
-    if shape is shapes.LISTENS and "value" not in positions and _are_plays(work, headings, sample):
-        shape = shapes.PLAYS
-        positions = match(work, shape, headings)
-    _require(work, shape, positions, headings)
-    ignored = [column for column in range(len(headings)) if column not in positions.values()]
-    if shape is shapes.PLAYS and not work.options.columns:
-        doubts.refuse_counts([headings[column] for column in ignored])
-    if shape is shapes.TRUST and "value" not in positions and "weight" not in work.options.columns:
-        doubts.refuse_unread_distrust(headings, ignored, sample)
+    if export := export_with(work, headings):
+        return by_export(work, export, headings)
+    table, names = work.table, [plain(heading) for heading in headings]
+    positions = _match(work, table, headings)
+    if table is tables.LISTENS and "play_count" not in positions:
+        # Rows with a time are single plays, unless some other column might be the count.
+        plays = _match(work, tables.PLAYS, headings)
+        if "played_at" in plays and not any(
+            NUMBER.fullmatch(row[column]) and not _ABOUT_A_TRACK.search(name)
+            for column, name in enumerate(names)
+            if column not in plays.values()
+            for row in sample
+        ):
+            table, positions = tables.PLAYS, plays
+    if table is tables.PLAYS and "duration" in names and not positions.keys() & _DURATIONS:
+        positions |= _duration(names.index("duration"), sample)
+    _require(work, table, positions, headings)
+    unread = {c: h for c, h in enumerate(headings) if c not in positions.values()}
+    _refuse_unread(work, table, positions, unread, sample)
 
-    unread = [headings[column] for column in ignored if headings[column]]
-    if shape is shapes.ARTISTS and unread:
-        doubts.refuse_unread_id_or_name(work, positions, unread)
-    doubts.refuse_float_ids(work, positions, sample)
-
-    naming: Naming = "named" if "artist_name" in positions else "id"
-    if "artist_id" not in positions and shape is shapes.ARTISTS:
-        naming, positions["artist_name"] = "named", positions["name"]
-    elif "artist_id" in positions and "artist_id" not in work.options.columns:
-        heading = plain(headings[positions["artist_id"]])
-        if heading in shapes.MBID.split() and naming == "named":
-            naming = "mbid"
-        elif heading in shapes.LOOSE_ARTIST.split() and naming == "id":
-            naming = "loose" if shape.field("artist_name") else "id"
-    return replace(layout(work, shape, positions, naming), ignored=unread)
+    if "artist" in positions:
+        cells = [row[positions["artist"]] for row in sample]
+        if "artist_id" in positions or "artist_mbid" in positions:
+            positions.setdefault("artist_name", positions.pop("artist"))
+        elif "artist_name" in positions:
+            positions["artist_id"] = positions.pop("artist")
+        elif any(re.match("track|album|song", n) and not n.endswith("id") for n in names) and (
+            not all(cell.isdigit() for cell in cells)
+        ):
+            positions["artist_name"] = positions["artist"]
+    stamps_end = "played_at" in positions and names[positions["played_at"]].startswith("end")
+    layout = _layout(work, table, positions, sample)
+    return replace(layout, ignored=list(filter(None, unread.values())), stamps_end=stamps_end)
 
 
-def by_position(work: Workspace, sample: Sample) -> Layout:
-    """For a file without a header: the table's own order, less what `--column` placed."""
-    shape, width = work.shape, len(sample[0])
-    numbers = [str(column + 1) for column in range(width)]
-    positions = _chosen(work, shape, numbers)
-    thirds = [row[2] for row in sample if width > 2 and row[2]]
-    if shape is shapes.LISTENS and thirds and not work.options.columns:
+def by_position(work: Workspace, sample: Sample, first: int = 0) -> Layout:
+    """For a file without a header: the table's own order from column `first`, less `--column`."""
+    table, width = work.table, len(sample[0])
+    positions = _chosen(work, table, [str(column + 1) for column in range(width)])
+    thirds = [row[first + 2] for row in sample if width > first + 2 and row[first + 2]]
+    if table is tables.LISTENS and thirds and not work.options.columns:
         if all(re.match(r"\d+[-/:]\d", cell) for cell in thirds):
-            shape = shapes.PLAYS
+            table = tables.PLAYS
         elif all(re.fullmatch(r"\d{9,}", cell) for cell in thirds):
             raise InputError(
-                "column 3 looks like times, not play counts. Import the file as `plays`, or "
-                "confirm with --column play_count=3."
+                f"column {first + 3} looks like times, not play counts. Import the file as "
+                f"`plays`, or confirm with --column play_count={first + 3}."
             )
-    fields = [field for field in shape.fields if field.role != "artist_name"]
-    if work.options.user is not None:
-        fields = [field for field in fields if field.role != "user_id"]
-    for column, field in enumerate(fields[:width]):
-        if field.name not in work.options.columns and column not in positions.values():
-            positions[field.role] = column
-    _require(work, shape, positions, sample[0])
-    doubts.refuse_float_ids(work, positions, sample)
-    if "name" in positions and "name" not in work.options.columns:
-        names = [row[positions["name"]] for row in sample]
-        if len(names) > 2 and all(name.isdigit() for name in names):
+    names = [column.name for column in table.columns if not column.is_extra]
+    names = [name for name in names if name != "user_id" or work.options.user is None]
+    if table is tables.RATINGS and width == first + 4 and all(r[-1].isdigit() for r in sample):
+        # Some research sets end in a serial number, which is too small for a time and no rating.
+        is_serial = 10 < max(int(row[-1]) for row in sample) < 10**7
+        width -= is_serial and all(re.fullmatch(r"(10|\d)([.,]\d+)?", cell) for cell in thirds)
+    for position, name in zip(range(first, width), names, strict=False):
+        if name not in work.options.columns and position not in positions.values():
+            positions[name] = position
+    _require(work, table, positions, sample[0])
+    for name in positions.keys() & {"name", "tag"} - work.options.columns.keys():
+        if len(sample) > 2 and all(row[positions[name]].isdigit() for row in sample):
             raise InputError(
-                "column 2 holds numbers, not names. Give --column name=POSITION, or "
-                "--column name= to load the ids alone."
+                f"column {positions[name] + 1} holds numbers, not {name}s. Give --column "
+                f"{name}=POSITION, or --column {name}= if there are none."
             )
-    naming: Naming = "named" if "artist_name" in positions else "id"
-    return replace(layout(work, shape, positions, naming), by_position=True)
+    return replace(_layout(work, table, positions, sample), by_position=True)
 
 
-def layout(work: Workspace, shape: Shape, positions: Positions, naming: Naming) -> Layout:
-    cells = {role: f"c{column}" for role, column in positions.items()}
-    if work.options.user is not None:
-        if "user_id" in cells or not shape.field("user_id"):
+_DURATIONS = {"ms_played", "seconds_played"}
+
+
+def _duration(column: int, sample: Sample) -> Positions:
+    """A usual play lasts minutes, which tells the unit. An implausible column is not read."""
+    usual = median(
+        [float(r[column]) for r in sample if re.fullmatch(r"\d+\.?\d*", r[column])] or [0]
+    )
+    return (
+        {"ms_played": column} if usual > 5000 else {"seconds_played": column} if usual > 29 else {}
+    )
+
+
+def _layout(work: Workspace, table: Table, positions: Positions, sample: Sample) -> Layout:
+    for name, column in positions.items():
+        ids = [row[column] for row in sample if row[column]]
+        is_id = name.endswith("_id") or name == "artist"
+        is_chosen = str(column + 1) in map(str, work.options.columns.values())
+        if is_id and not is_chosen and ids and all(re.fullmatch(r"\d+\.0+", i) for i in ids):
+            name = "artist_id" if name == "artist" else name
             raise InputError(
-                "--user is for a file of one user's rows that has no user column. Leave it out, "
-                "or add --column user_id= to ignore that column."
+                f"every {name} is written like {ids[0]}, which is not the id "
+                f"{ids[0].partition('.')[0]}. Export the column as text or whole numbers. If the "
+                f"ids really end so, keep them with --column {name}={column + 1}."
             )
+    cells = {name: f"c{column}" for name, column in positions.items()}
+    if work.options.user is not None:
+        if "user_id" in cells or not table.has("user_id"):
+            raise InputError("--user is for a file that has no user column. Leave it out.")
         cells["user_id"] = literal(work.options.user)
-    return Layout(shape, cells, naming)
+    return Layout(table, cells)
 
 
-def match(work: Workspace, shape: Shape, headings: Sequence[str]) -> Positions:
+def _match(work: Workspace, table: Table, headings: Sequence[str]) -> Positions:
     """The columns that these headings name, which may be too few."""
-    positions = _chosen(work, shape, headings)
-    names = [plain(heading) for heading in headings]
-    for field in shape.fields:
-        if field.name in work.options.columns:
-            continue
-        free = [column for column in range(len(names)) if column not in positions.values()]
-        for group in (plain(field.name), *field.aliases):
-            found = [column for column in free if names[column] in group.split()]
-            if len(found) > 1:
-                rivals = " and ".join(repr(headings[column]) for column in found)
+    positions, names = _chosen(work, table, headings), [plain(heading) for heading in headings]
+    for column in table.columns:
+        for group in [] if column.name in work.options.columns else column.groups:
+            found = [c for c, name in enumerate(names) if name in group]
+            found = [c for c in found if c not in positions.values()]
+            if len(found) > 1 and (not column.is_extra or column.name in _ARTIST_COLUMNS):
+                name = "artist_id" if column.name == "artist" else column.name
+                if column.name == "artist" and "artist_id" in positions:
+                    break
                 raise InputError(
-                    f"{rivals} could each be {field.name}. Choose with --column "
-                    f"{field.name}=NAME or {field.name}=POSITION."
+                    f"{' and '.join(repr(headings[c]) for c in found)} could each be {name}. "
+                    f"Choose with --column {name}=NAME or {name}=POSITION."
                 )
             if found:
-                positions[field.role] = found[0]
+                positions[column.name] = found[0]
                 break
     return positions
 
 
-def check_choices(work: Workspace) -> None:
-    known = [field.name for field in work.shape.fields]
-    for name in work.options.columns:
-        if name not in known:
-            raise InputError(f"--column {name}: {work.shape.table} has only {', '.join(known)}.")
-
-
-def _chosen(work: Workspace, shape: Shape, headings: Sequence[str]) -> Positions:
+def _chosen(work: Workspace, table: Table, headings: Sequence[str]) -> Positions:
     positions = {}
-    for field in shape.fields:
-        wanted = str(work.options.columns.get(field.name, ""))
-        if not wanted:
+    for name, choice in work.options.columns.items():
+        if not (wanted := str(choice)) or not table.has(name):
             continue
         found = [c for c, heading in enumerate(headings) if heading == wanted] or [
             c for c, heading in enumerate(headings) if plain(heading) == plain(wanted)
         ]
         if wanted.isdecimal() and 1 <= int(wanted) <= len(headings):
-            positions[field.role] = int(wanted) - 1
-        elif len(found) == 1:
-            positions[field.role] = found[0]
-        else:
+            found = [int(wanted) - 1]
+        if len(found) != 1:
             raise MissingColumn(
-                f"--column {field.name}={wanted} names no single column of: {listed(headings)}."
+                f"--column {name}={wanted} names no single column of: {_listed(headings)}."
             )
+        positions[name] = found[0]
     return positions
 
 
-def _require(work: Workspace, shape: Shape, positions: Positions, seen: Sequence[str]) -> None:
-    def is_given(field: Field) -> bool:
-        if field.role == "artist_id":
-            return bool(positions.keys() & {"artist_id", "artist_name", "name"})
-        return field.role in positions or (field.role == "user_id" and bool(work.options.user))
+def _require(work: Workspace, table: Table, positions: Positions, seen: Sequence[str]) -> None:
+    given = set(positions) | ({"user_id"} if work.options.user else set())
+    given |= {"artist_id"} if given & {*_ARTIST_COLUMNS, "name"} else set()
+    for name in (c.name for c in table.columns if c.required and c.name not in given):
+        other_way = {
+            "user_id": ", or give --user ID if every row is one user's",
+            "play_count": ", or import single plays with their times as `plays`",
+            "tag": "; a file with several tags in a cell is imported as `artists`",
+        }
+        raise MissingColumn(
+            f"found no {name} column in: {_listed(seen)}. Name it with --column {name}=NAME or "
+            f"{name}=POSITION{other_way.get(name, '')}."
+        )
 
-    for field in shape.fields:
-        if field.required and not is_given(field):
-            other_way = {
-                "user_id": ", or give --user ID if every row is one user's",
-                "play_count": ", or import single plays with their times as `plays`",
-            }
-            raise MissingColumn(
-                f"found no {field.name} column in: {listed(seen)}. Name it with --column "
-                f"{field.name}=NAME or {field.name}=POSITION{other_way.get(field.name, '')}."
+
+def _refuse_unread(
+    work: Workspace, table: Table, positions: Positions, unread: dict[int, str], sample: Sample
+) -> None:
+    """Refuse to ignore a column that would probably change what the rows mean."""
+    settled = positions.keys() | work.options.columns.keys()
+    needed = {"artists": ["artist_id", "name"], "blocked_friends": ["friend_id"]}
+    needed["blocked_artists"] = [] if work.options.user else ["user_id"]
+    for column, heading in unread.items():
+        is_count = any(plain(heading) in group for group in tables.PLAY_COUNT.groups)
+        if table is tables.PLAYS and is_count and not work.options.columns:
+            raise InputError(
+                f"{heading!r} looks like play counts, but a row of `plays` is one play. Import it "
+                "as `listens`; or, if each row is one play, confirm with --column played_at=NAME."
             )
+        is_signed = any(re.fullmatch(r"-[\d.,]+", row[column]) for row in sample)
+        if table is tables.TRUST and is_signed and "weight" not in settled:
+            raise InputError(
+                f"{heading!r} has negative numbers, which may mean distrust. Give "
+                f"--column weight={column + 1} if so, or --column weight= to ignore it."
+            )
+        for name in needed.get(table.name, []):
+            if heading and name not in settled:
+                raise MissingColumn(
+                    f"found no {name} column; is it one of {_listed(list(unread.values()))}? Give "
+                    f"--column {name}=NAME, or --column {name}= if there is none."
+                )
 
 
-def _are_plays(work: Workspace, headings: Sequence[str], sample: Sample) -> bool:
-    """Rows with a time and no count are single plays, unless some column might be the count."""
-    positions = match(work, shapes.PLAYS, headings)
-    return "moment" in positions and not any(
-        column not in positions.values()
-        and not _ABOUT_A_TRACK.search(plain(heading))
-        and any(NUMBER.fullmatch(row[column]) for row in sample)
-        for column, heading in enumerate(headings)
-    )
+def _listed(cells: Sequence[str]) -> str:
+    return ", ".join(repr(cell[:40]) for cell in cells[:20])

@@ -1,72 +1,109 @@
-"""Presents staged rows to the warehouse connection, as temporary views.
+"""Presents staged rows to the warehouse connection as the view `kept`: the rows to load."""
 
-`kept` has the rows to load, with every artist identified and no erased user. It is split into
-`singles`, whose key occurs once, and `repeats`, so that only the latter need grouping.
-"""
-
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import pyarrow as pa
 
-from recsys.importing import artist_names
-from recsys.importing.shapes import Shape
-from recsys.importing.staging import Staged
+from recsys.importing import tables
+from recsys.importing.artists import Catalogue, Mention
+from recsys.importing.staging import MENTION, Staged
+from recsys.importing.tables import Table
 from recsys.warehouse.database import Connection, run_named, scalar
 from recsys.warehouse.forgotten import forgotten_among
 
+_PODCAST_MS = 20 * 60_000
+_HAVE_ARTISTS = ("listens", "plays", "play_details", "ratings", "artist_tags", "artist_debuts")
 
-def gather(db: Connection, inputs: Sequence[Staged]) -> int:
-    """Define `kept` and `artist_ids`. Returns how many rows were left out for an erased user."""
-    run_named(db, "import/valid_rows", inputs=" UNION ALL BY NAME ".join(_selections(inputs)))
-    erased = forgotten_among(db, "SELECT user_id FROM valid UNION ALL SELECT friend_id FROM valid")
-    allowed, left_out = "valid", 0
-    if erased:
-        db.register("erased", pa.table({"id": erased}))
-        allowed = "allowed"
-        left_out = run_named(db, "import/without_erased").fetchall()[0][0]
-    mentions = []
-    if any(staged.source.layout.naming != "id" for staged in inputs):
-        mentions = run_named(db, "import/artist_mentions", allowed=allowed).fetchall()
-    known = db.execute("SELECT artist_id, name FROM artists").fetchall() if mentions else []
-    ids = artist_names.resolve([mention[:3] for mention in mentions], known)
-    cells = [[mention[column] for mention in mentions] for column in range(3)]
-    table = pa.table(
-        [pa.array(column, pa.string()) for column in (*cells, ids)],
-        names=["naming", "given_id", "name", "artist_id"],
-    )
-    db.register("artist_ids", table.append_column("seen", pa.array(range(len(ids)), pa.int64())))
-    if mentions:
-        run_named(db, "import/with_artist_ids", allowed=allowed)
+
+def view(db: Connection, name: str, query: str) -> None:
+    db.execute(f"CREATE OR REPLACE TEMP VIEW {name} AS {query}")
+
+
+def register(db: Connection, name: str, columns: Sequence[str], rows: Collection[Sequence]) -> None:  # type: ignore[type-arg]
+    cells = [pa.array([row[c] for row in rows], pa.string()) for c in range(len(columns))]
+    db.register(name, pa.table(cells, names=columns))
+
+
+def gather(db: Connection, inputs: dict[int, Staged], unwanted: dict[str, str]) -> Counter[str]:
+    """Define `kept`. `unwanted` has SQL tests by reason; returns how many rows each left out."""
+    view(db, "valid", " UNION ALL ".join(staged.select(n) for n, staged in inputs.items()))
+    tests = dict(unwanted)
+    if erased := forgotten_among(db, "SELECT user_id FROM valid UNION SELECT friend_id FROM valid"):
+        register(db, "erased", ["id"], [(user_id,) for user_id in erased])
+        tests["rows of forgotten users"] = "user_id IN (FROM erased) OR friend_id IN (FROM erased)"
+    # Nothing marks a podcast in Spotify's older files, but most of its time is in very long plays.
+    sources = [n for n, staged in inputs.items() if staged.source.layout.hides_podcasts]
+    if sources := [n for n in sources if "History_music" not in inputs[n].source.name]:
+        tests["podcasts, told by their long plays"] = f"""source IN {sources} AND artist_name IN (
+            SELECT artist_name FROM valid WHERE source IN {sources} GROUP BY artist_name
+            HAVING 2 * sum(ms_played) FILTER (ms_played > {_PODCAST_MS}) > sum(ms_played))"""
+    left_out: Counter[str] = Counter()
+    allowed = "true"
+    for reason, test in tests.items():
+        left_out[reason] = scalar(db, f"SELECT count(*) FROM valid WHERE {allowed} AND ({test})")
+        allowed += f" AND ({test}) IS NOT TRUE"
+    view(db, "allowed", f"FROM valid WHERE {allowed}")
+    table = next(iter(inputs.values())).source.layout.table
+    given = {name for staged in inputs.values() for name in staged.source.layout.cells}
+    given |= {"artist_name"} if table is tables.ARTISTS and "name" in given else set()
+    if given & set(MENTION[1:]):
+        _identify_artists(db, table, [name for name in MENTION if name in given])
     else:
-        db.execute(f"CREATE OR REPLACE TEMP VIEW kept AS FROM {allowed}")
-    return int(left_out)
+        view(db, "kept", "SELECT *, true AS has_artist_id FROM allowed")
+    return +left_out
 
 
-def split_repeats(db: Connection, shape: Shape) -> None:
-    """Sorting hashes takes a fraction of the time and memory of grouping every row by its key."""
-    key = f"hash({', '.join(shape.keys)})"
-    hashes = db.execute(f"SELECT {key} AS key FROM kept").fetchnumpy()["key"]
+def one_per_key(db: Connection, name: str, rows: str, keys: Sequence[str], repeats: str) -> None:
+    """Define a view of `rows`, less those that share a key, plus the query `repeats` over those.
+
+    Sorting hashes takes a fraction of the time and memory of grouping every row by its key.
+    """
+    key = f"hash({', '.join(keys)})"
+    hashes = db.execute(f"SELECT {key} AS key FROM ({rows})").fetchnumpy()["key"]
     hashes.sort()
     repeated = np.unique(hashes[1:][hashes[1:] == hashes[:-1]])
-    db.register("repeated", pa.table({"key": repeated}))
-    is_repeated = f"{key} IN (FROM repeated)" if len(repeated) else "false"
-    db.execute(f"CREATE OR REPLACE TEMP VIEW repeats AS FROM kept WHERE {is_repeated}")
-    db.execute(f"CREATE OR REPLACE TEMP VIEW singles AS FROM kept WHERE NOT ({is_repeated})")
+    if not len(repeated):
+        view(db, name, rows)
+        return
+    db.register(f"{name}_hashes", pa.table({"key": repeated}))
+    view(db, "repeats", f"FROM ({rows}) WHERE {key} IN (FROM {name}_hashes)")
+    db.execute(f"CREATE OR REPLACE TEMP TABLE {name}_merged AS {repeats}")
+    singles = f"FROM ({rows}) WHERE {key} NOT IN (FROM {name}_hashes)"
+    view(db, name, f"{singles} UNION ALL BY NAME FROM {name}_merged")
 
 
-def digest(db: Connection, staged: Staged) -> str:
-    """Identifies an input's valid rows, whatever their order or the form of their file."""
-    run_named(db, "import/valid_rows", inputs=_selections([staged])[0])
-    return str(scalar(db, "SELECT count(*) || '-' || sum(fingerprint) FROM fingerprints"))
+def _identify_artists(db: Connection, table: Table, given: Sequence[str]) -> None:
+    distinct = f"SELECT {', '.join(MENTION)} FROM allowed GROUP BY ALL ORDER BY min(position)"
+    mentions = [Mention(*row) for row in db.execute(distinct).fetchall()]
+    known = [
+        db.sql(f"FROM {name}").fetchall() for name in ("artists", "artist_keys", "artist_aliases")
+    ]
+    catalogue = Catalogue(*known)
+    keys, aliases = set(catalogue.keys), set(catalogue.aliases.items())
+    ids = catalogue.resolve(mentions)
+    register(
+        db, "found", [*MENTION, "found_id"], [(*m, i) for m, i in zip(mentions, ids, strict=True)]
+    )
+    same = " AND ".join(f"allowed.{name} IS NOT DISTINCT FROM found.{name}" for name in given)
+    view(db, "kept", f"""
+        SELECT allowed.* REPLACE (found_id AS artist_id),
+            coalesce(allowed.artist_id, allowed.artist_mbid) IS NOT NULL AS has_artist_id
+        FROM allowed JOIN found ON {same}""")  # fmt: skip
 
-
-def _selections(inputs: Sequence[Staged]) -> list[str]:
-    selections = []
-    for number, staged in enumerate(inputs):
-        naming = staged.source.layout.naming
-        selections.append(
-            f"SELECT {number} AS source, '{naming}' AS naming, * FROM {staged.rows} "
-            "WHERE verdict IS NULL"
-        )
-    return selections
+    names = {(i, name) for i in ids if i and (name := catalogue.names.get(i))} - set(known[0])
+    register(
+        db, "new_names", ["artist_id", "name"], [] if table is tables.ARTISTS else sorted(names)
+    )
+    register(db, "new_keys", ["artist_key", "artist_id"], sorted(catalogue.keys - keys))
+    register(db, "old_keys", ["artist_key", "artist_id"], keys - catalogue.keys)
+    register(
+        db, "new_aliases", ["alias_id", "artist_id"], sorted(catalogue.aliases.items() - aliases)
+    )
+    register(
+        db, "moves", ["old_id", "new_id"], [(i, catalogue.current(i)) for i in catalogue.moved]
+    )
+    run_named(db, "import/save_artists")
+    for name in (*_HAVE_ARTISTS, "artist_keys") if catalogue.moved else ():
+        db.execute(f"UPDATE {name} SET artist_id = new_id FROM moves WHERE artist_id = old_id")

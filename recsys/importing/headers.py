@@ -3,65 +3,99 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from recsys.errors import InputError
-from recsys.importing import columns, histories
-from recsys.importing.columns import NUMBER
-from recsys.importing.doubts import MissingColumn
-from recsys.importing.shapes import plain
-from recsys.importing.source import Layout, Sample, Workspace
+from recsys.importing import columns, limits
+from recsys.importing.columns import NUMBER, MissingColumn
+from recsys.importing.tables import plain
+from recsys.importing.workspace import Layout, Sample, Workspace
 
-_TITLE_ROWS = 30
+TITLE_ROWS = 30
 
 
-@dataclass(frozen=True)
-class Start:
+class Start(NamedTuple):
     layout: Layout
     width: int
-    skip: int = 0
+    skip: int
     """Rows before the first row of data."""
     headings: Sequence[str] = ()
+    may_lack_last_field: bool = False
 
 
 def find_start(work: Workspace, name: str, rows: Sample) -> Start:
     """`rows` are the file's first, blank ones too."""
+    if not any(map(any, rows)):
+        raise InputError("it is empty. Export it again.")
+    _refuse_adjacency_lists(work, rows)
+    limits.check_columns(max(len(_trimmed(row)) for row in rows))
+    if start := _as_dump(work, rows):
+        return start
     if work.options.header is not False and (start := _after_header(work, name, rows)):
         return start
-    sample = _of_usual_width([row for row in rows if any(row)])
-    width = len(sample[0])
-    if layout := histories.recognise_rows(work, sample):
-        return Start(layout, width)
-    if work.options.header is None:
+    skip = next((n for n, row in enumerate(rows) if any(row) and row[0][:2] not in _COMMENTS), 0)
+    first = _trimmed(rows[skip])
+    # pandas writes its row numbers under an empty heading, and numbers the unnamed columns.
+    has_index = first[0] in ("", "Unnamed: 0") and len(first) > 1 and first[1] != ""
+    is_numbered = list(first[has_index:]) == [str(n) for n in range(len(first) - has_index)]
+    has_header = bool(work.options.header or (has_index and is_numbered))
+    sample = _of_usual_width([row for row in rows[skip + has_header :] if any(row)] or [first])
+    if work.options.header is None and not has_header:
         _refuse_unknown_header(work, sample)
-    layout = columns.by_position(work, sample)
-    read_as = ", ".join(
-        f"{field.name}={int(layout.cells[field.role][1:]) + 1}"
-        for field in layout.shape.fields
-        if re.fullmatch(r"c\d+", layout.cells.get(field.role, ""))
-    )
-    work.notes.append(f"{name} has no header; its columns are read as {read_as}.")
-    return Start(layout, width)
+    layout = columns.by_position(work, sample, first=has_header and has_index)
+    read = {c: int(sql[1:]) + 1 for c, sql in layout.cells.items() if re.fullmatch(r"c\d+", sql)}
+    read_as = ", ".join(f"{column}={position}" for column, position in read.items())
+    work.notes.append(f"{name} has no known header; its columns are read as {read_as}.")
+    return Start(layout, len(sample[0]), skip + has_header)
+
+
+_COMMENTS = ("# ", "% ")
+
+
+def known_headings(work: Workspace, row: Sequence[str]) -> int:
+    own = [c for c in work.table.columns if not c.is_extra or c.name.startswith("artist")]
+    known = {heading for column in own for group in column.groups for heading in group}
+    known |= {plain(c) for c in map(str, work.options.columns.values()) if not c.isdecimal()}
+    return sum(plain(cell) in known for cell in row[: limits.COLUMNS] if cell)
+
+
+def _as_dump(work: Workspace, rows: Sample) -> Start | None:
+    """A known export without a header, if most rows fit it and only titles precede them."""
+    skip = next((number for number, row in enumerate(rows) if any(row[1:])), None)
+    if skip is None or work.options.columns or work.options.header:
+        return None
+    sample = _of_usual_width([row for row in rows[skip:] if any(row)])
+    for export in columns.exports_for(work):
+        fields = export.signature
+        if (
+            isinstance(fields, dict)
+            and 0 <= len(fields) - len(sample[0]) <= export.may_lack_last_field
+        ):
+            fits = [all(map(re.fullmatch, fields.values(), row)) for row in (rows[skip], *sample)]
+            # Without a word, a dump's rows are as likely a plain table of ids and numbers.
+            has_words = any(not NUMBER.fullmatch(row[2]) for row in sample if row[2])
+            has_header = not fits[0] and known_headings(work, rows[skip])
+            if 2 * sum(fits[1:]) > len(sample) and has_words and not has_header:
+                layout = columns.by_export(work, export, list(fields))
+                return Start(layout, len(fields), skip, (), export.may_lack_last_field)
+    return None
 
 
 def _after_header(work: Workspace, name: str, rows: Sample) -> Start | None:
     closest: tuple[int, MissingColumn] | None = None
     first = next(number for number, row in enumerate(rows) if any(row))
-    for number, row in enumerate(rows[: first + _TITLE_ROWS]):
+    for number, row in enumerate(rows[: first + TITLE_ROWS]):
         headings = _trimmed(row)
-        known = _known_headings(work, headings)
-        is_declared = work.options.header is True and number == first
-        if not is_declared and (not known or _looks_like_data(headings)):
+        known = len(row) if columns.export_with(work, row) else known_headings(work, row)
+        if not known or _looks_like_data(headings):
             continue
         # Alone, a word such as "Artists" or "Name" may be a title, or a cell of data.
-        if not is_declared and known == 1 and not _could_be_header(rows, number, first):
+        if known == 1 and not _could_be_header(rows, number, first):
             continue
         width = len(headings)
         sample = [later[:width] for later in rows[number + 1 :] if len(later) >= width]
         try:
-            layout = histories.recognise_headings(work, headings) or columns.by_heading(
-                work, headings, sample
-            )
+            layout = columns.by_heading(work, headings, sample)
         except MissingColumn as missing:
             if closest is None or known > closest[0]:
                 closest = known, missing
@@ -79,13 +113,6 @@ def _after_header(work: Workspace, name: str, rows: Sample) -> Start | None:
     return None
 
 
-def _known_headings(work: Workspace, row: Sequence[str]) -> int:
-    aliases = " ".join(group for field in work.shape.fields for group in field.aliases).split()
-    chosen = [plain(str(heading)) for heading in work.options.columns.values()]
-    known = {*aliases, *(name for name in chosen if name and not name.isdecimal())}
-    return sum(plain(cell) in known for cell in row)
-
-
 def _looks_like_data(row: Sequence[str]) -> bool:
     return bool(row and re.fullmatch(r"\w?\d+", row[0]))
 
@@ -97,6 +124,19 @@ def _could_be_header(rows: Sample, number: int, first: int) -> bool:
     return is_as_wide and (number == first or len(_trimmed(rows[first])) < len(row))
 
 
+def _refuse_adjacency_lists(work: Workspace, rows: Sample) -> None:
+    """Read as a table, a user's second item would become a count and the rest bad rows."""
+    filled = [_trimmed(row) for row in rows if any(row)]
+    widths = Counter(map(len, filled))
+    is_ragged = len(widths) > 2 or (max(widths) > 4 and len(widths) > 1)
+    is_ragged &= max(widths.values()) < 0.8 * len(filled)
+    if is_ragged and all(re.fullmatch(r"\w*\d", cell) for row in filled for cell in row):
+        raise InputError(
+            "it is an adjacency list: each line has a user and all their items. Write one row for "
+            f"each pair instead, with the columns of {work.table.name}."
+        )
+
+
 def _refuse_unknown_header(work: Workspace, sample: Sample) -> None:
     """A header in unknown words must not become a user, an artist or a friendship."""
     first, *rest = sample
@@ -106,18 +146,15 @@ def _refuse_unknown_header(work: Workspace, sample: Sample) -> None:
             "--delimiter, or --no-header if the file is a plain list of ids."
         )
 
-    def has_digit(cell: str) -> bool:
-        return any(letter.isdigit() for letter in cell)
-
-    def is_of_a_kind(column: int) -> bool:
+    def is_unlike_its_column(column: int) -> bool:
         cells = [row[column] for row in rest]
-        return all(NUMBER.fullmatch(cell) for cell in cells) or (
-            not has_digit(first[column]) and all(map(has_digit, cells))
+        return all(map(NUMBER.fullmatch, cells)) or (
+            not re.search(r"\d", first[column]) and all(re.search(r"\d", cell) for cell in cells)
         )
 
-    telling = range(1 if work.shape.field("name") else len(first))  # a name can be anything
-    if rest and not any(map(NUMBER.fullmatch, first)) and any(map(is_of_a_kind, telling)):
-        example = " ".join(f"--column {f.name}=NAME" for f in work.shape.fields if f.required)
+    telling = range(1 if work.table.has("name") else len(first))  # a name can be anything
+    if rest and not any(map(NUMBER.fullmatch, first)) and any(map(is_unlike_its_column, telling)):
+        example = " ".join(f"--column {c.name}=NAME" for c in work.table.columns if c.required)
         raise InputError(
             f"the first row, {', '.join(first)[:120]!r}, looks like a header with unknown names. "
             f"Map them with {example}, add --header if you give positions, or give --no-header "

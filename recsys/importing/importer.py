@@ -2,214 +2,203 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 import duckdb
 import pyarrow as pa
 
 from recsys.config import Config
-from recsys.errors import InputError, RecsysError
-from recsys.importing import rejects, shapes
-from recsys.importing.columns import check_choices
-from recsys.importing.formats import read_file
-from recsys.importing.merging import apply, merge
+from recsys.errors import InputError, RecsysError, is_interrupt
+from recsys.importing import rejects, tables
+from recsys.importing.merging import StagedImport
 from recsys.importing.options import ImportOptions
-from recsys.importing.source import Workspace, open_workspace
+from recsys.importing.readers import read_file
+from recsys.importing.readers.archives import unpack
+from recsys.importing.readers.typed_tables import read_frame
 from recsys.importing.staging import Staged, define_macros, stage
 from recsys.importing.summary import ImportSummary
-from recsys.importing.typed_tables import read_frame
-from recsys.importing.unpacking import unpack
-from recsys.warehouse.database import Connection
+from recsys.importing.workspace import Source, Workspace
+from recsys.machine import thread_count
+from recsys.warehouse.connection import open_warehouse
+from recsys.warehouse.database import Connection, connect, limit_resources
+from recsys.warehouse.scratch import scratch_folder
 
 if TYPE_CHECKING:
-    from recsys.importing.databases import Database, Query
+    from recsys.importing.readers.databases import Database, Query
 
 log = logging.getLogger(__name__)
 _DEFAULTS = ImportOptions()
 
+Paths = str | Path | Iterable[str | Path]
+Staging = AbstractContextManager[StagedImport]
+
 
 def import_files(
-    config: Config,
-    table: str,
-    paths: str | Path | Iterable[str | Path],
-    options: ImportOptions = _DEFAULTS,
+    config: Config, table: str, paths: Paths, options: ImportOptions = _DEFAULTS
 ) -> ImportSummary:
     """Import files of any supported format, all or nothing. `-` is standard input."""
-    listed = [paths] if isinstance(paths, str | Path) else list(paths)
-    if not listed:
-        raise InputError("There are no files to import. Name at least one.")
-    return _import(config, table, options, lambda work: _stage_files(work, listed))
+    return _import(config, stage_files(config, table, paths, options))
 
 
 def import_frame(
     config: Config, table: str, frame: Any, options: ImportOptions = _DEFAULTS
 ) -> ImportSummary:
     """Import a pandas DataFrame, or an Arrow table or stream."""
-
-    def stage_frame(work: Workspace) -> list[Staged]:
-        with _reading("The table"):
-            return [stage(work, read_frame(work, frame))]
-
-    return _import(config, table, options, stage_frame)
+    return _import(config, stage_frame(config, table, frame, options))
 
 
 def import_query(
     config: Config,
     table: str,
-    url_or_engine: "Database",
+    database: "Database",
     query: "Query",
     options: ImportOptions = _DEFAULTS,
 ) -> ImportSummary:
-    """Import the rows of an SQL text or an SQLAlchemy statement, fetched in batches."""
-    from recsys.importing.databases import read_query
-
-    def stage_query(work: Workspace) -> list[Staged]:
-        with _reading("The query"):
-            return [stage(work, read_query(work, url_or_engine, query))]
-
-    return _import(config, table, options, stage_query)
+    """Import the rows of an SQL text or an SQLAlchemy statement."""
+    return _import(config, stage_query(config, table, database, query, options))
 
 
-@dataclass
-class StagedImport:
-    """Rows that are read, checked and typed, and wait in a private folder."""
-
-    inputs: list[Staged]
-    options: ImportOptions
-    summary: ImportSummary
-
-    def apply(self, warehouse: Connection) -> ImportSummary:
-        """Merge the rows into the warehouse, inside the caller's transaction."""
-        apply(warehouse, self.inputs, self.options, self.summary)
-        return self.summary
-
-
-@contextmanager
 def stage_files(
-    config: Config, table: str, paths: Iterable[str | Path], options: ImportOptions = _DEFAULTS
-) -> Iterator[StagedImport]:
-    with _workspace(shapes.shape_of(table), options, config.settings.compute.threads) as work:
-        yield _checked(work, _stage_files(work, paths))
+    config: Config, table: str, paths: Paths, options: ImportOptions = _DEFAULTS
+) -> Staging:
+    listed = [paths] if isinstance(paths, str | Path) else list(paths)
+    if not listed:
+        raise InputError("There are no files to import. Name at least one.")
+    return _staging(config, table, options, lambda work: _stage_files(work, listed))
 
 
-@contextmanager
+def stage_frame(
+    config: Config, table: str, frame: Any, options: ImportOptions = _DEFAULTS
+) -> Staging:
+    return _staging(
+        config, table, options, lambda work: _stage(work, "The table", read_frame, frame)
+    )
+
+
 def stage_query(
     config: Config,
     table: str,
     database: "Database",
     query: "Query",
     options: ImportOptions = _DEFAULTS,
-) -> Iterator[StagedImport]:
-    from recsys.importing.databases import read_query
+    carry: str | None = None,
+) -> Staging:
+    from recsys.importing.readers.databases import read_query
 
-    with _workspace(shapes.shape_of(table), options, config.settings.compute.threads) as work:
-        with _reading("The query"):
-            inputs = [stage(work, read_query(work, database, query))]
-        yield _checked(work, inputs)
-
-
-@contextmanager
-def stage_frame(
-    config: Config, table: str, frame: Any, options: ImportOptions = _DEFAULTS
-) -> Iterator[StagedImport]:
-    with _workspace(shapes.shape_of(table), options, config.settings.compute.threads) as work:
-        with _reading("The table"):
-            inputs = [stage(work, read_frame(work, frame))]
-        yield _checked(work, inputs)
-
-
-def _checked(work: Workspace, inputs: list[Staged]) -> StagedImport:
-    summary = _count(work, inputs)
-    if summary.rejected:
-        raise rejects.refusal(work, inputs, "Nothing was changed.")
-    work.db.close()
-    return StagedImport(inputs, work.options, summary)
+    request = "The query", read_query, database, query, carry
+    return _staging(config, table, options, lambda work: _stage(work, *request))
 
 
 def read_pairs(path: str | Path, options: ImportOptions = _DEFAULTS) -> pa.Table:
     """The `user_id` and `artist_id` of every row of a file, in order, repeats too."""
-    with _workspace(shapes.PAIRS, options) as work:
+    with TemporaryDirectory() as folder, _workspace(tables.PAIRS, options, Path(folder)) as work:
         inputs = _stage_files(work, [path])
         if any(staged.rejected for staged in inputs):
             raise rejects.refusal(work, inputs, "Every row needs a user and an artist.")
-        parts = [
-            work.db.sql(
-                f"SELECT user_id, artist_id FROM {staged.rows} WHERE verdict IS NULL"
-            ).to_arrow_table()
-            for staged in inputs
+        rows = [staged.select(0) for staged in inputs] or [
+            "SELECT '' user_id, '' artist_id LIMIT 0"
         ]
-    schema = pa.schema({"user_id": pa.string(), "artist_id": pa.string()})
-    return pa.concat_tables([schema.empty_table(), *(part.cast(schema) for part in parts)])
+        pairs = f"SELECT user_id, artist_id FROM ({' UNION ALL '.join(rows)})"
+        return work.db.sql(pairs).to_arrow_table()
 
 
-def _import(
-    config: Config,
-    table: str,
-    options: ImportOptions,
-    stage_inputs: Callable[[Workspace], list[Staged]],
-) -> ImportSummary:
-    with _workspace(shapes.shape_of(table), options, config.settings.compute.threads) as work:
-        inputs = stage_inputs(work)
-        summary = _count(work, inputs)
-        if options.mode == "replace" and (not inputs or summary.table != work.shape.table):
+def _import(config: Config, staging: Staging) -> ImportSummary:
+    with staging as staged, open_warehouse(config) as db:
+        _bound(db, config, staged.folder)
+        try:
+            db.begin()  # closing the connection rolls back whatever is not committed
+            summary = staged.apply(db)
+            db.execute("ROLLBACK" if staged.options.dry_run else "COMMIT")
+        except (duckdb.IOException, duckdb.TransactionException) as error:
+            raise RecsysError(
+                f"Cannot write the import: {error}. Nothing was changed. Check the free space in "
+                f"{config.data_dir}."
+            ) from None
+        try:
+            db.execute("CHECKPOINT")  # closing would too, but would say nothing of a full disk
+        except duckdb.Error as error:
+            raise RecsysError(
+                f"The rows were imported, but are only in {config.warehouse}.wal: {error}. Keep "
+                f"that file and free some space; the next command finishes the write.\n{summary}"
+            ) from None
+    for note in summary.notes:
+        log.info("%s", note)
+    return summary
+
+
+@contextmanager
+def _staging(
+    config: Config, name: str, options: ImportOptions, read: Callable[[Workspace], list[Staged]]
+) -> Iterator[StagedImport]:
+    table = tables.table_named(name)
+    with scratch_folder(config) as folder, _workspace(table, options, folder) as work:
+        _bound(work.db, config, folder)
+        inputs = read(work)
+        filled = sorted({staged.source.layout.table.name for staged in inputs}) or [table.name]
+        summary = ImportSummary(" and ".join(filled), options.dry_run, notes=work.notes)
+        for staged in inputs:
+            summary.read += staged.valid + staged.left_out.total() + staged.rejected
+            summary.left_out += staged.left_out
+            summary.rejected += staged.rejected
+        if options.mode == "replace" and (not inputs or filled != [table.name]):
             raise InputError(
-                f"This input has no rows for {work.shape.table}, so it cannot replace that table. "
+                f"This input has no rows for {table.name}, so it cannot replace that table. "
                 "Single plays replace `plays`. Nothing was changed."
             )
         if summary.rejected and not options.skip_bad_rows:
             remedy = "Nothing was changed. Fix them, or load the rest with --skip-bad-rows."
             raise rejects.refusal(work, inputs, remedy)
         if summary.rejected and not options.dry_run:
-            summary.rejects_file = rejects.rejects_path(work, config.data_dir)
-            rejects.write_rejects(work, inputs, summary.rejects_file)
+            summary.rejects_file = rejects.write_rejects(work, inputs, config.data_dir)
         work.db.close()  # frees its memory for the warehouse
         try:
-            merge(config, work, inputs, summary)
+            yield StagedImport(inputs, options, summary, folder)
         except InputError:
             if summary.rejects_file:
                 summary.rejects_file.unlink()
             raise
-        except (duckdb.IOException, duckdb.TransactionException) as error:
-            raise RecsysError(
-                f"Cannot write the import: {error}. Nothing was changed. Check the free space in "
-                f"{config.data_dir} and {work.folder.parent}."
-            ) from None
-        for note in summary.notes:
-            log.info("%s", note)
-        return summary
 
 
-def _count(work: Workspace, inputs: list[Staged]) -> ImportSummary:
-    tables = sorted({staged.source.layout.shape.table for staged in inputs}) or [work.shape.table]
-    summary = ImportSummary(" and ".join(tables), work.options.dry_run, notes=work.notes)
-    for staged in inputs:
-        summary.read += staged.valid + staged.left_out.total() + staged.rejected
-        summary.left_out += staged.left_out
-        summary.rejected += staged.rejected
-    return summary
+@contextmanager
+def _workspace(table: tables.Table, options: ImportOptions, folder: Path) -> Iterator[Workspace]:
+    for name in (name for name in options.columns if not table.has(name)):
+        known = ", ".join(column.name for column in table.columns)
+        raise InputError(f"--column {name}: {table.name} has only {known}.")
+    with connect() as db:
+        db.execute("SET TimeZone = 'UTC'; SET temp_directory = ?", [str(folder / "spill")])
+        define_macros(db)
+        try:
+            yield Workspace(table, options, folder, db)
+        except RuntimeError as error:
+            raise (KeyboardInterrupt() if is_interrupt(error) else error) from None
+
+
+def _bound(db: Connection, config: Config, folder: Path) -> None:
+    """An import needs little memory, since DuckDB spills the rest into its private folder."""
+    compute = config.settings.compute
+    limit_resources(db, compute, at_most=max(4, thread_count(compute.threads)) * 250 * 10**6)
+    db.execute("SET temp_directory = ?", [str(folder / "spill")])
 
 
 def _stage_files(work: Workspace, paths: Iterable[str | Path]) -> list[Staged]:
     inputs = []
     for path in paths:
-        for file in unpack(work, path):
-            with _reading(file.name):
-                if source := read_file(work, file):
-                    inputs.append(stage(work, source))
+        with _reading("standard input" if str(path) == "-" else str(path)):
+            files = unpack(work, path)
+        for file in files:
+            inputs += _stage(work, file.name, read_file, file)
     return inputs
 
 
-@contextmanager
-def _workspace(
-    shape: shapes.Shape, options: ImportOptions, threads: int = 0
-) -> Iterator[Workspace]:
-    with open_workspace(shape, options, threads) as work:
-        check_choices(work)
-        define_macros(work.db)
-        yield work
+def _stage(
+    work: Workspace, name: str, reader: Callable[..., Source | None], *arguments: Any
+) -> list[Staged]:
+    with _reading(name):
+        source = reader(work, *arguments)
+        return [stage(work, source)] if source else []
 
 
 @contextmanager
@@ -222,6 +211,6 @@ def _reading(name: str) -> Iterator[None]:
     except (duckdb.Error, pa.ArrowException, UnicodeError) as error:
         cause = str(error).partition("\n")[0]
         raise InputError(
-            f"{name} cannot be read: {cause}. Check that it is whole, and that the temporary "
-            "folder (TMPDIR) has room."
+            f"{name} cannot be read: {cause}. Check that it is whole, and that the data folder has "
+            "room."
         ) from None

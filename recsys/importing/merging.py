@@ -1,148 +1,232 @@
-"""Compares staged rows with the stored ones, and applies the difference in one transaction.
-
-For each table, `sql/import/<table>.sql` defines `incoming` (a row per key), `outdated` (the key
-and `row_id` of stored rows that change) and `arrivals` (the rows to insert). It returns how many
-rows come in, how many of them match a stored row, and how many of those differ from it.
-"""
+"""Compares staged rows with the stored ones and applies the difference, in the caller's transaction."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
 
-import duckdb
-
-from recsys.config import Config
-from recsys.errors import InputError, RecsysError
-from recsys.importing import gathering, shapes
+from recsys.errors import InputError
+from recsys.importing import tables
+from recsys.importing.gathering import gather, one_per_key, view
 from recsys.importing.options import ImportOptions
-from recsys.importing.source import Workspace, spill_to
-from recsys.importing.staging import Staged
+from recsys.importing.plays import Copies, Counts, merge_plays
+from recsys.importing.staging import MENTION, Staged
 from recsys.importing.summary import ImportSummary
-from recsys.warehouse.connection import open_warehouse
-from recsys.warehouse.database import Connection, run_named, transaction
+from recsys.importing.tables import Table
+from recsys.warehouse.database import Connection, literal, run_named, scalar
 
 _PREVIEW_ROWS = 10
+_SIZES = "SELECT (SELECT count(*) FROM users), (SELECT count(*) FROM artists)"
 
 
-def merge(config: Config, work: Workspace, inputs: list[Staged], summary: ImportSummary) -> None:
-    options = work.options
-    with open_warehouse(config, read_only=options.dry_run) as db:
-        spill_to(db, work.folder / "warehouse-spill")
-        with transaction(db):
-            apply(db, inputs, options, summary)
-        if not options.dry_run:
-            _checkpoint(db, config, summary)
+@dataclass
+class StagedImport:
+    """Rows that are read, checked and typed, and wait in a private folder."""
 
+    inputs: list[Staged]
+    options: ImportOptions
+    summary: ImportSummary
+    folder: Path
 
-def apply(
-    db: Connection, inputs: list[Staged], options: ImportOptions, summary: ImportSummary
-) -> None:
-    db.execute("SET preserve_insertion_order = false")
-    if options.mode == "add":
-        inputs = _not_yet_added(db, inputs, options, summary)
-    for shape in dict.fromkeys(staged.source.layout.shape for staged in inputs):
-        alike = [staged for staged in inputs if staged.source.layout.shape is shape]
-        _merge_table(db, shape, alike, options, summary)
-        for kind, name in db.execute(
-            "SELECT if(table_type = 'VIEW', 'VIEW', 'TABLE'), table_name FROM "
-            "information_schema.tables WHERE table_catalog = 'temp' "
-            "AND table_name IN ('arrivals', 'outdated')"
-        ).fetchall():
-            db.execute(f"DROP {kind} {name}")
+    @property
+    def rows(self) -> str:
+        """SQL for the valid rows, each with a `fingerprint` of its values."""
+        parts = (_fingerprinted(staged, number) for number, staged in enumerate(self.inputs))
+        return " UNION ALL BY NAME ".join(parts)
 
+    def apply(self, db: Connection, where: str = "", copies: Copies = None) -> ImportSummary:
+        """Merge into the warehouse. Rows that fail the SQL test `where` were fetched before."""
+        db.execute("SET preserve_insertion_order = false")
+        db.execute("SET VARIABLE mode = ?", [self.options.mode or "upsert"])
+        inputs = dict(enumerate(self.inputs))
+        if self.options.mode == "add" and not where:
+            inputs = {n: staged for n, staged in inputs.items() if self._is_new(db, staged)}
+        unwanted = {"already fetched": f"({where}) IS NOT TRUE"} if where else {}
+        for table in dict.fromkeys(staged.source.layout.table for staged in inputs.values()):
+            alike = {n: s for n, s in inputs.items() if s.source.layout.table is table}
+            self._apply_to(db, table, alike, unwanted, copies)
+        return self.summary
 
-def _merge_table(
-    db: Connection,
-    shape: shapes.Shape,
-    inputs: Sequence[Staged],
-    options: ImportOptions,
-    summary: ImportSummary,
-) -> None:
-    erased = gathering.gather(db, inputs)
-    if erased:
-        summary.left_out["rows of forgotten users"] += erased
-    rows = sum(staged.valid for staged in inputs) - erased
-    if options.mode == "replace" and not rows:
-        raise InputError(f"There are no rows to replace {shape.table} with. Nothing was changed.")
-    if shape is not shapes.PLAYS:
-        gathering.split_repeats(db, shape)
-    db.execute("SET VARIABLE mode = ?", [options.mode or "upsert"])
-    db.execute("SET VARIABLE by_minute = ?", [any(s.source.layout.is_history for s in inputs)])
-    script = "names" if shape.field("name") else shape.table
-    plan = run_named(db, f"import/{script}", table=shape.table, key=shape.keys[0])
-    incoming, matched, changed = plan.fetchall()[0]
-    summary.merged += rows - incoming
-    summary.added += incoming - matched
-    summary.changed += changed
-    summary.unchanged += matched - changed
-    if shape is shapes.LISTENS and options.mode is None:
-        _require_mode(db, options, summary)
+    def _apply_to(
+        self,
+        db: Connection,
+        table: Table,
+        inputs: dict[int, Staged],
+        unwanted: dict[str, str],
+        copies: Copies,
+    ) -> None:
+        summary, replaces = self.summary, self.options.mode == "replace"
+        [(users, artists)] = db.execute(_SIZES).fetchall()
+        left_out = gather(db, inputs, unwanted)
+        summary.left_out += left_out
+        rows = sum(staged.valid for staged in inputs.values()) - left_out.total()
+        if replaces and not rows:
+            raise InputError(
+                f"There are no rows to replace {table.name} with. Nothing was changed."
+            )
+        if table is tables.PLAYS:
+            counts = merge_plays(db, inputs, replaces, copies)
+        else:
+            counts = self._merge(db, table, "kept", len(inputs) > 1)
+        summary.merged += rows - counts.incoming
+        summary.added += counts.added
+        summary.changed += counts.changed
+        summary.unchanged += counts.incoming - counts.added - counts.changed
+        summary.removed += counts.removed
+        if table is tables.ARTISTS:
+            self._merge_tags_and_debuts(db, list(inputs.values()))
+        elif table in tables.RULES:
+            unknown = (
+                "SELECT count(DISTINCT artist_id) FROM kept ANTI JOIN artists USING (artist_id)"
+            )
+            if count := scalar(db, unknown):
+                summary.notes.append(f"{count:,} of the artists named are not in `artists` yet.")
+        elif table is not tables.USERS:
+            run_named(db, "import/newcomers")
+            [(users_now, artists_now)] = db.execute(_SIZES).fetchall()
+            summary.new_users += users_now - users
+            summary.new_artists += max(0, artists_now - artists)
+        if self.options.dry_run:
+            names = [c.name for c in table.columns if not c.is_extra or c.name == "artist_name"]
+            first = f"SELECT {', '.join(names)} FROM kept ORDER BY position LIMIT {_PREVIEW_ROWS}"
+            summary.preview += [dict(zip(names, r, strict=True)) for r in db.sql(first).fetchall()]
 
-    same_key = " AND ".join(f"stored.{key} IS NOT DISTINCT FROM new.{key}" for key in shape.keys)
-    names = {"table": shape.table, "same_key": same_key}
-    if options.mode == "replace":
-        summary.removed += run_named(db, "import/count_removed", **names).fetchall()[0][0]
-    new_users, new_artists = run_named(db, "import/newcomers").fetchall()[0]
-    summary.new_users += new_users if shape is not shapes.USERS else 0
-    summary.new_artists += new_artists if shape is not shapes.ARTISTS else 0
-    if options.dry_run:
-        summary.preview += _preview(db, shape)
-        return
-    if options.mode == "replace":
-        run_named(db, "import/apply_replacement", **names)
-    elif changed or incoming > matched:
-        run_named(db, "import/apply_changes", **names)
-    if not shape.field("name"):
-        run_named(db, "import/apply_newcomers")
+    def _merge(self, db: Connection, table: Table, rows: str, has_several_files: bool) -> Counts:
+        """Defines `incoming` and `stored`, with a row per key, and `changes` between them."""
+        mode, keys, values = self.options.mode, ", ".join(table.keys), table.values
+        columns = ", ".join([*table.keys, *values])
 
+        def merged(aggregates: dict[str, str], is_latest: str) -> str:
+            cells = "".join(f", {sql.format(name)} AS {name}" for name, sql in aggregates.items())
+            marked = f"SELECT *, {is_latest} AS is_latest FROM repeats WINDOW same AS (PARTITION BY {keys})"
+            return f"SELECT {keys}{cells} FROM ({marked}) GROUP BY {keys}"
 
-def _not_yet_added(
-    db: Connection, inputs: Sequence[Staged], options: ImportOptions, summary: ImportSummary
-) -> list[Staged]:
-    """Only play counts need remembering: any other row is the same when it comes twice."""
-    added = db.execute("SELECT digest FROM imported_files WHERE table_name = 'listens'")
-    digests = {digest for (digest,) in added.fetchall()}
-    fresh = []
-    for staged in inputs:
-        if staged.source.layout.shape is shapes.LISTENS and staged.valid:
-            digest = gathering.digest(db, staged)
-            if digest in digests and not options.again:
-                summary.left_out["already added (--again adds them once more)"] += staged.valid
-                continue
-            digests.add(digest)
-            if not options.dry_run:
-                run_named(db, "import/remember_added", [digest])
-        fresh.append(staged)
-    return fresh
-
-
-def _require_mode(db: Connection, options: ImportOptions, summary: ImportSummary) -> None:
-    """Totals and increments look alike, so a count is never changed on a guess."""
-    for pairs, user_id, artist_id, old, new in run_named(db, "import/recounts").fetchall():
-        message = (
-            f"This would change {pairs:,} play counts, such as user {user_id!r} with artist "
-            f"{artist_id!r} from {old:,} to {new:,}. Say what the counts are: --mode upsert "
-            "(totals), --mode add (increments) or --mode replace (the whole table)."
+        latest = "source = max(source) OVER same" if has_several_files and mode != "add" else "true"
+        repeats = merged({name: value.repeated for name, value in values.items()}, latest)
+        one_per_key(
+            db, "incoming", f"SELECT {columns}, source, position FROM {rows}", table.keys, repeats
         )
-        if not options.dry_run:
-            raise InputError(f"{message} Nothing was changed.")
-        summary.notes.append(message)
+        latest = (
+            "rated_at IS NOT DISTINCT FROM max(rated_at) OVER same"
+            if "rated_at" in values
+            else "true"
+        )
+        repeats = merged(
+            {name: value.stored for name, value in values.items()} | {"row_id": "-1"}, latest
+        )
+        one_per_key(
+            db,
+            "stored",
+            f"SELECT {columns}, rowid AS row_id FROM {table.name}",
+            table.keys,
+            repeats,
+        )
+
+        same = " AND ".join(f"old.{key} IS NOT DISTINCT FROM new.{key}" for key in table.keys)
+        updated = {
+            name: f"new.{name}" if mode == "replace" else value.updated.format(name)
+            for name, value in values.items()
+        }
+        cells = "".join(
+            f", {sql} AS {name}, old.{name} AS old_{name}" for name, sql in updated.items()
+        )
+        differs = "".join(f" OR {sql} IS DISTINCT FROM old.{name}" for name, sql in updated.items())
+        changes = f"""
+            SELECT {", ".join(f"new.{key}" for key in table.keys)}{cells}, old.row_id
+            FROM incoming AS new LEFT JOIN stored AS old ON {same} WHERE old.row_id IS NULL{differs}"""
+        incoming = added = scalar(db, "SELECT count(*) FROM incoming")
+        changed = removed = 0
+        is_empty = not scalar(db, f"SELECT count(*) FROM {table.name}")
+        view(db, "changes", changes)
+        if not is_empty:
+            path = literal(self.folder / "changes")
+            db.execute(
+                f"COPY changes TO {path} (FORMAT parquet, COMPRESSION uncompressed, DICTIONARY_SIZE_LIMIT 0)"
+            )
+            view(db, "changes", f"FROM read_parquet({path})")
+            [(added, changed)] = db.sql(
+                "SELECT count(*) - count(row_id), count(row_id) FROM changes"
+            ).fetchall()
+        if table is tables.ALIASES or (table is tables.LISTENS and mode is None):
+            self._refuse_conflicts(db, table, bool(changed and mode is None), has_several_files)
+
+        if mode == "replace":
+            removed = scalar(db, "SELECT count(*) FROM stored") - (incoming - added)
+            db.execute(f"DELETE FROM {table.name}")
+            db.execute("DELETE FROM imported_files WHERE table_name = ?", [table.name])
+        elif changed:
+            run_named(db, "import/delete_changed", table=table.name, same=same)
+        arrivals = "incoming" if mode == "replace" or is_empty else "changes"
+        db.execute(f"INSERT INTO {table.name} BY NAME SELECT {columns} FROM {arrivals}")
+        if table is tables.ALIASES:
+            _refuse_cycles(db)
+        if table in (*tables.RULES, tables.GROUPS, tables.TAGS):
+            self.summary.changed_rules |= bool(added or changed or removed)
+        return Counts(incoming, added, changed, removed)
+
+    def _merge_tags_and_debuts(self, db: Connection, inputs: Sequence[Staged]) -> None:
+        tags = "unnest(tags) AS tag, NULL::DOUBLE AS weight FROM kept"
+        debuts = "debuted_at FROM kept WHERE debuted_at IS NOT NULL"
+        for column, table, rows in (
+            ("tags", tables.TAGS, tags),
+            ("debuted_at", tables.DEBUTS, debuts),
+        ):
+            if any(column in staged.source.layout.cells for staged in inputs):
+                _, *counts = self._merge(
+                    db, table, f"(SELECT artist_id, source, position, {rows})", False
+                )
+                note = "{}: {:,} added, {:,} changed, {:,} removed.".format(table.name, *counts)
+                self.summary.notes.append(note)
+
+    def _is_new(self, db: Connection, staged: Staged) -> bool:
+        """Only play counts need remembering: any other row is the same when it comes twice."""
+        if staged.source.layout.table is not tables.LISTENS or not staged.valid:
+            return True
+        digest = scalar(
+            db, f"SELECT count(*) || '-' || sum(fingerprint) FROM ({_fingerprinted(staged, 0)})"
+        )
+        if run_named(db, "import/remember_added", [digest]).fetchall() or self.options.again:
+            return True
+        self.summary.left_out["already added (--again adds them once more)"] += staged.valid
+        return False
+
+    def _refuse_conflicts(self, db: Connection, table: Table, changes: bool, files: bool) -> None:
+        """Totals and increments look alike, so a count is never changed on a guess; nor an alias."""
+        if table is tables.ALIASES:
+            for alias, first, second in run_named(db, "import/split_aliases", [changes]).fetchall():
+                raise InputError(
+                    f"The alias {alias!r} would have two artists, {first!r} and {second!r}. Give it "
+                    "one; --mode upsert changes a stored alias. Nothing was changed."
+                )
+        elif changes or files:
+            found = run_named(db, "import/recounts", changes=str(changes), files=str(files))
+            for pairs, user_id, artist_id, old, new in found.fetchall():
+                message = (
+                    f"This would change {pairs:,} play counts, such as user {user_id!r} with artist "
+                    f"{artist_id!r} from {old:,} to {new:,}. Say what the counts are: --mode upsert "
+                    "(totals), --mode add (increments) or --mode replace (the whole table)."
+                )
+                if not self.options.dry_run:
+                    raise InputError(f"{message} Nothing was changed.")
+                self.summary.notes.append(message)
 
 
-def _preview(db: Connection, shape: shapes.Shape) -> list[dict[str, object]]:
-    fields = [field for field in shape.fields if field.name != "weight"]
-    cells = ", ".join(
-        "value::BIGINT" if field is shapes.PLAY_COUNT else field.role for field in fields
-    )
-    first = db.execute(f"SELECT {cells} FROM kept ORDER BY position LIMIT {_PREVIEW_ROWS}")
-    names = [field.name for field in fields]
-    return [dict(zip(names, row, strict=True)) for row in first.fetchall()]
+def _fingerprinted(staged: Staged, number: int) -> str:
+    """`imported_files` stores sums of these, so those of listens must never change."""
+    cells = [
+        f"epoch_us({column.name})" if column.kind == "time" else column.name
+        for column in staged.source.layout.table.columns
+        if column.name not in ("user_id", *MENTION)
+    ]
+    artist = "coalesce(artist_id, artist_mbid, artist, artist_name)"
+    text = f"concat_ws(chr(31), user_id, {artist}, {', '.join(cells) or 'NULL'})"
+    return f"SELECT *, md5_number_lower({text}) AS fingerprint FROM ({staged.select(number)})"
 
 
-def _checkpoint(db: Connection, config: Config, summary: ImportSummary) -> None:
-    """Closing would do this too, but would say nothing if the disk were full."""
+def _refuse_cycles(db: Connection) -> None:
+    aliases = db.sql("SELECT alias_id, list(artist_id) FROM artist_aliases GROUP BY 1").fetchall()
     try:
-        db.execute("CHECKPOINT")
-    except duckdb.Error as error:
-        raise RecsysError(
-            f"The rows were imported, but are only in {config.warehouse}.wal: {error}. Keep that "
-            f"file and free some disk space; the next command finishes the write.\n{summary}"
-        ) from None
+        TopologicalSorter(dict(aliases)).prepare()
+    except CycleError as error:
+        cycle = " → ".join(map(repr, reversed(error.args[1][:10])))
+        raise InputError(f"The aliases form a cycle: {cycle}. Nothing was changed.") from None

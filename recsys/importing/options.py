@@ -32,6 +32,8 @@ class ImportOptions:
     decimal: DecimalMark | None = None
     date_order: DateOrder | None = None
     sheet: str | None = None
+    rating_scale: tuple[float, float] | None = None
+    """The lowest and the highest rating."""
 
     def __post_init__(self) -> None:
         choices = {"mode": Mode, "decimal": DecimalMark, "date_order": DateOrder, "quotes": Quotes}

@@ -6,8 +6,8 @@ from itertools import count
 from pathlib import Path
 
 from recsys.errors import InputError
-from recsys.importing.source import Workspace
 from recsys.importing.staging import Staged
+from recsys.importing.workspace import Workspace
 from recsys.warehouse.table_files import safe_cell
 
 _LISTED = 5
@@ -28,21 +28,17 @@ def refusal(work: Workspace, inputs: Sequence[Staged], remedy: str) -> InputErro
     return InputError("\n".join([heading, *lines, remedy]))
 
 
-def rejects_path(work: Workspace, data_dir: Path) -> Path:
-    """A new file outside the data folder, which must never hold the id of an erased user."""
+def write_rejects(work: Workspace, inputs: Sequence[Staged], data_dir: Path) -> Path:
+    """To a new file outside the data folder, which must never hold the id of an erased user."""
     if work.options.rejects:
         path = Path(work.options.rejects).expanduser()
     else:
-        names = (f"{work.shape.table}-rejects{f'-{n}' if n > 1 else ''}.csv" for n in count(1))
+        names = (f"{work.table.name}-rejects{f'-{n}' if n > 1 else ''}.csv" for n in count(1))
         path = next(path for path in map(Path, names) if not path.exists())
     if path.exists():
         raise InputError(f"{path} exists already. Name a new file with --rejects.")
     if path.resolve().is_relative_to(data_dir.resolve()):
         raise InputError(f"Rejects cannot go under {data_dir}. Name another file with --rejects.")
-    return path
-
-
-def write_rejects(work: Workspace, inputs: Sequence[Staged], path: Path) -> None:
     path.touch(mode=0o600, exist_ok=False)
     with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
         writer = csv.writer(file)
@@ -51,3 +47,4 @@ def write_rejects(work: Workspace, inputs: Sequence[Staged], path: Path) -> None
             for row in staged.bad_rows(work.db):
                 cells = staged.source.name, str(row.number), row.cause, row.text
                 writer.writerow(safe_cell("", cell, "escape") for cell in cells)
+    return path

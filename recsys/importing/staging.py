@@ -7,13 +7,18 @@ from pathlib import Path
 
 from recsys.bundled_files import named_sql
 from recsys.errors import InputError
-from recsys.importing import limits, shapes
-from recsys.importing.source import BadRow, Source, Workspace
+from recsys.importing import limits, tables
+from recsys.importing.workspace import BadRow, Source, Workspace
 from recsys.warehouse.database import Connection, literal, run_named, scalar
 
-ROLES = ("user_id", "artist_id", "friend_id", "artist_name", "name", "value", "moment")
+MENTION = ("artist_id", "artist_mbid", "artist_name", "artist_credit", "artist")
+"""The columns by which a row may give its artist."""
 
-_LEFT_OUT = "left out: "
+_TYPES = {
+    **dict.fromkeys(("number", "rating", "weight", "duration"), "DOUBLE"),
+    **{"count": "BIGINT", "track": "BIGINT", "time": "TIMESTAMP", "debut": "TIMESTAMP"},
+    "tags": "VARCHAR[]",
+}
 _CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p", " %H:%M:%S %z")
 _DATES = {
     "day_first": ("%d %m %y", "%d %m %Y"),
@@ -28,111 +33,159 @@ _DATES = {
 @dataclass(frozen=True)
 class Staged:
     source: Source
-    path: Path
+    rows: str
+    """SQL for all the staged rows."""
     valid: int
     left_out: Counter[str]
-    unsplit: list[BadRow]
     faulty: int
-
-    @property
-    def rows(self) -> str:
-        return f"read_parquet({literal(self.path)}, file_row_number = true)"
+    unsplit: list[BadRow]
 
     @property
     def rejected(self) -> int:
         return self.faulty + len(self.unsplit)
 
+    def select(self, number: int) -> str:
+        """SQL for the valid rows, with every column of their table. `position` orders them."""
+        layout = self.source.layout
+        cells = {c.name: _TYPES.get(c.kind, "VARCHAR") for c in layout.table.columns}
+        cells = dict.fromkeys(("user_id", "friend_id", *MENTION, "carried"), "VARCHAR") | cells
+        given = {name: name for name in (*layout.cells, *self.source.passed_on)}
+        if layout.table is tables.ARTISTS and "name" in given:
+            given["artist_name"] = "name"
+        if (
+            layout.has_details and "played_at" in given
+        ):  # services date a play of unknown time to the start of 1970
+            given["played_at"] = "if(played_at >= '1971-01-01', played_at, NULL)"
+        listed = [f"{given.get(name, 'NULL')}::{kind} AS {name}" for name, kind in cells.items()]
+        return f"""
+            SELECT {", ".join(listed)}, {number} AS source,
+                {number << 40}::BIGINT + file_row_number AS position
+                {", variant" * (layout.table is tables.PLAYS)}
+            FROM {self.rows} WHERE verdict IS NULL"""
+
     def bad_rows(self, db: Connection, most: int | None = None) -> list[BadRow]:
         found = run_named(db, "import/bad_rows", [most], rows=self.rows).fetchall()
         numbers = self.source.numbers([position for position, *_ in found]) if found else []
         bad = [BadRow(n, cause, text) for n, (_, cause, text) in zip(numbers, found, strict=True)]
-        return sorted(bad + self.unsplit, key=lambda row: row.number)[:most]
+        return sorted(bad + self.unsplit)[:most]
 
 
 def define_macros(db: Connection) -> None:
     for name, dates in _DATES.items():
         formats = [date + clock for date, clock in product(dates, _CLOCKS)]
         db.execute(f"CREATE MACRO {name}_formats() AS {formats}")
-    db.execute(named_sql("import/macros"))
+    db.execute(named_sql("import/parsing") + named_sql("import/kinds"))
 
 
 def stage(work: Workspace, source: Source) -> Staged:
     """A value that can be read two ways is settled by the others in its column, or refused."""
-    path = work.new_file()
-    _present(work, source)
-    decimal = "point" if source.has_typed_value else work.options.decimal
-    _set(work.db, decimal_mark=decimal, date_order=work.options.date_order)
-    staged, doubts = _check(work, source, path)
-    if doubts:
-        settled = {"decimal_mark": _decimal_mark, "date_order": _date_order}
-        _set(work.db, **{doubt: settled[doubt](work, source) for doubt in doubts})
-        staged, doubts = _check(work, source, path)
-    if doubts:
-        position, cause = run_named(work.db, "import/first_doubt", rows=staged.rows).fetchall()[0]
-        raise InputError(f"{source.unit} {source.numbers([position])[0]}: {cause}")
-    if source.layout.ignored:
-        work.notes.append(f"{source.name}: ignored {', '.join(source.layout.ignored[:20])}.")
+    layout, options, path = source.layout, work.options, work.new_file()
+    accounts = f"SELECT count(DISTINCT {layout.account}) FROM ({source.query})"
+    if layout.account and (users := scalar(work.db, accounts)) > 1:
+        raise InputError(f"it holds the plays of {users} users. Leave --user out.")
+    variables: dict[str, object] = {
+        "decimal_mark": "point" if source.has_typed_number else options.decimal,
+        "date_order": options.date_order,
+        "scale": options.rating_scale and list(options.rating_scale),
+        "day_zero": source.day_zero,
+        "by_position": layout.by_position,
+        "is_export": bool(layout.export),
+        "is_hand_made": source.blank != "false",
+        "longest": limits.FIELD_CHARACTERS,
+    }
+    staged = _check(work, source, path, variables)
+    if settled := _settle_doubts(work, staged, variables):
+        staged = _check(work, source, path, variables := variables | settled)
+    if "rating" in layout.cells and not options.rating_scale and (scale := _scale(work.db, staged)):
+        staged = _check(work, source, path, variables | {"scale": scale})
+    if layout.ignored:
+        work.notes.append(f"{source.name}: ignored {', '.join(layout.ignored[:20])}.")
+    if cell := layout.cells.get("debuted_at"):
+        unread = f"FROM ({source.query}) WHERE read_debut({cell}) IS NULL AND {cell} NOT NULL"
+        [(count, first)] = work.db.sql(f"SELECT count(*), min(shown({cell})) {unread}").fetchall()
+        work.notes += [f"{source.name}: ignored {count:,} debuts such as {first}."] * bool(count)
     return staged
 
 
-def _present(work: Workspace, source: Source) -> None:
-    """Show the source to the checks, as the view `cells` with a column for every role."""
-    layout, shape = source.layout, source.layout.shape
-    cells = ", ".join(f"{layout.cells.get(role, 'NULL')}::VARCHAR AS {role}" for role in ROLES)
-    work.db.execute(f"""
-        CREATE OR REPLACE VIEW cells AS
-        SELECT {cells}, ({source.blank}) AS is_blank, {source.fault}::VARCHAR AS format_fault,
-            {layout.left_out}::VARCHAR AS left_out
-        FROM ({source.query})""")
-    if account := layout.cells.get("account"):
-        accounts = scalar(work.db, f"SELECT count(DISTINCT {account}) FROM ({source.query})")
-        if accounts > 1:
-            raise InputError(f"it holds the plays of {accounts} users. Leave --user out.")
-    _set(
-        work.db,
-        roles=list(layout.cells),
-        value_name=getattr(shape.field("value"), "name", None),
-        moment_name=getattr(shape.field("moment"), "name", None),
-        by_position=layout.by_position,
-        is_history=layout.is_history,
-        is_hand_made=source.blank != "false",
-        longest=limits.FIELD_CHARACTERS,
-    )
-
-
-def _check(work: Workspace, source: Source, path: Path) -> tuple[Staged, list[str]]:
-    kept = ", ".join(role for role in ROLES if role in source.layout.cells)
-    work.db.execute(named_sql("import/check_rows"))
-    work.db.execute(f"""
-        COPY (SELECT {kept}, verdict FROM checked) TO {literal(path)}
-        (FORMAT parquet, COMPRESSION uncompressed, DICTIONARY_SIZE_LIMIT 0)""")
-    verdicts = dict(run_named(work.db, "import/count_verdicts", [str(path)]).fetchall())
-    left_out = Counter(
-        {v.removeprefix(_LEFT_OUT): n for v, n in verdicts.items() if v.startswith(_LEFT_OUT)}
-    )
-    doubts = [doubt for doubt in ("decimal_mark", "date_order") if doubt in verdicts]
-    valid, faulty = verdicts.get("valid", 0), verdicts.get("bad", 0)
-    return Staged(source, path, valid, left_out, source.unsplit(), faulty), doubts
-
-
-def _decimal_mark(work: Workspace, source: Source) -> str | None:
-    point, comma, doubtful_comma, doubtful_point = run_named(
-        work.db, "import/decimal_evidence"
-    ).fetchall()[0]
-    is_count = source.layout.shape is shapes.LISTENS
-    if comma:
-        return None if point else "comma"
-    # Without evidence, only the reading that is usual for the column: 1,234 plays, 1.234 stars.
-    if is_count:
-        return "point" if point or not doubtful_point else None
-    return None if doubtful_comma else "point"
-
-
-def _date_order(work: Workspace, source: Source) -> str | None:
-    day_first, month_first = run_named(work.db, "import/date_evidence").fetchall()[0]
-    return None if day_first == month_first else "dmy" if day_first else "mdy"
-
-
-def _set(db: Connection, **variables: object) -> None:
+def _check(work: Workspace, source: Source, path: Path, variables: dict[str, object]) -> Staged:
+    layout, table = source.layout, source.layout.table
     for name, value in variables.items():
-        db.execute(f"SET VARIABLE {name} = ?", [value])
+        work.db.execute(f"SET VARIABLE {name} = ?", [value])
+    kinds = {column.name: column.kind for column in table.columns if column.name in layout.cells}
+    faults = [table.fault]
+    ways = [name for name in (*MENTION, "name") if name in kinds]
+    by_name = ways != ["artist_id"] and table is not tables.USERS
+    if table is tables.ARTISTS and "artist_id" in kinds:
+        by_name = False
+    if ways and by_name and table is not tables.GROUP_BLOCKS:
+        kinds |= {"artist_id": "optional_id"} if "artist_id" in kinds else {}
+        given = ", ".join(f"nullif(trim({name}), '')" for name in ways)
+        faults.append(f"CASE WHEN coalesce({given}) IS NULL THEN 'the artist is empty' END")
+    passed_on = dict(source.passed_on)
+    if table is tables.PLAYS:  # what tells apart two plays of one artist at one time
+        told = ("track", "ms_played")[: 1 + layout.stamps_end]
+        cells = [*(layout.cells[c] for c in told if c in kinds), *(source.row_identity or ())]
+        passed_on["variant"] = f"hash({', '.join(cells)})" if cells else "NULL::UBIGINT"
+    run_named(
+        work.db,
+        "import/check_rows",
+        texts=", ".join(f"({layout.cells[name]})::VARCHAR AS {name}_text" for name in kinds),
+        passed_on="".join(f"{sql} AS {name}, " for name, sql in passed_on.items()),
+        blank=source.blank,
+        format_fault=source.fault,
+        unwanted=_first_reason(layout.leave_out),
+        source=source.query,
+        typed=", ".join(
+            f"read_{kinds[c.name]}({c.name}_text) AS {c.name}"
+            if c.name in kinds
+            else f"NULL::{_TYPES.get(c.kind, 'VARCHAR')} AS {c.name}"
+            for c in table.columns
+        ),
+        faults=", ".join(
+            [*(f"{k}_fault('{n}', {n}_text, {n})" for n, k in kinds.items()), *faults]
+        ),
+        kept=", ".join([*kinds, *passed_on]),
+        row=", ".join(f"'{name}', {name}_text" for name in kinds if name != "track"),
+        left_out=_first_reason(table.leave_out),
+        path=literal(path),
+    )
+    rows = f"read_parquet({literal(path)}, file_row_number = true)"
+    verdicts = f"SELECT split_part(verdict, chr(10), 1), count(*) FROM {rows} GROUP BY 1 ORDER BY 1"
+    counts = Counter(dict(work.db.execute(verdicts).fetchall()))
+    valid, faulty, _ = (counts.pop(verdict, 0) for verdict in (None, "bad", "blank"))
+    return Staged(source, rows, valid, counts, faulty, source.unsplit())
+
+
+def _first_reason(tests: dict[str, str]) -> str:
+    cases = " ".join(f"WHEN {test} THEN '{reason}'" for reason, test in tests.items())
+    return f"CASE {cases} END" if cases else "NULL::VARCHAR"
+
+
+def _settle_doubts(work: Workspace, staged: Staged, chosen: dict[str, object]) -> dict[str, str]:
+    """The decimal mark and the order of dates, where some cell needs one and its column shows it."""
+    source, settled = staged.source, {}
+    for column in source.layout.table.columns if staged.faulty else ():
+        is_date = _TYPES.get(column.kind) == "TIMESTAMP"
+        variable = "date_order" if is_date else "decimal_mark"
+        may_doubt = is_date or column.kind in ("count", "number", "rating", "weight")
+        if not may_doubt or chosen[variable] or column.name not in source.layout.cells:
+            continue
+        doubtful = f"is_doubtful_{'date' if is_date else 'number'}(split_part(verdict, chr(10), 3) ->> '{column.name}')"
+        first = f"SELECT file_row_number, verdict FROM {staged.rows} WHERE CASE WHEN verdict ^@ 'bad' THEN {doubtful} END"
+        for position, verdict in work.db.execute(f"{first} ORDER BY 1 LIMIT 1").fetchall():
+            cells = (
+                f"SELECT DISTINCT {source.layout.cells[column.name]} AS text FROM ({source.query})"
+            )
+            usual = "," if column.kind == "count" else "."
+            found = run_named(work.db, f"import/{variable}", cells=cells, usual=usual).fetchall()
+            if not found[0][0]:
+                cause = verdict.split("\n")[1]
+                raise InputError(f"{source.unit} {source.numbers([position])[0]}: {cause}")
+            settled[variable] = found[0][0]
+    return settled
+
+
+def _scale(db: Connection, staged: Staged) -> list[float] | None:
+    """The usual scale that nearly all ratings lie on, if the few others are plainly strays."""
+    found = run_named(db, "import/rating_scale", rows=staged.rows).fetchall()
+    return [0, found[0][0]] if found else None

@@ -1,11 +1,4 @@
--- A file that is one object around one list of objects has its rows in that list.
-CREATE OR REPLACE TABLE wrapped AS
-SELECT member FROM (
-    SELECT unnest(json -> '$.*') AS member FROM {records}
-    WHERE (SELECT count(*) FROM {records}) = 1
-)
-WHERE json_type(member, '$[0]') = 'OBJECT'
-QUALIFY count(*) OVER () = 1;
-
-DELETE FROM {records} WHERE EXISTS (FROM wrapped);
-INSERT INTO {records} SELECT unnest(member -> '$[*]') FROM wrapped;
+-- The rows in each page, with the user that the page names. A page of one row may have no list.
+CREATE OR REPLACE TABLE {records} AS
+SELECT unnest(if(json_type(page) = 'ARRAY', page -> '$[*]', [page])) AS json, owner
+FROM (SELECT json -> {rows} AS page, coalesce({owners}) AS owner FROM {records});

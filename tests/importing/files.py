@@ -1,6 +1,7 @@
 """Builds the bytes of binary formats."""
 
 import io
+import tarfile
 import zipfile
 
 import openpyxl
@@ -22,9 +23,10 @@ def parquet(**columns):
     return content.getvalue()
 
 
-def workbook(formats=(), **sheets):
+def workbook(formats=(), epoch=None, **sheets):
     book = openpyxl.Workbook()
     book.remove(book.active)
+    book.epoch = epoch or book.epoch
     for title, rows in sheets.items():
         sheet = book.create_sheet(title)
         for row in rows:
@@ -35,4 +37,14 @@ def workbook(formats=(), **sheets):
         sheet[address].number_format = number_format
     content = io.BytesIO()
     book.save(content)
+    return content.getvalue()
+
+
+def tarred(members):
+    content = io.BytesIO()
+    with tarfile.open(fileobj=content, mode="w:gz") as archive:
+        for name, text in members.items():
+            entry = tarfile.TarInfo(name)
+            entry.size = len(text.encode())
+            archive.addfile(entry, io.BytesIO(text.encode()))
     return content.getvalue()

@@ -2,11 +2,12 @@
 
 import csv
 import gzip
+import json
 
 import pytest
 
 from recsys.importing import limits
-from tests.importing.files import parquet, workbook, zipped
+from tests.importing.files import parquet, tarred, workbook, zipped
 
 HEADER = "user_id,artist_id,play_count,note\n"
 MIXED = HEADER + 'u,a,1,"two\nlines"\n\nu,b,-1,\nu,c\nu,d,,\n ,e,1,\nu,f,many,\nu,g,2.5,\nu,a,4,\n'
@@ -76,3 +77,17 @@ def test_an_archive_may_not_unpack_without_bound(importer, monkeypatch):
     monkeypatch.setattr(limits, "UNPACKED_BYTES", 1000)
     for packed in gzip.compress(b"0" * 2**21), zipped({"a.csv": "0" * 2**21}):
         assert "unpacks to more" in importer.refusal("listens", packed)
+
+
+def test_repeated_text_counts_at_its_unpacked_size(importer, monkeypatch):
+    monkeypatch.setattr(limits, "UNPACKED_BYTES", 1000)
+    ids = ["x" * 9000] * 500
+    for packed in parquet(id=ids), workbook(Sheet=[[i] for i in ids]), tarred({"a": "".join(ids)}):
+        assert "unpacks to more" in importer.refusal("users", packed)
+
+
+def test_every_container_has_a_limit_on_columns(importer):
+    row = {f"k{n}": [1] for n in range(limits.COLUMNS + 1)}
+    wide = ",".join(f"k{n}" for n in range(30_000))
+    for content in wide, parquet(**row), workbook(Sheet=[list(row)]), json.dumps([row]):
+        assert "columns, over the limit" in importer.refusal("users", content)

@@ -29,10 +29,8 @@ def test_a_bad_cell_cannot_drive_the_terminal(importer):
 
 @posix_only
 def test_being_stopped_leaves_no_copy_of_the_input(importer):
-    scratch = importer.folder / "scratch"
-    scratch.mkdir()
-    command, environment = [*COMMAND, "import", "users", "-"], os.environ | {"TMPDIR": str(scratch)}
-    with subprocess.Popen(command, stdin=subprocess.PIPE, env=environment) as process:
+    scratch = importer.config.scratch
+    with subprocess.Popen([*COMMAND, "import", "users", "-"], stdin=subprocess.PIPE) as process:
         while not list(scratch.glob("*/part_*")) and process.poll() is None:
             time.sleep(0.02)
         process.send_signal(signal.SIGTERM)

@@ -5,13 +5,16 @@ import traceback
 from datetime import datetime
 from decimal import Decimal
 
+import duckdb
 import pandas as pd
 import pyarrow as pa
 import pytest
 import sqlalchemy as sa
 
 from recsys.errors import InputError
-from recsys.importing import ImportOptions, databases, import_frame, import_query
+from recsys.importing import ImportOptions, import_frame, import_query
+from recsys.importing.importer import stage_query
+from recsys.importing.readers import databases
 
 
 @pytest.fixture
@@ -87,3 +90,33 @@ def test_a_password_that_the_server_echoes_is_masked(importer, postgres):
     with pytest.raises(InputError, match=r'"\*\*\*" does not exist') as refused:
         import_query(importer.config, "users", postgres, f'SELECT * FROM "{password}"')
     assert password not in str(refused.value)
+
+
+def test_postgres_types_and_bound_parameters_on_an_open_connection(importer, postgres):
+    query = sa.text(
+        "SELECT 'u'::char(5) AS user_id, 7.00 AS artist_id, 1.234::real AS rating WHERE :a = '5%'"
+    )
+    with sa.create_engine(postgres, poolclass=sa.NullPool).connect() as connection:
+        import_query(importer.config, "ratings", connection, query.bindparams(a="5%"))
+        assert connection.exec_driver_sql("SELECT 1").scalar() == 1
+    assert importer.rows("ratings") == [("u", "7", 1.234, None)]
+
+
+def test_a_query_that_fails_halfway_loads_nothing(importer, postgres):
+    query = "SELECT 1 / (5000 - n) AS id FROM generate_series(1, 9000) AS n"
+    with pytest.raises(InputError, match="division by zero"):
+        import_query(importer.config, "users", postgres, query)
+    assert importer.rows("users") == []
+
+
+def test_every_distinct_row_of_a_database_is_a_play(importer):
+    rows = "SELECT 'u' AS user_id, 'a' AS artist_id, '2021-01-01' AS played_at, {} AS id"
+    query = " UNION ALL ".join(rows.format(n) for n in (1, 2, 2))
+    assert import_query(importer.config, "plays", "sqlite://", query).added == 2
+    assert import_query(importer.config, "plays", "sqlite://", query).added == 0
+    with (
+        stage_query(importer.config, "plays", "sqlite://", query, carry="id") as staged,
+        duckdb.connect(importer.config.warehouse) as db,
+    ):
+        assert staged.apply(db, where="carried = '2'", copies="all").added == 2
+    assert len(importer.rows("plays")) == 4

@@ -6,7 +6,7 @@ from datetime import datetime
 import pytest
 
 from recsys.importing import import_files, read_pairs
-from tests.importing.files import parquet, workbook, zipped
+from tests.importing.files import parquet, tarred, workbook, zipped
 
 CLEAN = "user_id,artist_id,rating\n007,Björk,3.5\n7,b,0\n"
 RATINGS = [("007", "Björk", 3.5, None), ("7", "b", 0.0, None)]
@@ -166,3 +166,37 @@ def test_the_real_files_load_with_no_flags(importer, real_data):
     assert added("listens", lastfm / "user_artists.dat") == 92834
     assert added("trust", lastfm / "user_friends.dat") == 25434
     assert added("ratings", movielens / "u.data") == 100_000
+
+
+def test_a_pandas_index_is_no_user(importer):
+    importer.load("listens", ",0,1,2\n0,8,70,3.0\n1,9,71,5.0\n")
+    importer.load("listens", ",who,what,n\n0,7,72,1\n", header=True)
+    assert [row[:3] for row in importer.rows("listens")] == [
+        ("7", "72", 1),
+        ("8", "70", 3),
+        ("9", "71", 5),
+    ]
+
+
+def test_research_sets(importer):
+    books = '"User-ID";"ISBN";"Book-Rating"\n"3";"01X";"9"\n'
+    importer.load("ratings", "1 5 2.5\t40\n2 5 4\t41\n", books, tarred({"r.csv": "4,5,1\n"}))
+    importer.load("artists", "item_id:token\tmovie_title:token_seq\n5\tA Slow Week\n")
+    assert importer.rows("ratings", "user_id, rating") == [("1", 2.5), ("2", 4), ("3", 9), ("4", 1)]
+    assert importer.rows("artists") == [("01X", None), ("5", "A Slow Week")]
+    assert "adjacency list" in importer.refusal("listens", "0 4 5 6 7 8\n1 5 9\n2 4 6 9\n")
+
+
+def test_a_rating_far_off_the_scale_is_a_bad_row(importer):
+    ratings = "".join(f"u,{n},{1 + n % 5}\n" for n in range(10))
+    assert 'line 11: rating "44" is off the scale' in importer.refusal(
+        "ratings", ratings + "u,x,44"
+    )
+    assert importer.load("ratings", ratings + "u,x,44", rating_scale=(1, 50)).loaded == 11
+    assert importer.load("ratings", ratings + "u,x,6\nu,y,13\nu,z,44").loaded == 13
+
+
+def test_day_numbers_count_from_the_workbooks_own_epoch(importer):
+    rows = [["user", "item", "rating", "date"], ["u", "a", 1, 42818.5]]
+    importer.load("ratings", workbook(epoch=datetime(1904, 1, 1), Sheet=rows))
+    assert importer.rows("ratings", "rated_at") == [(datetime(2021, 3, 25, 12),)]

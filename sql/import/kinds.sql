@@ -1,0 +1,97 @@
+-- For each kind of column: `read_KIND` types a cell, and `KIND_fault` says what is wrong with it.
+
+CREATE MACRO read_name(text) AS text;
+CREATE MACRO name_fault(label, text, _) AS CASE WHEN strlen(text) > 255 THEN CASE
+    WHEN length(text) > getvariable('longest')
+    THEN label || ' is over the limit of ' || getvariable('longest') || ' characters' END END;
+
+CREATE MACRO read_id(text) AS text;
+CREATE MACRO id_fault(label, id, _) AS CASE
+    -- Nearly every id passes this test, which is faster than a pattern.
+    WHEN id >= '$' AND id < '~' AND strlen(id) < 256 AND NOT (
+        contains(id, '+') OR contains(id, chr(0)) OR contains(id, chr(9)) OR contains(id, chr(10))
+    ) THEN NULL
+    WHEN id IS NULL OR trim(id) = '' THEN label || ' is empty'
+    WHEN getvariable('is_hand_made') AND regexp_matches(id, '[\x00\t\n]')
+        THEN label || ' ' || shown(id) || ' has a tab, line break or NUL; check --delimiter'
+    WHEN getvariable('is_hand_made') AND id IN ('#N/A', '#REF!', '#VALUE!', '#NAME?', '#DIV/0!')
+        THEN label || ' is the spreadsheet error ' || id
+    WHEN regexp_full_match(id, '\d[.,]\d+[eE]\+\d\d')
+        THEN label || ' ' || id || ' was rounded as a number; export the column as text'
+    ELSE name_fault(label, id, NULL) END;
+
+CREATE MACRO read_optional_id(text) AS text;
+CREATE MACRO optional_id_fault(label, id, _) AS if(id IS NULL, NULL, id_fault(label, id, NULL));
+
+CREATE MACRO read_mbid(text) AS if(strlen(text) < 5 AND means_no_time(text), NULL, text);
+CREATE MACRO mbid_fault(label, _, id) AS optional_id_fault(label, id, NULL);
+
+CREATE MACRO read_tag(text) AS nullif(lower(trim(text)), '');
+CREATE MACRO tag_fault(label, _, tag) AS id_fault(label, tag, NULL);
+CREATE MACRO read_optional_tag(text) AS read_tag(text);
+CREATE MACRO optional_tag_fault(label, _, tag) AS optional_id_fault(label, tag, NULL);
+
+-- A JSON or Python list, or text split at the first of | ; and , that it has.
+CREATE MACRO read_tags(text) AS list_filter(list_transform(CASE
+    WHEN text ^@ '[' AND json_valid(text)
+        THEN list_transform(json_extract(text::JSON, '$[*]'), lambda t: coalesce(t ->> 'name', t ->> '$'))
+    ELSE coalesce(try_cast(text AS VARCHAR[]), string_split(
+        text, CASE WHEN contains(text, '|') THEN '|' WHEN contains(text, ';') THEN ';' ELSE ',' END))
+    END, lambda tag: read_tag(tag)), lambda tag: tag NOT IN ('(no genres listed)', '\n'));
+CREATE MACRO tags_fault(label, text, _) AS name_fault(label, text, NULL);
+
+-- Services differ in a title's case and punctuation, and in whether they name its edition.
+CREATE MACRO read_track(text) AS (md5_number_lower(CASE
+    WHEN regexp_full_match(text, '[A-Za-z0-9 ]*') THEN replace(lower(text), ' ', '')
+    ELSE regexp_replace(regexp_replace(strip_accents(lower(text)),
+        ' (- |[(\[]).*\b(remaster|feat|ft\b|with|version|edit|mono|stereo|live|official|from).*', ''),
+        '[^\pL\pN]', '', 'g') END) >> 1)::BIGINT;
+CREATE MACRO track_fault(label, text, _) AS NULL::VARCHAR;
+
+CREATE MACRO read_duration(text) AS try_cast(text AS DOUBLE);
+CREATE MACRO duration_fault(label, text, _) AS NULL::VARCHAR;
+
+CREATE MACRO number_fault(label, text, number, largest := 1e9) AS CASE
+    WHEN abs(number) <= largest THEN NULL
+    WHEN text IS NULL THEN label || ' is missing'
+    ELSE label || ' ' || shown(text) || CASE
+        WHEN number IS NULL AND is_doubtful_number(text)
+            THEN ' could have decimals or thousands. Give --decimal point or --decimal comma.'
+        WHEN number IS NULL THEN ' is not a number'
+        WHEN NOT isfinite(number) THEN ' is not finite'
+        ELSE ' is too large' END END;
+
+CREATE MACRO read_count(text) AS read_number(text);
+CREATE MACRO count_fault(label, text, number) AS CASE
+    WHEN number < 0 THEN label || ' ' || shown(text) || ' is negative'
+    WHEN number <> trunc(number) THEN label || ' ' || shown(text) || ' is not a whole number'
+    ELSE number_fault(label, text, number, largest := 1e12) END;
+
+CREATE MACRO read_weight(text) AS read_number(text);
+CREATE MACRO weight_fault(label, text, number) AS CASE
+    WHEN number < 0 THEN label || ' ' || shown(text) || ' is negative'
+    WHEN text IS NOT NULL THEN number_fault(label, text, number) END;
+
+CREATE MACRO read_rating(text) AS read_number(text);
+CREATE MACRO rating_fault(label, text, number) AS coalesce(number_fault(label, text, number), CASE
+    WHEN number NOT BETWEEN getvariable('scale')[1] AND getvariable('scale')[2] THEN printf(
+        '%s %s is off the scale of the others, %g to %g; if that is not the scale, give --rating-scale',
+        label, shown(text), getvariable('scale')[1], getvariable('scale')[2]) END);
+
+CREATE MACRO date_doubt(label, text) AS CASE WHEN is_doubtful_date(text) AND getvariable('date_order') IS NULL
+    THEN label || ' ' || shown(text)
+        || ' could start with the day or the month. Give --date-order dmy or --date-order mdy.' END;
+
+CREATE MACRO read_time(text) AS parse_time(text);
+CREATE MACRO time_fault(label, text, instant) AS CASE
+    WHEN instant BETWEEN '1900-01-01' AND '2200-01-01' OR means_no_time(text) THEN NULL
+    ELSE coalesce(date_doubt(label, text), label || ' ' || shown(text) || ' is not a time' || if(
+        getvariable('by_position'), '; say what each column holds with --column NAME=POSITION', ''))
+    END;
+
+-- A debut that cannot be read is ignored, since its artist is still good.
+CREATE MACRO read_debut(text) AS CASE
+    WHEN regexp_full_match(text, '[12]\d{3}(\.0)?') THEN make_date(text[:4]::INTEGER, 1, 1)::TIMESTAMP
+    WHEN regexp_full_match(text, '\d{4}-\d\d') THEN try_cast(text || '-01' AS TIMESTAMP)
+    WHEN NOT regexp_full_match(text, '\d{1,4}') THEN parse_time(text) END;
+CREATE MACRO debut_fault(label, text, instant) AS if(instant IS NULL, date_doubt(label, text), NULL);
