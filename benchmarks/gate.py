@@ -25,7 +25,8 @@ if __name__ == "__main__":
         open_warehouse(init_project(Path(folder, "config.toml"))) as db,
     ):
         db.execute(f"""
-            INSERT INTO listens SELECT i // 50, hash(i) % 300000, 1, NULL FROM range({listens}) r(i);
+            INSERT INTO listens SELECT i // 50, hash(i) % 300000, 1, NULL
+            FROM range({listens}) r(i);
             CHECKPOINT
         """)
         inputs = timed("checksums", measure_inputs, db)

@@ -8,7 +8,10 @@ import json
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
+from datetime import datetime
+from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 import duckdb
 
@@ -58,17 +61,33 @@ def reading_live(config: Config) -> Iterator[Connection]:
         yield db
 
 
-def is_whole(path: Path) -> bool:
-    """Whether a results file is there, opens, and is as long as its header says."""
-    sql = "SELECT total_blocks * block_size FROM pragma_database_size() WHERE database_name = ?"
+class Stamp(NamedTuple):
+    run_id: int
+    published_at: datetime
+
+
+def stamp_of(path: Path) -> Stamp | None:
+    """Which release a results file holds; None if it is missing, unreadable or cut short."""
     try:
-        before = path.stat()
-        with reading(path) as db:
-            db.execute("FROM release").fetchall()
-            needed = HEADER_BYTES + scalar(db, sql, ["results"])
-        return bool(max(before.st_size, path.stat().st_size) >= needed)
+        file = path.stat()
+        return _read_stamp(path, (file.st_ino, file.st_size, file.st_mtime_ns))
     except (FileNotFoundError, DamagedError, duckdb.IOException, duckdb.CatalogException):
-        return False
+        return None
+
+
+def is_whole(path: Path) -> bool:
+    return stamp_of(path) is not None
+
+
+@lru_cache(maxsize=32)
+def _read_stamp(path: Path, signature: tuple[int, int, int]) -> Stamp | None:
+    """Cached by inode, size and time, since a run asks often and each look opens a database."""
+    sql = "SELECT total_blocks * block_size FROM pragma_database_size() WHERE database_name = ?"
+    with reading(path) as db:
+        stamp = Stamp(*db.execute("SELECT run_id, published_at FROM release").fetchall()[0])
+        needed = HEADER_BYTES + scalar(db, sql, ["results"])
+    # The file may have been replaced before it was opened, or since.
+    return stamp if max(signature[1], path.stat().st_size) >= needed else None
 
 
 @contextmanager

@@ -5,16 +5,11 @@ import shutil
 import time
 from collections.abc import Mapping
 from contextlib import suppress
-from datetime import datetime
 from pathlib import Path
-from typing import NamedTuple
-
-import duckdb
 
 from recsys.config import Config
-from recsys.errors import DamagedError
 from recsys.releases.manifest import MANIFEST_FILE, Manifest, Release
-from recsys.releases.release_file import reading
+from recsys.releases.release_file import Stamp, stamp_of
 from recsys.warehouse.files import TEMPORARY, sync, write_state
 from recsys.warehouse.permissions import make_folder, share_like_warehouse
 from recsys.warehouse.scratch import sweep_scratch
@@ -52,23 +47,12 @@ def save_manifest(config: Config, folder: Path, manifest: Manifest) -> None:
     write_state(config, folder / MANIFEST_FILE, manifest.to_json())
 
 
-class Stamp(NamedTuple):
-    run_id: int
-    published_at: datetime
-
-
 def live_stamp(config: Config) -> Stamp | None:
     """The published file itself says which release is live: its rename is the commit.
 
     None if it is missing or damaged.
     """
-    if not config.published.exists():
-        return None
-    try:
-        with reading(config.published) as db:
-            return Stamp(*db.execute("SELECT run_id, published_at FROM release").fetchall()[0])
-    except (DamagedError, duckdb.IOException, duckdb.CatalogException):
-        return None
+    return stamp_of(config.published)
 
 
 def live_run_id(config: Config) -> int | None:

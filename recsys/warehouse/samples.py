@@ -36,8 +36,11 @@ class Comparison(NamedTuple):
 
 def take_sample(db: Connection, row_counts: Mapping[str, int]) -> Any:
     """As an Arrow table."""
-    shares = {name: f"{SAMPLE_ROWS / max(row_counts[name], SAMPLE_ROWS):e}" for name in SAMPLED}
-    return db.sql(named_sql("gate/sample").format(**shares)).to_arrow_table()
+    limits: dict[str, float] = {}
+    for name in SAMPLED:
+        share = limits[name] = SAMPLE_ROWS / max(row_counts[name], SAMPLE_ROWS)
+        limits[f"{name}_hash"] = int(share * 2**64) - 1
+    return db.sql(named_sql("gate/sample").format(**limits)).to_arrow_table()
 
 
 def store_sample(db: Connection, run_id: int, sample: Any) -> None:
