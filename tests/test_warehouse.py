@@ -5,6 +5,7 @@ import duckdb
 import pytest
 from sqlalchemy.schema import CreateTable
 
+import recsys.sources.schema  # noqa: F401 (it adds its tables to the metadata)
 from recsys import RecsysError
 from recsys.bundled_files import ROOT
 from recsys.importing.schema import metadata
