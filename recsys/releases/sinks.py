@@ -15,6 +15,7 @@ from typing import Protocol
 
 from recsys.config import Config
 from recsys.errors import BusyError, is_interrupt
+from recsys.releases.sql_sink import database_sinks
 from recsys.warehouse.files import try_lock, write_state
 
 log = logging.getLogger(__name__)
@@ -78,7 +79,7 @@ def receipt_of(config: Config, name: str) -> Receipt:
 
 def remote_sinks(config: Config) -> list[Sink]:
     """Those that may be slow or down, and so are never synced while the warehouse is held."""
-    return []
+    return [*database_sinks(config)]
 
 
 def is_behind(config: Config, name: str) -> bool:

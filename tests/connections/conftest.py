@@ -1,0 +1,64 @@
+import os
+import shutil
+
+import pytest
+
+from recsys.releases.sql_sink import mirror, postgres
+from tests.connections.servers import Database, Server
+from tests.project import Project
+
+
+@pytest.fixture(scope="session")
+def own_server():
+    """For tests that stop the server."""
+    server = Server()
+    yield server
+    server.remove()
+
+
+@pytest.fixture
+def pg(request):
+    """An empty PostgreSQL database."""
+    url = os.environ.get("RECSYS_TEST_POSTGRES") or request.getfixturevalue("own_server").url
+    server = Database(url)
+    database = server.create()
+    yield database
+    server.drop(database)
+
+
+@pytest.fixture
+def sqlite(tmp_path):
+    return Database(f"sqlite:///{tmp_path}/app.sqlite")
+
+
+@pytest.fixture(params=["pg", "sqlite"])
+def app(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def reloads(monkeypatch):
+    """Small tables take the path of large ones."""
+    monkeypatch.setattr(mirror, "RELOAD_ROWS", 0)
+    monkeypatch.setattr(postgres, "MIN_PATIENCE_SECONDS", 0.5)
+
+
+@pytest.fixture(scope="session")
+def templates(tmp_path_factory):
+    """An empty project, and a small service with two releases of different lengths."""
+    empty, released = (Project(tmp_path_factory.mktemp(name)) for name in ("empty", "released"))
+    released.fill().insert("listens", [("erase-me", "1", 3), ("erase-me", "2", 5)])
+    for length in 4, 5:
+        released.configure(lists__length=length)
+        released.api().run()
+    return {"empty": empty.folder, "released": released.folder}
+
+
+@pytest.fixture
+def empty(templates, tmp_path):
+    return Project(shutil.copytree(templates["empty"], tmp_path / "project"))
+
+
+@pytest.fixture
+def released(templates, tmp_path):
+    return Project(shutil.copytree(templates["released"], tmp_path / "project"))
