@@ -23,6 +23,16 @@ class SinkError(RecsysError):
     """A change was made, but some copy of the results does not have it yet."""
 
 
+class SourceError(InputError):
+    """A source cannot be fetched, so none was."""
+
+    def __init__(self, source: str, cause: Exception) -> None:
+        start = f"Nothing was fetched, because of the source {source}"
+        super().__init__(f"{start}: {cause}")
+        self.recorded = f"{start}; see the log." if isinstance(cause, InputError) else str(self)
+        """For the run's record, which must quote no row: its user could not be erased from it."""
+
+
 class BusyError(RecsysError):
     """Another process holds the warehouse or is running the job."""
 

@@ -1,7 +1,50 @@
 """The methods of `Recommender` that exchange data with other systems."""
 
-from recsys.api.project import Project
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from recsys.api.project import Project, as_names
+from recsys.errors import ConfigError
+
+if TYPE_CHECKING:
+    from recsys.importing.summary import ImportSummary
 
 
 class Connections(Project):
-    pass
+    def fetch(
+        self, sources: Sequence[str] = (), restart: bool = False
+    ) -> "dict[str, ImportSummary]":
+        """Load what is new in the named sources, or in all, and say what each one brought.
+
+        `restart` fetches the named sources from the start, as if they were new.
+        """
+        from recsys.releases.publisher import catch_up
+        from recsys.sources.fetching import fetch_sources
+
+        if not self.config.settings.sources:
+            raise ConfigError(
+                f"There is nothing to fetch. Add [sources.NAME] to {self.config.path}."
+            )
+        if restart and not sources:
+            raise ConfigError("Name the sources to restart.")
+        summaries = fetch_sources(self._ready(), as_names(sources), restart)
+        if any(summary.changed_rules for summary in summaries.values()):
+            catch_up(self.config)  # fetched blocks take effect at once, as those of `block` do
+        return summaries
+
+    def publish(self, take_over: bool = False, resend: bool = False) -> list[str]:
+        """Bring every copy of the live release up to date, and return their names.
+
+        `take_over` claims a schema that another project publishes to. `resend` sends every row.
+        """
+        from recsys.releases.publisher import catch_up
+        from recsys.releases.sql_sink import database_sinks
+
+        config = self._ready()
+        if take_over or resend:
+            databases = database_sinks(config)
+            if not databases:
+                raise ConfigError("Neither publish.url nor RECSYS_PUBLISH_URL is set.")
+            for database in databases:
+                database.sync(take_over, resend)
+        return catch_up(config, force=True)

@@ -25,9 +25,10 @@ class Operations(Project):
         force: bool = False,
         accept: bool = False,
         *,
+        fetch: bool = True,
         progress: Callable[[str, int, int], None] | None = None,
     ) -> RunRecord:
-        """Run the job. A run that fails or is held raises.
+        """Fetch the sources, and run the job. A run that fails or is held raises.
 
         `progress` is called with a stage's name, and how many of its blocks are done, of how many.
         """
@@ -35,7 +36,8 @@ class Operations(Project):
         from recsys.pipeline.job import run_job
         from recsys.pipeline.plan import Request
 
-        return run_job(self.config, Request(as_names(only), force, accept), progress, write_metrics)
+        request = Request(as_names(only), force, accept, fetch)
+        return run_job(self.config, request, progress, write_metrics)
 
     def plan(self, only: Sequence[str] = (), force: bool = False) -> "pd.DataFrame":
         """What `run` would do, and why."""

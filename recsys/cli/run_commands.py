@@ -26,6 +26,7 @@ STAGE_COLUMNS = ["stage", "status", "row_count", "seconds", "note"]
 )
 @click.option("--force", is_flag=True, help="Compute even what is unchanged.")
 @click.option("--accept", is_flag=True, help="Publish in spite of drift.")
+@click.option("--no-fetch", is_flag=True, help="Do not fetch the sources first.")
 @click.option("--dry-run", is_flag=True, help="Print what would run and why, and change nothing.")
 @set_option
 @row_output
@@ -33,6 +34,7 @@ def run(
     only: tuple[str, ...],
     force: bool,
     accept: bool,
+    no_fetch: bool,
     dry_run: bool,
     assignments: tuple[str, ...],
     output: Output,
@@ -51,7 +53,7 @@ def run(
         output.rows(*recommender.plan(only, force))
         return
     with interruptible(), progress_bars(recommender.config) as progress:
-        record = recommender.run(only, force, accept, progress=progress)
+        record = recommender.run(only, force, accept, fetch=not no_fetch, progress=progress)
     output.rows(
         STAGE_COLUMNS, [[getattr(s, name) for name in STAGE_COLUMNS] for s in record.stages]
     )

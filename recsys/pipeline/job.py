@@ -44,6 +44,8 @@ def run_job(
     with sole_run(config), recording(config, on_end) as recorder:
         record = recorder.record
         try:
+            if request.fetch and config.settings.sources:
+                _fetch(config, recorder)
             failures = _run_to_an_end(config, request, recorder, progress)
         except RecsysError:
             with suppress(SinkError):  # a block or an erasure must not wait for a good run
@@ -63,6 +65,13 @@ def plan_job(config: Config, request: Request) -> Plan:
     """What a run would do now."""
     with open_warehouse(config, read_only=True) as db:
         return _plan(config, request, db, store.live_run_id(config))[0]
+
+
+def _fetch(config: Config, recorder: Recorder) -> None:
+    from recsys.sources.fetching import fetch_sources
+
+    with recorder.stage("fetch") as stage:
+        stage.row_count = sum(s.added + s.changed for s in fetch_sources(config).values())
 
 
 def _run_to_an_end(

@@ -33,6 +33,7 @@ class Request:
     only: Sequence[str] = ()
     force: bool = False
     accept: bool = False
+    fetch: bool = True
 
     def __post_init__(self) -> None:
         if unknown := sorted(set(self.only) - set(STAGES)):

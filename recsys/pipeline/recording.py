@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 import duckdb
 
 from recsys.config import Config
-from recsys.errors import BusyError, HeldError, RecsysError, SinkError, is_interrupt
+from recsys.errors import BusyError, HeldError, RecsysError, SinkError, SourceError, is_interrupt
 from recsys.machine import peak_memory
 from recsys.pipeline.plan import Plan
 from recsys.releases import store
@@ -74,7 +74,8 @@ class Recorder:
                 if interrupted
                 else "failed"
             )
-            record.end(status, "Stopped by a signal." if interrupted else str(error) or repr(error))
+            cause = error.recorded if isinstance(error, SourceError) else str(error) or repr(error)
+            record.end(status, "Stopped by a signal." if interrupted else cause)
         record.finished_at, record.peak_memory_mb = history.now().isoformat(), peak_memory() >> 20
         try:
             history.save(config, record)
