@@ -77,8 +77,14 @@ class Database:
         self(f"CREATE DATABASE {name}")
         return Database(self.engine.url.set(database=name).render_as_string(hide_password=False))
 
+    def role(self, name):
+        """A name for a role that `drop` removes with this database."""
+        return f"{self.engine.url.database}_{name}"
+
     def drop(self, other):
         self(f"DROP DATABASE {other.engine.url.database} WITH (FORCE)")
+        for (role,) in self(f"SELECT rolname FROM pg_roles WHERE rolname ^@ '{other.role('')}'"):
+            self(f"DROP ROLE {role}")
 
     def tables(self):
         """All of them, as SQL names."""

@@ -1,7 +1,6 @@
 """Sending tables to PostgreSQL and SQLite, from made-up releases."""
 
 import random
-import secrets
 import threading
 import time
 from contextlib import contextmanager
@@ -218,7 +217,7 @@ def test_views_survive_new_columns_and_tables_and_their_loss(app, both_ways):
 
 
 def test_grants_and_indexes_survive_a_reload(pg, reloads):
-    role = f"reader_{secrets.token_hex(4)}"
+    role = pg.role("reader")
     publish(pg, release(1))
     tables = pg.tables()
     pg(f"""CREATE ROLE {role}; GRANT USAGE ON SCHEMA recsys TO {role};
@@ -235,7 +234,6 @@ def test_grants_and_indexes_survive_a_reload(pg, reloads):
         with pytest.raises(sa.exc.DBAPIError, match="permission denied"):
             run(reader, "SELECT score FROM lists")
     assert pg("SELECT indisvalid FROM pg_index WHERE indexrelid = 'theirs'::regclass") == [(True,)]
-    pg(f"DROP OWNED BY {role}; DROP ROLE {role}")
 
 
 def test_a_look_up_uses_an_index(app, reloads):
@@ -274,7 +272,7 @@ def test_a_schema_may_have_any_name(pg):
 
 
 def test_the_grants_of_the_manual_are_enough(pg, reloads):
-    role = f"job_{secrets.token_hex(4)}"
+    role = pg.role("job")
     pg(f"CREATE ROLE {role} LOGIN PASSWORD 'hunter2'; CREATE SCHEMA recsys")
     url = pg.engine.url.set(username=role, password="hunter2")
     as_job = Database(url.render_as_string(hide_password=False))
@@ -284,4 +282,3 @@ def test_the_grants_of_the_manual_are_enough(pg, reloads):
     for tables in release(1), release(2), release(2, users=99):
         publish(as_job, tables)
     assert pg("SELECT count(*), min(score) FROM lists") == [(495, 2)]
-    pg(f"DROP OWNED BY {role}; DROP ROLE {role}")

@@ -1,7 +1,6 @@
 """The manual's nightly job, on a real scheduler process."""
 
 import re
-import secrets
 import subprocess
 
 import psutil
@@ -16,7 +15,7 @@ def from_the_manual(language):
 
 
 def test_new_plays_become_new_lists(pg, empty, monkeypatch):
-    job, reader = (f"{name}_{secrets.token_hex(4)}" for name in ("job", "app"))
+    job, reader = pg.role("job"), pg.role("app")
     pg(f"""
         CREATE ROLE {reader};
         CREATE TABLE artists AS SELECT id, 'Artist ' || id AS name FROM generate_series(0, 39) id;
@@ -58,4 +57,3 @@ def test_new_plays_become_new_lists(pg, empty, monkeypatch):
         listed = app.exec_driver_sql(sql).scalars().all()
     assert listed == empty.lists()["42"]
     assert not {"1", "2"} & set(listed)
-    pg(f"DROP OWNED BY {job}, {reader}; DROP ROLE {job}, {reader}")
