@@ -20,6 +20,9 @@ class Friends(Section):
     below: Count = Field(10, description="Users with fewer declared friends than this gain some.")
     add: int = Field(1, ge=0, le=1000, description="Friends inferred for each such user.")
     mutual_only: bool = Field(False, description="Count only friendships declared by both users.")
+    max_friends: int = Field(
+        10_000, ge=1, description="Paths through a user with more friends lead on to 100 of them."
+    )
     lp_epsilon: Share = Field(0.001, description="Weight of three-step paths in lp.")
     katz_beta: float = Field(
         0.001, gt=0, lt=1, description="Decay per step of katz; below 1 / the largest eigenvalue."
@@ -34,10 +37,13 @@ class Friends(Section):
 
 class Cfbis(Section):
     input: Literal["auto", "ratings", "listens"] = Field(
-        "auto", description="What CFBIS reads; auto: ratings if a tenth of active users rated."
+        "auto", description="What CFBIS reads; auto: whichever supports more of the catalogue."
+    )
+    max_artists: int = Field(
+        5000, ge=1, description="Artists of one user that any model learns from: the most played."
     )
     scale: list[float] = Field(
-        [], description="Lowest and highest rating, such as [1, 5]; empty: those in the data."
+        [], description="Lowest and highest rating, such as [1, 5]; empty: inferred from the data."
     )
     similarity: Similarity = Field(
         "auto", description="Artist similarity; auto: baseline for ratings, cosine for listens."

@@ -1,222 +1,76 @@
-"""Weighted means of a user's ratings over each target's neighbour sets.
+"""Weighted means of a user's ratings over the nearest and reverse nearest neighbours of targets.
 
-A popular artist is a neighbour of very many targets, so summing into all of them is slow. Instead
-the sums cover a range of targets: the one asked about, or those that could still make the list.
+A popular artist has very many reverse neighbours. So those sums start from the artists that the
+user rated, each of which is a reverse neighbour of at most `reverse_k` targets.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from recsys.data.ranked import RankedLists
 from recsys.data.sparse import Array
-from recsys.kernels.accumulate import ONE, ZERO, Int, Sparse, entries
-from recsys.kernels.compiler import kernel, step
-from recsys.kernels.exclude import Bars, is_barred
-from recsys.kernels.select import Scratch, kth_best, ranked, select
-
-FIRST_TARGETS = 512
-"""A first pass over this many targets finds a prediction that the list is sure to reach."""
-SEARCH_COST = 30
-"""A binary search takes about as long as summing this many terms."""
+from recsys.kernels.accumulate import ONE, Sparse, entries, fetch_ahead
+from recsys.kernels.compiler import kernel
 
 
 class Influence(NamedTuple):
-    """How rated artists bear on targets. Targets are numbered from 0."""
+    """The neighbours of some target artists, which are numbered from 0."""
 
-    similarities: Sparse
-    """A sorted row per rated artist; column `t * len(weights) + s` is its place in t's set s."""
-    weights: Array
-    """The weight of each of the one or two sets; all positive."""
-    damping: float
-    centers: Array
-    """For each target, what its weighted mean is added to."""
-    baselines: Array
-    """For each target, its prediction when no neighbour is rated."""
+    nearest: Sparse
+    """Targets × artists: the similarity of each of the target's nearest neighbours."""
+    reverse: Sparse
+    """Artists × targets: the similarity, where the artist is a reverse neighbour of the target."""
 
 
-class Raters(NamedTuple):
-    deviations: Sparse
-    """A row per user: their ratings, less the centre of each."""
-    centers: Array
-    """For each user, their part of the centres."""
-    baselines: Array
-    """For each user, their part of the baselines."""
+def neighbor_sums(influence: Influence, deviations: Sparse, wanted: Sparse) -> Array:
+    """`Σ similarity` and `Σ similarity · deviation`, over the neighbours that the user rated.
 
-
-class Catalogue(NamedTuple):
-    """The targets of the lists, numbered by falling ceiling."""
-
-    labels: Array
-    by_baseline: Array
-    """Those that may be listed, best first."""
-    ceilings: Array
-    """No user's prediction exceeds the target's ceiling plus the user's own headroom."""
-
-
-def predict_at(influence: Influence, raters: Raters, wanted: Sparse) -> tuple[Array, Array]:
-    """For each stored (user, target), the prediction and whether neighbours made it."""
-    ratings, informed = np.empty(len(wanted.columns)), np.empty(len(wanted.columns), np.bool_)
-    _at(influence, raters, wanted, _Sums.of(influence), ratings, informed)
-    return ratings, informed
-
-
-def predict_top(
-    influence: Influence,
-    raters: Raters,
-    headroom: Array,
-    catalogue: Catalogue,
-    mask: Sparse,
-    bars: Bars,
-    k: int,
-) -> RankedLists:
-    """Each user's k best targets that are neither in `mask` nor barred."""
-    inputs = (influence, raters, headroom, catalogue, mask, bars, _Sums.of(influence))
-    return ranked(_top, inputs, np.arange(len(headroom), dtype=np.int32), k, len(catalogue.labels))
-
-
-class _Sums(NamedTuple):
-    pairs: Array
-    """For each place, Σ similarity and then Σ similarity · deviation."""
-    touched: Array
-    taken: Array
-    """For each target, whether it is masked or already scored."""
-
-    @staticmethod
-    def of(influence: Influence) -> "_Sums":
-        places = len(influence.centers) * len(influence.weights)
-        taken = np.zeros(len(influence.centers), np.bool_)
-        return _Sums(np.zeros((places, 2)), np.empty(places + 1, np.uint32), taken)
-
-
-@step
-def _gather(
-    influence: Influence, raters: Raters, user: Int, first: Int, end: Int, sums: _Sums
-) -> Int:
-    """Sum the user's ratings into targets `first` to `end`. Returns how many were touched."""
-    links, pairs, touched = influence.similarities, sums.pairs, sums.touched
-    artists, deviations = entries(raters.deviations, user)
-    lowest, beyond = first * len(influence.weights), end * len(influence.weights)
-    found = ZERO
-    for i, artist in enumerate(artists):
-        deviation = np.float64(deviations[i])
-        places, similarities = entries(links, artist)
-        for entry in range(
-            np.uint64(np.searchsorted(places, lowest) if first else 0), np.uint64(len(places))
-        ):
-            place, similarity = places[entry], np.float64(similarities[entry])
-            if place >= beyond:
-                break
-            before = pairs[place, 0]
-            pairs[place, 0] = before + similarity
-            pairs[place, 1] += similarity * deviation
-            touched[found] = place
-            found += np.uint64(before == 0)
-    return np.int64(found)
-
-
-@step
-def _clear(sums: _Sums, count: Int) -> None:
-    for place in sums.touched[:count]:
-        sums.pairs[place, 0] = sums.pairs[place, 1] = 0
-
-
-@step
-def _predict(
-    influence: Influence, raters: Raters, user: Int, target: Int, pairs: Array
-) -> tuple[Any, bool]:
-    sets = np.uint64(len(influence.weights))
-    mean = weight = 0.0
-    for s in range(sets):
-        place = target * sets + s
-        if pairs[place, 0] > 0:
-            mean += influence.weights[s] * pairs[place, 1] / (pairs[place, 0] + influence.damping)
-            weight += influence.weights[s]
-    if weight == 0:
-        return raters.baselines[user] + influence.baselines[target], False
-    return raters.centers[user] + influence.centers[target] + mean / weight, True
+    `deviations` is users × artists, and `wanted` users × targets with no repeated entry. The result
+    has the axes: nearest or reverse, which of the two sums, and the stored entry of `wanted`.
+    """
+    sums = np.zeros((len(wanted.columns) + 1, 2, 2))
+    slots = np.zeros(len(influence.nearest.starts) - 1, np.uint32)
+    rated = np.zeros((len(influence.reverse.starts) - 1, 2), np.float32)
+    _sum(influence, deviations, wanted, slots, rated, sums)
+    return sums[1:].transpose(1, 2, 0)
 
 
 @kernel
-def _at(
+def _sum(
     influence: Influence,
-    raters: Raters,
+    deviations: Sparse,
     wanted: Sparse,
-    sums: _Sums,
-    ratings: Array,
-    informed: Array,
+    slots: Array,
+    rated: Array,
+    sums: Array,
 ) -> None:
-    starts = influence.similarities.starts
-    for row in range(len(raters.centers)):
-        user = np.uint32(row)
-        artists, work = entries(raters.deviations, user)[0], ZERO
-        for artist in artists:
-            work += starts[artist + ONE] - starts[artist]
-        at_once = work < SEARCH_COST * len(artists) * len(entries(wanted, user)[0])
-        count = _gather(influence, raters, user, 0, len(influence.centers), sums) if at_once else 0
-        for pair in range(wanted.starts[user], wanted.starts[user + 1]):
-            target = wanted.columns[pair]
-            if not at_once:
-                _clear(sums, count)
-                count = _gather(influence, raters, user, np.int64(target), target + 1, sums)
-            ratings[pair], informed[pair] = _predict(influence, raters, user, target, sums.pairs)
-        _clear(sums, count)
+    """For the current user, `rated[artist]` is (1, deviation) or zeros.
 
-
-@kernel
-def _top(
-    inputs: tuple[Influence, Raters, Array, Catalogue, Sparse, Bars, _Sums],
-    rows: Array,
-    k: int,
-    memory: Scratch,
-    keys: Array,
-) -> None:
-    influence, raters, headroom, catalogue, mask, bars, sums = inputs
-    for i, user in enumerate(rows):
-        for target in entries(mask, user)[0]:
-            sums.taken[target] = True
-        end = min(FIRST_TARGETS + k, len(catalogue.labels))
-        count = _score(influence, raters, user, catalogue, bars, end, k, sums, memory)
-        floor = kth_best(memory, count, k) - headroom[user]
-        needed = len(catalogue.labels) - np.searchsorted(catalogue.ceilings[::-1], floor)
-        if needed > end:
-            count = _score(influence, raters, user, catalogue, bars, needed, k, sums, memory)
-        for target in entries(mask, user)[0]:
-            sums.taken[target] = False
-        select(memory, count, catalogue.labels, k, keys[i])
-
-
-@step
-def _score(
-    influence: Influence,
-    raters: Raters,
-    user: Int,
-    catalogue: Catalogue,
-    bars: Bars,
-    end: int,
-    k: int,
-    sums: _Sums,
-    memory: Scratch,
-) -> Int:
-    """Predict the untaken targets before `end` that may be among the k best; returns how many."""
-    taken, chosen = sums.taken, memory.touched
-    reached = _gather(influence, raters, user, 0, end, sums)
-    count = ZERO
-    for place in sums.touched[:reached]:
-        target = np.uint32(place >> (len(influence.weights) - 1))
-        if not taken[target] and not is_barred(bars, user, catalogue.labels[target]):
-            taken[target], chosen[count] = True, target
-            count += ONE
-    # Of the targets that no rating reaches, only the first k by baseline can make the list.
-    enough = count + np.uint64(k)
-    for target in catalogue.by_baseline:
-        if count == enough or target >= end:
-            break
-        if not taken[target] and not is_barred(bars, user, catalogue.labels[target]):
-            chosen[count] = target
-            count += ONE
-    for j in range(count):
-        taken[chosen[j]] = False
-        memory.scores[j] = _predict(influence, raters, user, chosen[j], sums.pairs)[0]
-    _clear(sums, reached)
-    return np.int64(count)
+    `slots[target]` is the target's row in `sums`, or 0 if it is not wanted.
+    """
+    nearest, reverse = influence
+    for user in range(np.uint64(len(wanted.starts) - 1)):
+        pairs = range(wanted.starts[user], wanted.starts[user + ONE])
+        for pair in pairs:
+            slots[wanted.columns[pair]] = pair + ONE
+        for i in range(deviations.starts[user], deviations.starts[user + ONE]):
+            fetch_ahead(deviations.columns, i, reverse.starts, reverse.columns, reverse.values)
+            artist, deviation = deviations.columns[i], deviations.values[i]
+            rated[artist, 0], rated[artist, 1] = 1, deviation
+            for entry in range(reverse.starts[artist], reverse.starts[artist + ONE]):
+                slot = slots[reverse.columns[entry]]
+                if slot:
+                    similarity = np.float64(reverse.values[entry])
+                    sums[slot, 1, 0] += similarity
+                    sums[slot, 1, 1] += similarity * deviation
+        for pair in pairs:
+            fetch_ahead(wanted.columns, pair, nearest.starts, nearest.columns, nearest.values)
+            target, weight, total = wanted.columns[pair], 0.0, 0.0
+            for entry in range(nearest.starts[target], nearest.starts[target + ONE]):
+                artist, similarity = nearest.columns[entry], np.float64(nearest.values[entry])
+                weight += similarity * rated[artist, 0]
+                total += similarity * rated[artist, 1]
+            sums[pair + ONE, 0, 0], sums[pair + ONE, 0, 1] = weight, total
+            slots[target] = 0
+        for artist in entries(deviations, np.uint32(user))[0]:
+            rated[artist, 0] = rated[artist, 1] = 0

@@ -12,7 +12,7 @@ from recsys.kernels.product import Numbering, multiply_row, read_row
 from recsys.kernels.select import Scratch, ranked, select
 
 NOISE = 1e-7
-"""A cosine below this is what rounding left of 0."""
+"""A cosine below this is taken for 0 with a rounding error."""
 
 
 class Cosines:
@@ -83,8 +83,8 @@ def _top(
     for i, row in enumerate(rows):
         own = inputs.inverse_norms[inputs.numbers[row]]
         count = 0
-        # One sum carries both the dot product and n: each term also adds `unit`, a power of two
-        # that no dot product comes near.
+        # One pass finds both the dot product and n. Each term also adds `unit`, a power of two
+        # far above any dot product, so n is the sum divided by `unit` and rounded.
         unit = 2.0 ** np.ceil(np.log2(4 * inputs.largest_norm / own))
         if own > 0 and inputs.left.starts[row + 1] - inputs.left.starts[row] >= inputs.min_common:
             count = multiply_row(inputs.left, row, inputs.right, unit, sums, touched)
@@ -108,7 +108,7 @@ def _score(memory: Scratch, count: Int, scales: Array, unit: float, shrinkage: f
     """Turn the totals into scores, and keep the positive ones. Returns how many there are."""
     totals, scores, touched = memory.totals, memory.scores, memory.touched
     per_unit, positive = 1 / unit, 0
-    for j in range(np.uint64(count)):  # Dropping none here lets the compiler vectorise it.
+    for j in range(np.uint64(count)):  # Filtering is a second loop, so that this one vectorises.
         common = np.rint(totals[j] * per_unit)
         cosine = (totals[j] - common * unit) * scales[j]
         score = min(cosine, 1.0) * common / (common + shrinkage)

@@ -1,9 +1,13 @@
-"""Rows of a polynomial in a step matrix, `Σ c_l Mˡ`: their top k.
+"""The k best ends of short walks from each node: the top k of rows of `Σ c_l Mˡ`.
 
-The last step costs most, and most of it goes into spreading tiny amounts from nodes with many
-neighbours. So when the k-th score is known to exceed some floor, those nodes are left out for as
-long as all that they hold stays well below it. The few candidates that they could still lift over
-the floor then collect their share from them. The result is exact.
+The last step costs most, and most of that goes into spreading tiny amounts from nodes of high
+degree. It is pruned without changing the result:
+
+1. The earlier steps give a floor, which the k-th best score is sure to reach.
+2. Nodes are left out of the last step, highest degree first, while all that they could add to any
+   one score stays below the floor.
+3. Only a candidate that this amount could lift over the floor then looks up its own neighbours
+   among the nodes that were left out, and adds their shares.
 """
 
 from collections.abc import Sequence
@@ -33,16 +37,16 @@ from recsys.kernels.product import Numbering
 from recsys.kernels.select import Scratch, kth_best, ranked, select_totals
 
 LEFT_OUT = 0.8
-"""The share of the floor that the nodes left out may hold."""
+"""The most that the nodes left out may add to a score, as a share of the floor."""
 BANDS = 64
-"""Nodes are left out a band at a time: those of like degree."""
+"""Nodes of similar degree form a band, and are left out together."""
 
 
 class Walk:
     """Scores y for x as `scale[x] · Σ_l coefficients[l − 1] · Mˡ[x, y]`; `M = diag(split) · A`.
 
-    `A` is the symmetric 0/1 `graph`, and no number is negative. A walk may pass through any node,
-    but ends only where `allowed`.
+    `A` is the 0/1 `graph`, which is symmetric unless `directed`. No number is negative. A walk may
+    pass through any node, but ends only where `allowed`.
     """
 
     def __init__(
@@ -52,16 +56,18 @@ class Walk:
         coefficients: Sequence[float],
         scale: Array,
         allowed: Array,
+        directed: bool = False,
     ) -> None:
         self.numbering = Numbering.by_use(row_counts(graph))
         order = self.numbering.labels
         graph = graph[order]
         degrees, columns = row_counts(graph), self.numbering.of(graph).columns.view(np.int32)
         # Transposing sorts each row, which puts its best connected neighbours first.
-        edges = sparse(from_counts(degrees, columns, graph.data, len(order)).T.tocsr())
+        incoming = from_counts(degrees, columns, graph.data, len(order)).T.tocsr()
         bands = np.minimum(2 * np.log2(np.maximum(degrees, 1)), BANDS - 1)
         self.steps = _Steps(
-            edges,
+            sparse(incoming.T.tocsr() if directed else incoming),
+            sparse(incoming),
             fixed(split[order], np.float64),
             fixed(np.array(coefficients), np.float64),
             fixed(scale[order], np.float64),
@@ -87,6 +93,7 @@ class Walk:
 
 class _Steps(NamedTuple):
     edges: Sparse
+    incoming: Sparse
     split: Array
     coefficients: Array
     scale: Array
@@ -97,6 +104,8 @@ class _Steps(NamedTuple):
 
 
 class _Front(NamedTuple):
+    """The nodes that a walk has reached before its next step."""
+
     nodes: Array
     left_out: Array
     """For each node that is left out, what it gives each neighbour; 0 for the others."""
@@ -203,7 +212,7 @@ def _collect(steps: _Steps, front: _Front, band: int, count: Int, memory: Scratc
     for j in range(np.uint64(count)):
         node, total = memory.touched[j], memory.totals[j]
         if band < BANDS:
-            for neighbor in entries(steps.edges, node)[0]:
+            for neighbor in entries(steps.incoming, node)[0]:
                 if steps.bands[neighbor] < band:
                     break
                 total += front.left_out[neighbor]

@@ -9,12 +9,11 @@ For a user and a target t, over the members j of a set X that the user rated:
 4. `m_t + α C_NN / (S_NN + d) + (1 − α) C_RNN / (S_RNN + d)`
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from recsys.config.models import Cfbis
 from recsys.data.dataset import Dataset
@@ -25,27 +24,36 @@ from recsys.data.sparse import (
     Matrix,
     divide,
     from_counts,
+    only_columns,
     per_entry,
-    row_counts,
-    row_sums,
+    scale_columns,
     with_values,
 )
-from recsys.kernels.accumulate import fixed, sparse, unsigned
+from recsys.kernels.accumulate import sparse
 from recsys.kernels.engine import Engine, row_blocks
-from recsys.kernels.exclude import Bars
-from recsys.kernels.prediction import Catalogue, Influence, Raters, predict_at, predict_top
-from recsys.kernels.product import Numbering
+from recsys.kernels.prediction import Influence, neighbor_sums
+from recsys.kernels.product import Operand, top_entries
 from recsys.models.component import Component, Fitter
 from recsys.models.neighbors import Neighbors
 from recsys.models.ratings import Baseline, Ratings
 
-SAMPLED_RATERS = 2000
+TIER = 25
+"""A list orders this many candidates by predicted rating, then the next as many, and so on."""
+EXPOSURE_DISCOUNT = 0.4
+"""At 0, one artist is in 40% of the lists on Last.fm and MovieLens. Past 0.5, recall falls."""
 
 
 class Predictions(NamedTuple):
     ratings: Array
     from_neighbors: Array
     """False where no neighbour was rated, so that the baseline answered."""
+
+
+class Targets(NamedTuple):
+    """Artists to predict ratings of, with their neighbours."""
+
+    artists: Array
+    influence: Influence
 
 
 @dataclass(frozen=True)
@@ -67,113 +75,95 @@ class Predictor(Component):
         ratings = self.baseline.predict(users, artists)
         from_neighbors = np.zeros(len(users), np.bool_)
         known = np.flatnonzero((users >= 0) & (artists >= 0))
-        known = known[np.argsort(users[known], kind="stable")]
-        targets, places = np.unique(artists[known], return_inverse=True)
-        raters, counts = np.unique(users[known], return_counts=True)
-        wanted = from_counts(
-            counts, places.astype(np.int32), np.ones(len(known), np.float32), len(targets)
+        width = self.ratings.matrix.shape[1]
+        pairs, pair_of = np.unique(
+            users[known].astype(np.int64) * width + artists[known], return_inverse=True
         )
-        task = partial(self._predict_block, self.influence(targets), raters, wanted)
+        raters, counts = np.unique(pairs // width, return_counts=True)
+        targets, places = np.unique(pairs % width, return_inverse=True)
+        wanted = from_counts(
+            counts, places.astype(np.int32), np.ones(len(pairs), np.float32), len(targets)
+        )
+        task = partial(self._predict_block, self.targets(targets), raters, wanted)
         blocks = list(engine.map(task, row_blocks(np.arange(len(raters)))))
         if blocks:
-            ratings[known], from_neighbors[known] = map(np.concatenate, zip(*blocks, strict=True))
+            found = (np.concatenate(parts)[pair_of] for parts in zip(*blocks, strict=True))
+            ratings[known], from_neighbors[known] = found
         return Predictions(self.ratings.clip(ratings), from_neighbors)
 
-    def ranker(self, allowed: Array) -> "BestPredictions":
-        """Ranks, for raters, the allowed artists that anyone has rated."""
-        return BestPredictions(self, allowed & (self.baseline.raters > 0))
+    def ranker(self, allowed: Array) -> "SupportedPredictions":
+        """Ranks, for each rater, the allowed artists that their own ratings support."""
+        nearest, reverse = self.neighbors.nearest, self.neighbors.reverse
+        links, exposure = reverse.T.tocsr(), reverse @ self.baseline.raters.astype(np.float32)
+        targets = Targets(np.arange(len(allowed)), Influence(sparse(nearest), sparse(links)))
+        support = scale_columns(links, divide(1, exposure**EXPOSURE_DISCOUNT))
+        return SupportedPredictions(self, targets, Operand.of(only_columns(support, allowed)))
+
+    def targets(self, artists: Array) -> Targets:
+        nearest, reverse = self.neighbors.nearest[artists], self.neighbors.reverse[artists]
+        return Targets(artists, Influence(sparse(nearest), sparse(reverse.T.tocsr())))
+
+    def unclipped(self, targets: Targets, users: Array, wanted: Matrix) -> Predictions:
+        """The prediction at each stored entry of `wanted`, which is `users` × `targets`."""
+        settings, rated = self.settings, self.ratings.matrix[users]
+        deviations = with_values(
+            rated, rated.data - self._centers(per_entry(rated, users), rated.indices)
+        )
+        sums = neighbor_sums(targets.influence, sparse(deviations), sparse(wanted))
+        if settings.formula in (1, 2):
+            sets = [(1.0, sums[0] + sums[1])]
+        else:
+            sets = [(settings.alpha, sums[0]), (1 - settings.alpha, sums[1])]
+        damping = settings.damping if settings.formula in (2, 4) else 0
+        # A set with no rated member gives its weight to the other.
+        weights, means = np.zeros((2, wanted.nnz))
+        for weight, (similarity, total) in sets:
+            weights += weight * (similarity > 0)
+            means += weight * divide(total, similarity + damping)
+        pairs = per_entry(wanted, users), targets.artists[wanted.indices]
+        ratings = self._centers(*pairs) + divide(means, weights)
+        alone = np.flatnonzero(weights == 0)
+        if len(alone):
+            ratings[alone] = self.baseline.predict(pairs[0][alone], pairs[1][alone])
+        return Predictions(ratings, weights > 0)
 
     def _predict_block(
-        self, influence: Influence, users: Array, wanted: Matrix, block: Array
-    ) -> tuple[Array, Array]:
-        return predict_at(influence, self.raters(users[block]), sparse(wanted[block]))
+        self, targets: Targets, users: Array, wanted: Matrix, block: Array
+    ) -> Predictions:
+        return self.unclipped(targets, users[block], wanted[block])
 
-    def _centers(self) -> tuple[Array, Array]:
-        """`m`, as a part for each user and a part for each artist. Formulas 1 and 3 have none."""
-        users, artists = self.baseline.users, self.baseline.artists
+    def _centers(self, users: Array, artists: Array) -> Array | float:
+        """`m` for each pair. Formulas 1 and 3 have none."""
+        baseline = self.baseline
         if self.settings.formula in (1, 3):
-            return np.zeros(len(users)), np.zeros(len(artists))
+            return 0.0
         if self.settings.center == "item_mean":
-            return np.zeros(len(users)), self.baseline.artist_means
-        return self.baseline.mean + users, artists
-
-    def influence(self, targets: Array) -> Influence:
-        nearest, reverse = self.neighbors.nearest[targets], self.neighbors.reverse[targets]
-        alpha = self.settings.alpha
-        if self.settings.formula in (1, 2):
-            sets = [(1.0, nearest.T.tocsr() + reverse.T.tocsr())]
-        else:
-            sets = [
-                (w, rows.T.tocsr()) for w, rows in ((alpha, nearest), (1 - alpha, reverse)) if w
-            ]
-        shape = (nearest.shape[1], len(targets) * len(sets))
-        places = [
-            csr_array((links.data, links.indices * len(sets) + s, links.indptr), shape=shape)
-            for s, (_, links) in enumerate(sets)
-        ]
-        return Influence(
-            sparse(sum(places[1:], places[0])),
-            fixed(np.array([weight for weight, _ in sets]), np.float64),
-            float(self.settings.damping if self.settings.formula in (2, 4) else 0),
-            fixed(self._centers()[1][targets], np.float64),
-            fixed(self.baseline.artists[targets], np.float64),
-        )
-
-    def raters(self, users: Array) -> Raters:
-        rated = self.ratings.matrix[users]
-        user_centers, artist_centers = self._centers()
-        centers = per_entry(rated, user_centers[users]) + artist_centers[rated.indices]
-        return Raters(
-            sparse(with_values(rated, rated.data - centers)),
-            fixed(user_centers[users], np.float64),
-            fixed(self.baseline.mean + self.baseline.users[users], np.float64),
-        )
+            return baseline.artist_means[artists]
+        return baseline.mean + baseline.users[users] + baseline.artists[artists]
 
 
-class BestPredictions:
-    """Ranks by the unclipped prediction, and reports it clipped to the scale.
+@dataclass(frozen=True)
+class SupportedPredictions:
+    """Lists the artists that a user's ratings support most, in the order of their predictions.
 
-    When `m` is the baseline, a prediction exceeds it by at most `D · S / (S + d)`, where D is the
-    user's largest deviation and S sums all of the target's neighbours. That rules out most targets.
+    Ranking the whole catalogue by prediction would give everyone the same few artists, whom a
+    handful of fans rated highly. The support of t is `Σ w_j s_tj` over the members j of RNN(t)
+    that the user rated, where w rises from 1 to 5 with the rating. It is divided by a power of t's
+    exposure, which is `Σ s_tj` over everyone's ratings.
     """
 
-    def __init__(self, predictor: Predictor, allowed: Array) -> None:
-        self.predictor = replace(predictor, neighbors=predictor.neighbors.only_of(allowed))
-        settings, biases = predictor.settings, predictor.baseline.artists
-        sample = np.flatnonzero(row_counts(predictor.ratings.matrix))[:SAMPLED_RATERS]
-        self.usual = (
-            float(np.quantile(_largest(predictor.raters(sample)), 0.75)) if len(sample) else 0.0
-        )
-        nearest, reverse = predictor.neighbors.nearest, predictor.neighbors.reverse
-        totals = row_sums(nearest, nearest.data) + row_sums(reverse, reverse.data)
-        ceilings = biases + self.usual * divide(totals, totals + settings.damping)
-        if settings.formula in (1, 3) or settings.center != "baseline":
-            ceilings[:] = np.inf
-        ceilings[~allowed] = -np.inf
-        self.numbering = Numbering.by_use(ceilings)
-        labels, order = self.numbering.labels, np.argsort(-biases, kind="stable")
-        by_baseline = unsigned(self.numbering.numbers[order[allowed[order]]].view(np.int32))
-        self.catalogue = Catalogue(labels, by_baseline, fixed(ceilings[labels], np.float64))
-        self.influence = self.predictor.influence(labels)
+    predictor: Predictor
+    targets: Targets
+    links: Operand
+    """Rated artists × candidates: the support that one gives the other."""
 
     def top(self, rows: Array, excluded: Exclusions, k: int) -> RankedLists:
-        raters = self.predictor.raters(rows)
-        headroom = raters.centers + np.maximum(_largest(raters) - self.usual, 0) + 1e-6
-        top = predict_top(
-            self.influence,
-            raters,
-            headroom,
-            self.catalogue,
-            self.numbering.of(excluded.pairs),
-            Bars.of(excluded),
-            k,
-        )
-        return top._replace(rows=rows, scores=self.predictor.ratings.clip(top.scores))
-
-
-def _largest(raters: Raters) -> Array:
-    """Each user's largest deviation, or 0."""
-    counts = np.diff(raters.deviations.starts).astype(np.int64)
-    largest = np.zeros(len(counts), np.float32)
-    np.maximum.at(largest, np.repeat(np.arange(len(counts)), counts), raters.deviations.values)
-    return largest
+        ratings = self.predictor.ratings
+        rated, span = ratings.matrix[rows], ratings.highest - ratings.lowest
+        weights = 1 + 4 * (rated.data - ratings.lowest) / (span or 1)
+        found = self.links.top(with_values(rated, weights), excluded, -(-k // TIER) * TIER)
+        predicted = self.predictor.unclipped(self.targets, rows, found.block(excluded.shape[1]))
+        tiers = np.diff(np.flatnonzero((found.ranks() - 1) % TIER == 0), append=len(found.columns))
+        scores = predicted.ratings.astype(np.float32)
+        best = top_entries(from_counts(tiers, found.columns, scores, excluded.shape[1]), TIER)
+        return RankedLists(rows, found.counts, best.columns, ratings.clip(best.scores)).first(k)

@@ -15,7 +15,6 @@ from recsys.data.sparse import (
     Matrix,
     divide,
     from_counts,
-    keep_entries,
     only_columns,
     per_entry,
     row_counts,
@@ -49,7 +48,7 @@ CENTERS: dict[str, Callable[[Matrix, Baseline], Array | float]] = {
     "pearson": _artist_means,
     "baseline": _baselines,
 }
-"""Each similarity is a cosine of rating columns, after taking these from the ratings."""
+"""Each similarity is a cosine of two artists' ratings, after subtracting these centres."""
 
 
 @dataclass(frozen=True)
@@ -90,16 +89,12 @@ class Neighbors(Component):
         reverse = _in_rank_order(top.first(settings.reverse_k).matrix(shape).T.tocsr(), engine)
         return cls(top.first(settings.k).matrix(shape), reverse)
 
-    def only_of(self, artists: Array) -> "Neighbors":
-        """With the rows emptied where `artists` is false."""
-        tables = self.nearest, self.reverse
-        return Neighbors(*(keep_entries(table, per_entry(table, artists)) for table in tables))
-
 
 def similarity_name(ratings: Ratings, settings: Cfbis) -> str:
     if settings.similarity != "auto":
         return settings.similarity
-    return "cosine" if ratings.from_listens else "baseline"
+    # Ratings of one value, such as hearts, never differ from their baseline.
+    return "cosine" if ratings.from_listens or ratings.lowest == ratings.highest else "baseline"
 
 
 def most_similar(cosines: Cosines, k: int, engine: Engine) -> RankedLists:
@@ -111,7 +106,7 @@ def most_similar(cosines: Cosines, k: int, engine: Engine) -> RankedLists:
 
 
 def _in_rank_order(table: Matrix, engine: Engine) -> Matrix:
-    """Sorts each row in place. Rows of like length go together, as a sort pads to the longest."""
+    """Sorts each row in place. A batch is padded to its longest row, so batches go by length."""
 
     def sort(rows: Array) -> None:
         top = top_entries(table[rows], table.shape[1])

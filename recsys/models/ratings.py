@@ -13,36 +13,43 @@ from recsys.data.sparse import (
     Matrix,
     column_counts,
     divide,
+    ones,
     per_entry,
     row_counts,
     row_of_entries,
     row_sums,
     with_values,
 )
-from recsys.errors import ConfigError
 from recsys.kernels.engine import row_blocks
 from recsys.models.component import Component, Fitter
+from recsys.models.outliers import capped_listens, capped_ratings, rating_scale
 
 USER_RIDGE, ARTIST_RIDGE, PASSES = 3, 5, 10
-RATERS_FOR_AUTO = 0.1
+SUPPORT_TO_START, SUPPORT_TO_STAY = 0.9, 0.5
+"""`auto` reads ratings that support this share of what the listens do. The second is for a project
+that reads them already, so that data near the threshold does not switch back and forth."""
 
 
 @dataclass(frozen=True)
 class Ratings(Component):
+    """Users × artists, without stray ratings, and with at most `cfbis.max_artists` in a row."""
+
     matrix: Matrix
     lowest: float
     highest: float
     from_listens: bool
 
     inputs = ("cfbis_input",)
-    reads = ("cfbis.input", "cfbis.scale")
+    reads = ("cfbis.input", "cfbis.scale", "cfbis.max_artists")
     user_axes: ClassVar = {"matrix": (0,)}
 
     @classmethod
     def fit(cls, data: Dataset, settings: Cfbis, fitter: Fitter) -> Self:
         if not reads_listens(data, settings):
-            return cls(data.ratings, *rating_scale(data.ratings, settings), from_listens=False)
-        listens = data.listens
+            scale = rating_scale(data.ratings, settings)
+            ratings = capped_ratings(scale.without_strays(data.ratings), settings.max_artists)
+            return cls(ratings, *scale, from_listens=False)
+        listens = capped_listens(data.listens, settings.max_artists)
         stars = fitter.engine.local().map(
             lambda rows: _stars_by_rank(listens[rows]), row_blocks(np.arange(data.users))
         )
@@ -53,25 +60,32 @@ class Ratings(Component):
         return np.clip(ratings, self.lowest, self.highest)
 
 
-def rating_scale(ratings: Matrix, settings: Cfbis) -> tuple[float, float]:
-    seen = (float(ratings.data.min()), float(ratings.data.max())) if ratings.nnz else None
-    if not settings.scale:
-        return seen or (1.0, 5.0)
-    lowest, highest = settings.scale
-    if seen and (seen[0] < np.float32(lowest) or seen[1] > np.float32(highest)):
-        raise ConfigError(
-            f"cfbis.scale is {lowest:g} to {highest:g}, but the ratings run from {seen[0]:g} to "
-            f"{seen[1]:g}. Correct the scale or the ratings."
-        )
-    return lowest, highest
-
-
-def reads_listens(data: Dataset, settings: Cfbis) -> bool:
-    """Whether play counts stand in for ratings."""
+def reads_listens(data: Dataset, settings: Cfbis, so_far: str | None = None) -> bool:
+    """Whether play counts stand in for ratings. `so_far` is what the live release read."""
     if settings.input != "auto":
         return settings.input == "listens"
-    rated, listened = row_counts(data.ratings) > 0, row_counts(data.listens) > 0
-    return bool(rated.sum() < RATERS_FOR_AUTO * (rated | listened).sum() - 1e-9)
+    if not data.listens.nnz or not data.ratings.nnz:
+        return bool(data.listens.nnz)
+    scale = rating_scale(data.ratings, settings)
+    if scale.lowest == scale.highest:  # hearts, from which no rating can be predicted
+        return True
+    rated = _support(capped_ratings(scale.without_strays(data.ratings), settings.max_artists))
+    played = _support(capped_listens(data.listens, settings.max_artists))
+    if not played and not rated:
+        return bool(data.listens.nnz > data.ratings.nnz)
+    return rated < (SUPPORT_TO_STAY if so_far == "ratings" else SUPPORT_TO_START) * played
+
+
+def _support(matrix: Matrix) -> float:
+    """An upper bound on the rows of `artist_neighbors` that this evidence can fill.
+
+    Each neighbour of an artist takes `min_common` co-occurrences with it, and k are kept. Both
+    have their default values here, so that tuning them never changes what CFBIS reads.
+    """
+    usual, others = Cfbis(), row_counts(matrix).astype(np.float32) - 1
+    raters, pairs = (ones(matrix).T @ np.stack([others > 0, others], axis=1)).T
+    neighbors = np.minimum(pairs / usual.min_common, min(usual.k, matrix.shape[1] - 1))
+    return float(neighbors[raters >= usual.min_common].sum(dtype=np.float64))
 
 
 def _stars_by_rank(plays: Matrix) -> Array:

@@ -1,4 +1,4 @@
-"""Users of like taste: the cosine of their profiles."""
+"""Finds users with similar taste, by the cosine of their `Taste.profiles`."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -14,16 +14,17 @@ from recsys.models.component import Component, Fitter
 from recsys.models.taste import Taste
 
 WORK, WORK_PER_USER = 5e7, 1500
-"""Terms that the search may sum. It leaves out the most popular artists to keep within them."""
+"""The search's budget of multiplications. An artist with n fans costs n², so the most popular
+artists are left out until the rest fit."""
 
 
 @dataclass(frozen=True)
 class SimilarUsers(Component):
     profiles: Matrix
     by_artist: Operand
-    """For the search: each artist's fans, but for the most popular artists."""
+    """Artists × users, without the most popular artists. `top` searches this."""
     by_user: Operand
-    """For the whole cosine."""
+    """Users × artists, complete, from which `cosines` are exact."""
 
     needs = (Taste,)
 

@@ -28,32 +28,49 @@ from recsys.data.sparse import (
 )
 from recsys.kernels.product import Operand
 from recsys.models.component import Component, Fitter
-from recsys.models.ratings import rating_scale
+from recsys.models.outliers import Scale, capped_listens, capped_ratings, rating_scale
 
 
 @dataclass(frozen=True)
 class Taste(Component):
-    """Listens and ratings, with a row for each person, and the forms of them that models read."""
+    """Listens and ratings, with a row for each person, and the forms of them that models read.
+
+    The fields are complete, and so say what a person must not be offered. Everything derived from
+    them leaves out stray ratings, and what exceeds `max_artists`.
+    """
 
     listens: Matrix
     ratings: Matrix
     middle: float
     """Of the rating scale. A rating below it is a dislike."""
     best: float
-    """The highest rating that any user has given."""
+    """The highest rating on the scale that any user has given."""
+    scale: Scale
+    max_artists: int
 
     inputs = ("listens", "ratings")
-    reads = ("cfbis.scale",)
+    reads = ("cfbis.scale", "cfbis.max_artists")
     user_axes: ClassVar = {"listens": (0,), "ratings": (0,)}
 
     @classmethod
     def fit(cls, data: Dataset, settings: Cfbis, fitter: Fitter) -> Self:
-        lowest, highest = rating_scale(data.ratings, settings)
-        best = float(data.ratings.data.max()) if data.ratings.nnz else highest
-        return cls(data.listens, data.ratings, float(np.float32((lowest + highest) / 2)), best)
+        scale = rating_scale(data.ratings, settings)
+        best = (
+            min(float(data.ratings.data.max()), scale.highest)
+            if data.ratings.nnz
+            else scale.highest
+        )
+        middle = float(np.float32((scale.lowest + scale.highest) / 2))
+        return cls(data.listens, data.ratings, middle, best, scale, settings.max_artists)
 
     def __getitem__(self, rows: Array) -> Self:
         return replace(self, listens=self.listens[rows], ratings=self.ratings[rows])
+
+    def _evidence(self) -> tuple[Matrix, Matrix]:
+        """The play counts above 0 and the ratings that models may learn from."""
+        played = keep_entries(self.listens, self.listens.data > 0)
+        rated = self.scale.without_strays(self.ratings)
+        return capped_listens(played, self.max_artists), capped_ratings(rated, self.max_artists)
 
     @cached_property
     def shares(self) -> Matrix:
@@ -61,8 +78,7 @@ class Taste(Component):
 
         For a user with no listens, the artists rated at or above the middle of the scale stand in.
         """
-        listens, ratings = self.listens, self.ratings
-        played = keep_entries(listens, listens.data > 0)
+        played, ratings = self._evidence()
         stands_in = (row_counts(played) == 0) & (row_counts(ratings) > 0)
         if stands_in.any():
             liked = per_entry(ratings, stands_in) & (ratings.data >= self.middle)
@@ -85,8 +101,7 @@ class Taste(Component):
         It comes from plays and from ratings at or above the middle of the scale. A lower rating
         cancels the plays.
         """
-        listens, ratings = self.listens, self.ratings
-        played = keep_entries(listens, listens.data > 0)
+        played, ratings = self._evidence()
         strength = with_values(played, np.log1p(played.data))
         likes = scale_rows(strength, divide(row_counts(played), row_sums(played, strength.data)))
         if not ratings.nnz:
@@ -112,7 +127,7 @@ class Taste(Component):
 
     @cached_property
     def profiles(self) -> Matrix:
-        """Unit rows for comparing users: `√C'` on their likes, with more weight on rare ones."""
+        """Unit rows for comparing users: `√C'` of each liked artist, times its IDF."""
         likes = self.likes
         shares = values_at(self.shares, row_of_entries(likes), likes.indices)
         shares = np.where(shares > 0, shares, per_entry(likes, divide(1, row_counts(likes))))

@@ -105,7 +105,7 @@ def test_predictions(seed, center, formula, alpha):
     )
     np.testing.assert_allclose(best.scores, expected[best.owners(), best.columns], atol=1e-5)
     best = best._replace(scores=unclipped[best.owners(), best.columns])
-    assert_ranks_like(best, unclipped, ~rated & allowed & rated.any(axis=0), 5)
+    assert_ranks_like(best, unclipped, ~rated & allowed & (rated @ rnn.T > 0), 5)
 
 
 def test_play_counts_become_stars_by_rank():
@@ -121,15 +121,8 @@ def test_play_counts_become_stars_by_rank():
     ]
 
 
-@pytest.mark.parametrize(("raters", "from_listens"), [(2, True), (3, False)])
-def test_ratings_are_read_once_a_tenth_of_users_have_rated(raters, from_listens):
-    ratings = np.full((30, 2), np.nan)
-    ratings[:raters, 0] = 4
-    assert fitter_on(ratings, np.ones((30, 2))).fit(Ratings).from_listens == from_listens
-
-
 @pytest.mark.parametrize("formula", [1, 2, 4])
-def test_pruned_lists_and_single_pairs_agree_with_predicting_everything(formula):
+def test_lists_and_single_pairs_agree_with_predicting_everything(formula):
     random = np.random.default_rng(formula)
     ratings = np.clip(
         np.round(random.normal(3, 1, 1500) + random.normal(0, 0.7, (150, 1500))), -20, 20
@@ -143,7 +136,11 @@ def test_pruned_lists_and_single_pairs_agree_with_predicting_everything(formula)
 
     ranker = fitter.fit(Predictor).ranker(np.ones(1500, bool))
     best = rank_all(ranker, np.arange(150), fitter.data.exclusions(), 10, fitter.engine)
-    assert_ranks_like(best, everything, np.isnan(ratings) & ~np.isnan(ratings).all(axis=0), 10)
+    reverse, rated = fitter.fit(Neighbors).reverse.toarray().astype(float), ~np.isnan(ratings)
+    exposure = np.maximum(reverse @ rated.sum(axis=0), 1e-30)
+    support = np.nan_to_num(1 + 4 * (ratings + 99) / 198) @ reverse.T / exposure**0.4 * ~rated
+    best_supported = support >= np.sort(support)[:, [-25]]
+    assert_ranks_like(best, everything, best_supported & (support > 0), 10)
     users, artists = np.r_[:150, [0] * 1500], np.r_[random.integers(0, 1500, 150), :1500]
     np.testing.assert_array_equal(
         fitter.fit(Predictor).predict(users, artists, fitter.engine).ratings,

@@ -26,4 +26,4 @@ def ra(network: Network, settings: Friends, allowed: Array) -> Product:
 
 def _through_common_friends(network: Network, weights: Array) -> Product:
     left = with_values(network.graph, weights[network.graph.indices])
-    return Product(left, Operand.of(network.graph))
+    return Product(left, Operand.of(network.onward))

@@ -18,7 +18,8 @@ from recsys.models.ranker import Batched, Ranker, WholeRows
 
 TOLERANCE = 1e-11
 MIN_STEPS = 12
-"""Each step reaches one friend further, and far users have tiny scores that still rank."""
+"""Step n first reaches the users n friendships away. Their scores are below the tolerance, but
+still decide the order of a list, so the solver must not stop too early."""
 COLUMNS_AT_ONCE = 32
 
 

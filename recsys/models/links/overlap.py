@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from recsys.config.models import Friends
-from recsys.data.sparse import Array, Matrix, per_entry, with_values
+from recsys.data.sparse import Array, Matrix, per_entry, row_counts, with_values
 from recsys.models.network import Network
 from recsys.models.ranker import Batched, Ranker, WholeRows
 
@@ -14,12 +14,12 @@ Formula = Callable[[Array, Array, Array], Array]
 
 
 def _index(formula: Formula, network: Network, settings: Friends, allowed: Array) -> Ranker:
-    two_steps = int((network.graph @ network.degrees).mean()) if network.users else 1
+    two_steps = int((network.graph @ row_counts(network.onward)).mean()) if network.users else 1
     return Batched(WholeRows(partial(_overlap_rows, formula, network)), two_steps)
 
 
 def _overlap_rows(formula: Formula, network: Network, rows: Array) -> Matrix:
-    common = network.graph[rows] @ network.graph
+    common = network.graph[rows] @ network.onward
     kx, ky = per_entry(common, network.degrees[rows]), network.degrees[common.indices]
     return with_values(common, formula(common.data, kx, ky))
 

@@ -23,10 +23,12 @@ def lrw(network: Network, settings: Friends, allowed: Array) -> Walk:
 def lp(network: Network, settings: Friends, allowed: Array) -> Walk:
     """Local path: `A² + εA³`."""
     one = np.ones(network.users)
-    return Walk(network.graph, one, [0, 1, settings.lp_epsilon], one, allowed)
+    steps = [0, 1, settings.lp_epsilon]
+    return Walk(network.onward, one, steps, one, allowed, directed=len(network.hubs) > 0)
 
 
 def _random_walk(network: Network, steps: Sequence[float], allowed: Array) -> Walk:
     # Since k_x π_xy = k_y π_yx, the two directions are equal and sum to k_x π_xy / |E|.
     scale = network.degrees / max(network.friendships, 1)
-    return Walk(network.graph, divide(1, network.degrees), steps, scale, allowed)
+    split = divide(1, network.degrees)
+    return Walk(network.onward, split, steps, scale, allowed, directed=len(network.hubs) > 0)

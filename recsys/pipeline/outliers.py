@@ -1,0 +1,68 @@
+"""Reports the rows and accounts that the models leave out or cap.
+
+The log names them. The stage's note gives only counts and values, because it is stored in the run
+history, where erasing a user would not reach it.
+"""
+
+import logging
+from collections.abc import Iterable
+
+import numpy as np
+
+from recsys.config.models import Cfbis
+from recsys.data.sparse import Array, row_counts
+from recsys.models.network import HUB_SAMPLE, Network
+from recsys.models.outliers import rating_scale
+from recsys.warehouse.snapshot import Snapshot
+
+log = logging.getLogger(__name__)
+MOST_NAMED = 20
+
+
+def report_stray_ratings(snapshot: Snapshot, settings: Cfbis) -> list[str]:
+    ratings = snapshot.data.ratings
+    scale = rating_scale(ratings, settings)
+    strays = np.flatnonzero(~scale.holds(ratings.data))
+    if not len(strays):
+        return []
+    named, span = strays[:MOST_NAMED], f"{scale.lowest:g} to {scale.highest:g}"
+    users = snapshot.user_ids.take(np.searchsorted(ratings.indptr, named, "right") - 1)
+    artists = snapshot.artist_ids.take(ratings.indices[named])
+    rows = zip(users.to_pylist(), artists.to_pylist(), ratings.data[named], strict=True)
+    log.warning(
+        "Ratings outside the scale of %s are ignored: %s. Correct them, or set cfbis.scale.",
+        span,
+        _some((f"user {u!r} gave artist {a!r} {value:g}" for u, a, value in rows), len(strays)),
+    )
+    example = ratings.data[strays[0]]
+    return [f"ratings ignored as outside {span}: {len(strays):,}, such as {example:g}"]
+
+
+def report_large_accounts(snapshot: Snapshot, settings: Cfbis) -> list[str]:
+    data, most = snapshot.data, settings.max_artists
+    artists = np.maximum(row_counts(data.listens), row_counts(data.ratings))
+    effect = f"The models learn from only {most:,} artists of"
+    return _report_capped(snapshot, artists, most, "cfbis.max_artists", effect)
+
+
+def report_hubs(snapshot: Snapshot, network: Network) -> list[str]:
+    effect = f"Paths between users lead on to only {HUB_SAMPLE} friends of"
+    friends = row_counts(network.graph)
+    return _report_capped(snapshot, friends, network.max_friends, "friends.max_friends", effect)
+
+
+def _report_capped(
+    snapshot: Snapshot, sizes: Array, most: int, setting: str, effect: str
+) -> list[str]:
+    over = np.flatnonzero(sizes > most)
+    if not len(over):
+        return []
+    largest = over[np.argsort(-sizes[over], kind="stable")[:MOST_NAMED]]
+    named = (f"user {snapshot.user_ids[u].as_py()!r} (who has {sizes[u]:,})" for u in largest)
+    log.warning("%s %s. %s sets the cap.", effect, _some(named, len(over)), setting)
+    return [f"accounts capped by {setting}: {len(over):,}"]
+
+
+def _some(named: Iterable[str], total: int) -> str:
+    more = f", and {total - MOST_NAMED:,} more" if total > MOST_NAMED else ""
+    return ", ".join(named) + more
