@@ -1,4 +1,4 @@
-"""Keeps users' text inert where it is shown."""
+"""Escapes the control codes in users' text, so that it is safe to print to a terminal."""
 
 import re
 

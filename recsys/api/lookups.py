@@ -1,10 +1,14 @@
 """The methods of `Recommender` that query the live release."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from recsys.api.project import Id, Project
+from recsys.config import Config
 from recsys.errors import InputError
 from recsys.releases import lookups
+from recsys.releases.explanations import Explanation
+from recsys.releases.overrides import warn_of_idle_overrides
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -13,33 +17,53 @@ if TYPE_CHECKING:
 
 class Lookups(Project):
     def recommend(self, user: Id) -> "pd.DataFrame":
-        return self._table(lookups.recommend(self._ready(), str(user)))
+        return self._table(lookups.recommend(self._live(), str(user)))
 
     def similar(self, artist: Id, reverse: bool = False) -> "pd.DataFrame":
-        return self._table(lookups.similar(self._ready(), str(artist), reverse))
+        return self._table(lookups.similar(self._live(), str(artist), reverse))
 
     def friends(self, user: Id) -> "pd.DataFrame":
-        return self._table(lookups.friends(self._ready(), str(user)))
+        return self._table(lookups.friends(self._live(), str(user)))
 
     def explain(self, user: Id, artist: Id) -> "pd.DataFrame":
+        """The parts of the artist's score for the user, the largest first."""
+        return self._table(self.explanation(user, artist).rows())
+
+    def explanation(self, user: Id, artist: Id) -> Explanation:
+        """The same parts, with the `score` and a `summary` of one sentence."""
         from recsys.pipeline import answers
 
-        return self._table(answers.explain(self._ready(), str(user), str(artist)))
+        return answers.explain(self._live(), str(user), str(artist))
 
-    def predict(self, pairs: "pd.DataFrame") -> "pd.DataFrame":
-        """A rating for each row of a frame with `user_id` and `artist_id`, in the same order."""
+    def predict(self, pairs: "pd.DataFrame | str | Path") -> "pd.DataFrame":
+        """A rating for each row of a frame or file with `user_id` and `artist_id`, in order."""
         from recsys.pipeline import answers
 
-        return answers.predict(self._ready(), _id_pairs(pairs)).to_pandas()
+        return self._table(answers.predict(self._live(), _id_pairs(pairs)))
+
+    def predict_one(self, user: Id, artist: Id) -> "pd.DataFrame":
+        """One row of `predict`, for an artist given by id or by name."""
+        from recsys.pipeline import answers
+
+        return self._table(answers.predict_one(self._live(), str(user), str(artist)))
 
     def sql(self, query: str, parameters: Any = None, warehouse: bool = False) -> "pd.DataFrame":
         """One read-only query on the published results, or on the warehouse."""
-        return lookups.run_query(self._ready(), query, parameters, warehouse).to_pandas()
+        return self._table(lookups.run_query(self._live(), query, parameters, warehouse))
+
+    def _live(self) -> Config:
+        config = self._ready()
+        warn_of_idle_overrides(config, self.overrides)
+        return config
 
 
-def _id_pairs(pairs: "pd.DataFrame") -> "pa.Table":
+def _id_pairs(pairs: "pd.DataFrame | str | Path") -> "pa.Table":
     import pyarrow as pa
 
+    if isinstance(pairs, str | Path):
+        from recsys.importing import read_pairs
+
+        return read_pairs(Path(pairs))
     columns = {}
     for name in "user_id", "artist_id":
         if name not in pairs or pairs[name].isna().any() or pairs[name].dtype.kind == "f":

@@ -1,11 +1,15 @@
 """Commands that ask the live release something."""
 
+import logging
 from pathlib import Path
 
 import click
 
-from recsys.cli.options import open_config, set_option
+from recsys.cli.options import open_recommender, set_option
 from recsys.cli.output import Output, row_output
+from recsys.text import printable
+
+log = logging.getLogger(__name__)
 
 
 @click.command()
@@ -19,9 +23,7 @@ def recommend(user: str, assignments: tuple[str, ...], output: Output) -> None:
     Example:
       recsys recommend 42
     """
-    from recsys.releases import lookups
-
-    output.rows(*lookups.recommend(open_config(assignments), user))
+    output.rows(*open_recommender(assignments).recommend(user))
 
 
 @click.command()
@@ -37,9 +39,7 @@ def similar(artist: str, reverse: bool, assignments: tuple[str, ...], output: Ou
       recsys similar 227
       recsys similar "The Beatles" --reverse
     """
-    from recsys.releases import lookups
-
-    output.rows(*lookups.similar(open_config(assignments), artist, reverse))
+    output.rows(*open_recommender(assignments).similar(artist, reverse))
 
 
 @click.command()
@@ -47,47 +47,38 @@ def similar(artist: str, reverse: bool, assignments: tuple[str, ...], output: Ou
 @set_option
 @row_output
 def friends(user: str, assignments: tuple[str, ...], output: Output) -> None:
-    """Show a user's suggested, inferred and declared friends.
+    """Show a user's suggested, inferred and declared friends, and their mutual friends.
 
     \b
     Example:
       recsys friends 42
     """
-    from recsys.releases import lookups
-
-    output.rows(*lookups.friends(open_config(assignments), user))
+    output.rows(*open_recommender(assignments).friends(user))
 
 
 @click.command()
 @click.argument("user")
 @click.argument("artist")
-@click.option("--all", "whole", is_flag=True, help="Every row, where a table shows the largest 20.")
+@click.option("--all", "whole", is_flag=True, help="Every signal's own rows, as in CSV and JSON.")
 @set_option
 @row_output
 def explain(
     user: str, artist: str, whole: bool, assignments: tuple[str, ...], output: Output
 ) -> None:
-    """Show which of a user's artists and friends make up an artist's score, and how much.
+    """Say why an artist is in a user's list, and show the parts of its score.
 
     \b
     Example:
       recsys explain 42 227
     """
-    from recsys.pipeline import answers
-
-    columns, rows = answers.explain(open_config(assignments), user, artist)
-    if output.format == "table" and not whole and len(rows) > 21:
-        rest = (
-            "the rest",
-            None,
-            None,
-            f"{len(rows) - 20} more (--all)",
-            None,
-            None,
-            sum(row[-1] for row in rows[20:]),
-        )
-        rows = [*rows[:20], rest]
-    output.rows(columns, rows)
+    found = open_recommender(assignments).explanation(user, artist)
+    if output.format == "table":
+        click.echo(printable(found.summary))
+        click.echo(f"\nIts score from {found.model} is {found.score:.4g}, the sum of:\n")
+        output.rows(*(found.rows() if whole else found.short_rows()))
+    else:
+        log.info("%s", printable(found.summary))
+        output.rows(*found.rows())
 
 
 @click.command()
@@ -114,15 +105,10 @@ def predict(
       recsys predict 42 227
       recsys predict --pairs pairs.csv --format csv
     """
-    config = open_config(assignments)
-    from recsys.pipeline import answers
-
     if pairs and user is None:
-        from recsys.importing import read_pairs
-
-        output.table(answers.predict(config, read_pairs(pairs)))
+        output.table(open_recommender(assignments).predict(pairs))
     elif user is not None and artist is not None and not pairs:
-        output.table(answers.predict_one(config, user, artist))
+        output.table(open_recommender(assignments).predict_one(user, artist))
     else:
         raise click.UsageError("Give USER and ARTIST, or --pairs FILE.")
 
@@ -140,9 +126,10 @@ def sql(query: str, warehouse: bool, assignments: tuple[str, ...], output: Outpu
       recsys sql "SELECT source, count(*) FROM recommendations GROUP BY source"
       recsys sql --warehouse "SELECT count(*) FROM listens"
     """
-    from recsys.releases import lookups
-
-    output.table(lookups.run_query(open_config(assignments), query, warehouse=warehouse))
+    found = open_recommender(assignments).sql(query, warehouse=warehouse)
+    output.table(found)
+    if not len(found):
+        log.info("The query matched no rows.")
 
 
 COMMANDS = [recommend, similar, friends, explain, predict, sql]

@@ -1,4 +1,4 @@
-"""Prints rows as a table, CSV or JSON, and keeps the text in them inert."""
+"""Prints rows as a table, CSV or JSON. No terminal or spreadsheet obeys the text in them."""
 
 import csv
 import functools
@@ -6,7 +6,6 @@ import io
 import json
 import re
 import sys
-import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, time
@@ -28,6 +27,8 @@ if TYPE_CHECKING:
 Rows = Sequence[Sequence[Any]]
 
 _BATCH_ROWS = 20_000
+_ALIGNED_CELLS = 10_000
+"""Rich lays out some thousands of cells a second, so a larger table is printed with tabs."""
 _JSON_STRING_OR_NON_FINITE = re.compile(r'"(?:[^"\\]|\\.)*"|(NaN|-?Infinity)')
 _LEFT_RAW_BY_JSON = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
@@ -103,7 +104,7 @@ def row_output(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _distinct(names: Sequence[str]) -> list[str]:
-    """A join can repeat a column name, which an object cannot."""
+    """Numbers the repeats among column names: a join may have some, and JSON keys must differ."""
     taken: dict[str, str] = {}
     for name in names:
         candidate, number = name, 0
@@ -132,7 +133,7 @@ def _json_query(db: "Connection") -> str:
 
 
 def _display_query(db: "Connection") -> str:
-    """Numbers stay numbers; DuckDB spells out all else, as Python lacks some of its types."""
+    """Casts all but numbers to text in DuckDB, because Python lacks some of DuckDB's types."""
     numbers = ("tinyint", "smallint", "integer", "bigint", "float", "double", "decimal")
     cells = [
         f"#{position}" if kind.id.removeprefix("u") in numbers else f"#{position}::VARCHAR"
@@ -193,35 +194,35 @@ def _shown(value: Any) -> str:
     return "" if value is None else printable(str(value))
 
 
-def _width(text: str) -> int:
-    """Terminal cells: two for East Asian letters, none for combining marks."""
-    if text.isascii():
-        return len(text)
-    letters = (letter for letter in text if not unicodedata.combining(letter))
-    return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in letters)
-
-
 def _print_table(columns: Sequence[str], batches: Iterable[Rows]) -> None:
-    """The first batch sets the widths. A later, longer cell sticks out: none is ever cut."""
+    """No cell is ever cut or wrapped."""
     batches = iter(batches)
     first = next(batches, [])
-    headings = [printable(name) for name in columns]
-    samples = [[row[position] for row in first] for position in range(len(columns))]
-    widths = [
-        max(_width(_shown(cell)) for cell in [heading, *sample])
-        for heading, sample in zip(headings, samples, strict=True)
-    ]
-    numeric = [any(isinstance(cell, Number) for cell in sample) for sample in samples]
+    if len(first) * len(columns) <= _ALIGNED_CELLS:
+        _write(_aligned(columns, first))
+    else:
+        batches = chain([[columns, ["-" * len(name) for name in columns]], first], batches)
+    for rows in batches:
+        _write("".join("\t".join(map(_shown, row)) + "\n" for row in rows))
 
-    def padded(position: int, cells: Sequence[Any]) -> list[str]:
-        texts, width = map(_shown, cells), widths[position]
-        if numeric[position]:
-            return [text.rjust(width) for text in texts]
-        if position == len(columns) - 1:
-            return list(texts)
-        return [text + " " * (width - _width(text)) for text in texts]
 
-    rule = ["-" * width for width in widths]
-    for rows in chain([[headings, rule], first], batches):
-        cells = (padded(*column) for column in enumerate(zip(*rows, strict=True)))
-        _write("".join("  ".join(line) + "\n" for line in zip(*cells, strict=True)))
+def _aligned(columns: Sequence[str], rows: Rows) -> str:
+    from rich.console import Console
+    from rich.rule import Rule
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=None, pad_edge=False)
+    for position, name in enumerate(columns):
+        numeric = any(isinstance(row[position], Number) for row in rows)
+        table.add_column(
+            Text(printable(name)), justify="right" if numeric else "left", no_wrap=True
+        )
+    table.add_row(*(Rule(characters="-") for _ in columns))
+    for row in rows:
+        table.add_row(*(Text(_shown(cell)) for cell in row))  # in a Text, markup is not obeyed
+    text = io.StringIO()
+    Console(file=text, width=sys.maxsize, height=1, color_system=None, force_jupyter=False).print(
+        table
+    )
+    return "".join(line.rstrip(" ") + "\n" for line in text.getvalue().splitlines())

@@ -1,22 +1,23 @@
 """Predictions and explanations from the models kept with the live release."""
 
 import logging
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
 
 from recsys.config import Config
-from recsys.data.sparse import union
+from recsys.data.sparse import from_pairs, union
 from recsys.errors import RecsysError
 from recsys.kernels.engine import Engine
 from recsys.machine import thread_count
+from recsys.models.histories import Histories
 from recsys.pipeline.artifacts import live_artifact, load_lists, load_predictor
-from recsys.ranking.explanation import explain_score
-from recsys.releases.artifacts import positions_of
-from recsys.releases.lookups import artist_names, find_artist, listed_as, user_names
+from recsys.ranking.explanation import Reason, explain_score
+from recsys.releases import lookups
+from recsys.releases.artifacts import Artifact, positions_of
+from recsys.releases.explanations import Explanation, Part, reasons_in_words
 from recsys.releases.release_file import reading_live
-from recsys.warehouse.database import Rows
 
 log = logging.getLogger(__name__)
 
@@ -29,9 +30,12 @@ def predict(config: Config, pairs: pa.Table) -> pa.Table:
         raise RecsysError(
             "The live release has no ratings to predict from. Import ratings or listens, then run."
         )
+    if not len(pairs):
+        log.warning("No pairs were given, so there is nothing to predict.")
     users = positions_of(pairs["user_id"], artifact.user_ids)
     artists = positions_of(pairs["artist_id"], artifact.artist_ids)
-    ratings, from_neighbors = predictor.predict(users, artists, _engine(config))
+    engine = Engine(thread_count(config.settings.compute.threads))
+    ratings, from_neighbors = predictor.predict(users, artists, engine)
     suffix = "_from_listens" if predictor.ratings.from_listens else ""
     sources = pa.array([f"baseline{suffix}", f"neighbors{suffix}"]).take(
         from_neighbors.astype(np.int8)
@@ -48,69 +52,84 @@ def predict(config: Config, pairs: pa.Table) -> pa.Table:
 
 def predict_one(config: Config, user_id: str, artist: str) -> pa.Table:
     with reading_live(config) as db:
-        artist_id = find_artist(db, artist)
+        artist_id = lookups.find_artist(db, artist)
     return predict(config, pa.table({"user_id": [user_id], "artist_id": [artist_id]}))
 
 
-def explain(config: Config, user_id: str, artist: str) -> Rows:
-    """What makes up the artist's score for the user, the largest part first."""
+def explain(config: Config, user_id: str, artist: str) -> Explanation:
+    """What makes up the artist's score for the user."""
     with reading_live(config) as db:
-        artist_id = find_artist(db, artist)
-        listed = listed_as(db, user_id, artist_id)
+        artist_id = lookups.find_artist(db, artist)
+        name = lookups.artist_names(db, [artist_id]).get(artist_id) or f"Artist {artist_id}"
+        listed = lookups.listed_as(db, user_id, artist_id)
     artifact = live_artifact(config, "lists", "recommendations")
-    (user,), (column,) = (
-        positions_of([user_id], artifact.user_ids),
-        positions_of([artist_id], artifact.artist_ids),
-    )
-    if user < 0 or column < 0:
-        unknown = f"user {user_id!r}" if user < 0 else f"artist {artist_id!r}"
+    own = positions_of([user_id], artifact.user_ids)
+    column = positions_of([artist_id], artifact.artist_ids)
+    if own[0] < 0 or column[0] < 0:
+        unknown = f"user {user_id!r}" if own[0] < 0 else f"artist {artist_id!r}"
         raise RecsysError(
             f"The live lists were computed without {unknown}. Check the id, or run the job again."
         )
-    stored, own = load_lists(artifact), np.array([user])
+    stored = load_lists(artifact)
     lists, person = stored.server.lists, stored.server.histories.only(own)
-    rank, model = listed or (None, lists.names[0])
-    source = lists.sources[lists.names.index(model)]
-    reasons = explain_score(source.model, person, stored.exclusions(own), int(column))
-    score = sum(reason.contribution for reason in reasons)
-    if rank:
-        log.info("Rank %d of the list, from %s with a score of %.4g.", rank, model, score)
-    elif column in union(person.taste.listens, person.taste.ratings).indices:
-        log.info("Not in the list: the user already knows this artist.")
+    model = listed.source if listed else lists.names[0]
+    excluded = stored.exclusions(own)
+    reasons = explain_score(
+        lists.sources[lists.names.index(model)].model, person, excluded, int(column[0])
+    )
+    parts = _named(config, user_id, artifact, person, reasons)
+    score = sum(part.contribution for part in parts)
+    if listed and artifact.user_ids.null_count and not np.isclose(score, listed.score, 1e-5):
+        # The published score still includes what users who have since been erased added to it.
+        parts.append(Part("erased users", "none", None, None, None, None, listed.score - score))
+    parts.sort(key=lambda part: -part.contribution)
+
+    why, theirs = reasons_in_words(parts), f"the list of user {user_id}"
+    if listed:
+        summary = f"{name} is number {listed.rank} in {theirs}, {why or 'to fill the list'}."
+    elif column[0] in union(person.taste.listens, person.taste.ratings).indices:
+        summary = f"{name} is not in {theirs}, who already knows this artist."
+    elif not excluded.permitted(from_pairs(np.zeros(1), column, excluded.shape)).nnz:
+        summary = f"{name} is not in {theirs}, because it is blocked."
+    elif lookups.is_blocked(config, user_id, artist_id):
+        summary = f"{name} is not in {theirs}, because it has been blocked since the last run."
+    elif why:
+        summary = f"{name} is not in {theirs}, as others score higher. It has its score {why}."
     else:
-        log.info("Not in the list; %s gives it a score of %.4g.", model, score)
+        summary = f"{name} is not in {theirs}: nothing links it to their artists or friends."
+    return Explanation(summary, model, listed.score if listed else score, parts)
 
-    def ids(through: str, all_ids: pa.Array) -> dict[int, Any]:
-        return {r.position: all_ids[r.position].as_py() for r in reasons if r.through == through}
 
-    artists, friends = ids("artist", artifact.artist_ids), ids("friend", artifact.user_ids)
+def _named(
+    config: Config, user_id: str, artifact: Artifact, person: Histories, reasons: Sequence[Reason]
+) -> list[Part]:
+    """The reasons, with ids and names in place of positions."""
+    # For each kind of `Reason.through` that has positions, what they stand for.
+    ids = {"artist": artifact.artist_ids, "friend": artifact.user_ids}
+    found = [ids[r.through][r.position].as_py() if r.through in ids else None for r in reasons]
+
+    def ids_of(through: str) -> list[str]:
+        return [i for r, i in zip(reasons, found, strict=True) if r.through == through]
+
     with reading_live(config) as db:
+        inferred = lookups.inferred_friends(db, user_id)
         names = {
-            "artist": artist_names(db, list(artists.values())),
-            "friend": user_names(config, list(friends.values())),
+            "artist": lookups.artist_names(db, ids_of("artist")),
+            "friend": lookups.user_names(config, ids_of("friend")),
         }
-    declared = set(person.friends.indices)
-    rows = []
-    for signal, through, position, amount, contribution in reasons:
-        its_id: Any = {"artist": artists, "friend": friends}.get(through, {}).get(position)
-        friendship = (
-            ("declared" if position in declared else "inferred") if through == "friend" else None
-        )
-        rows.append(
-            (
-                signal,
-                through,
-                its_id,
-                names.get(through, {}).get(its_id),
-                friendship,
-                amount,
-                contribution,
+    declared, parts = set(person.friends.indices), []
+    for reason, its_id in zip(reasons, found, strict=True):
+        through, friendship = reason.through, None
+        if through == "friend" and reason.position in declared:
+            friendship = "declared"
+        elif through == "friend" and its_id in inferred:
+            friendship = "inferred"
+        elif through == "friend":  # dismissed or opted out since the run, and so not to be named
+            through, its_id = "listeners", None
+        name = names.get(through, {}).get(its_id or "")
+        parts.append(
+            Part(
+                reason.signal, through, its_id, name, friendship, reason.amount, reason.contribution
             )
         )
-    return Rows(
-        ["signal", "through", "through_id", "name", "friendship", "amount", "contribution"], rows
-    )
-
-
-def _engine(config: Config) -> Engine:
-    return Engine(thread_count(config.settings.compute.threads))
+    return parts

@@ -1,17 +1,24 @@
 """Questions to the live release, answered without NumPy or pandas so that they start fast."""
 
 import logging
-from typing import Any
+from typing import Any, NamedTuple
 
 import duckdb
 
 from recsys.config import Config
 from recsys.errors import RecsysError
 from recsys.releases.release_file import reading_live
+from recsys.releases.store import live_release
 from recsys.warehouse.connection import open_warehouse
 from recsys.warehouse.database import Connection, Rows, run_named, scalar
 
 log = logging.getLogger(__name__)
+
+
+class Listing(NamedTuple):
+    rank: int
+    source: str
+    score: float
 
 
 def recommend(config: Config, user_id: str) -> Rows:
@@ -19,43 +26,98 @@ def recommend(config: Config, user_id: str) -> Rows:
         found = Rows.of(run_named(db, "examples/user_list", {"user_id": user_id}))
         if found.rows:
             return found
-        if not scalar(db, "SELECT count(*) FROM recommendations"):
+        computed = scalar(db, "SELECT EXISTS (FROM recommendations)")
+        if not computed:
             log.warning("The live release has no recommendations. `recsys run` computes them.")
         known = _ask_warehouse(config, "lookups/off_limits", user_id) or []
         popular = Rows.of(run_named(db, "lookups/popular", [[artist for (artist,) in known]]))
     if popular.rows:
         log.warning("User %r has no list in the live release; showing popular artists.", user_id)
+    elif computed:
+        log.warning("User %r has no list: they know or are barred from every artist.", user_id)
     return popular
 
 
 def similar(config: Config, artist: str, reverse: bool = False) -> Rows:
     with reading_live(config) as db:
+        artist_id = find_artist(db, artist)
         query = "examples/influence_set" if reverse else "examples/fans_also_like"
-        return Rows.of(run_named(db, query, {"artist_id": find_artist(db, artist)}))
+        found = Rows.of(run_named(db, query, {"artist_id": artist_id}))
+    if not found.rows:
+        log.warning(
+            "%r has no similar artists: %s.", artist, _why_alone(config, artist_id, reverse)
+        )
+    return found
+
+
+def _why_alone(config: Config, artist_id: str, reverse: bool) -> str:
+    blocked, listeners = (_ask_warehouse(config, "lookups/artist_facts", artist_id) or [(0, None)])[
+        0
+    ]
+    needed = config.settings.cfbis.min_common
+    if blocked:
+        return "it is blocked"
+    if not _has_run(config, "neighbors"):
+        return "the stage neighbors has never run"
+    if listeners is not None and listeners < needed:
+        return f"two artists must share {needed} listeners or raters, and it has {listeners}"
+    if reverse:
+        return "no other artist has it among its nearest"
+    return f"at the last run, no other artist shared {needed} listeners or raters who agree on both"
 
 
 def friends(config: Config, user_id: str) -> Rows:
-    """Suggested and inferred friends from the release, and declared ones from the warehouse."""
+    """Suggested and inferred friends from the release, and the others from the warehouse."""
     with reading_live(config) as db:
-        rows = run_named(db, "lookups/friends", {"user_id": user_id}).fetchall()
-    people = _ask_warehouse(config, "lookups/people", user_id, [row[2] for row in rows])
+        offered = run_named(db, "lookups/friends", {"user_id": user_id}).fetchall()
+    people = _ask_warehouse(config, "lookups/people", user_id, [row[2] for row in offered])
     if people is None:
-        log.warning("The warehouse is not available, so declared friends and names are left out.")
-    names = {friend: name for friend, name, _ in people or []}
-    declared = [friend for friend, _, is_declared in people or [] if is_declared]
-    rows = [row for row in rows if row[2] not in declared]
-    rows += [("declared", None, friend, None) for friend in declared]
-    if not rows:
-        log.warning("User %r has no friends and no suggestions.", user_id)
-    named = [
-        (rank, friend, names.get(friend), score, source) for source, rank, friend, score in rows
-    ]
-    return Rows(["rank", "friend_id", "name", "score", "source"], named)
+        log.warning(
+            "The warehouse is not available, so names and declared and mutual friends are left out."
+        )
+    if not any(source == "suggested" for source, *_ in offered):
+        log.warning("User %r has no suggestions: %s.", user_id, _why_none(config, user_id))
+    details = {person: facts for person, *facts in people or []}
+    rows = []
+    for source, rank, friend, score in offered:
+        name, declared, *mutual = details.get(friend, [None] * 4)
+        if not declared:
+            rows.append((rank, friend, name, score, source, *mutual))
+    for friend, (name, declared, *_) in details.items():
+        if declared:
+            rows.append((None, friend, name, None, "declared", None, None))
+    columns = ["rank", "friend_id", "name", "score", "source", "mutual_friends", "mutual_names"]
+    return Rows(columns, rows)
+
+
+def _why_none(config: Config, user_id: str) -> str:
+    opted_out, known = (_ask_warehouse(config, "lookups/user_facts", user_id) or [(0, 1)])[0]
+    if opted_out:
+        return "they have opted out of friends"
+    if not known:
+        return "there is no such user"
+    if not _has_run(config, "suggestions"):
+        return "the stage suggestions has never run"
+    return "at the last run, nobody who could be offered shared a friend or an artist with them"
+
+
+def _has_run(config: Config, stage: str) -> bool:
+    live = live_release(config)
+    return not live or stage in live.manifest.stages
+
+
+def inferred_friends(db: Connection, user_id: str) -> set[str]:
+    found = run_named(db, "lookups/friends", {"user_id": user_id}).fetchall()
+    return {friend for source, _, friend, _ in found if source == "inferred"}
+
+
+def is_blocked(config: Config, user_id: str, artist_id: str) -> bool:
+    """Whether the warehouse now has a block on the artist, for this user or for everyone."""
+    return bool(_ask_warehouse(config, "lookups/blocks", user_id, artist_id))
 
 
 def user_names(config: Config, user_ids: list[str]) -> dict[str, str | None]:
-    people = _ask_warehouse(config, "lookups/people", None, user_ids) or []
-    return {user_id: name for user_id, name, _ in people}
+    return dict(_ask_warehouse(config, "lookups/user_names", user_ids) or [])
 
 
 def artist_names(db: Connection, artist_ids: list[str]) -> dict[str, str | None]:
@@ -63,11 +125,10 @@ def artist_names(db: Connection, artist_ids: list[str]) -> dict[str, str | None]
     return dict(db.execute(sql, [artist_ids]).fetchall())
 
 
-def listed_as(db: Connection, user_id: str, artist_id: str) -> tuple[int, str] | None:
-    """The rank and source of an artist in a user's list."""
-    sql = "SELECT rank, source FROM recommendations WHERE user_id = ? AND artist_id = ?"
+def listed_as(db: Connection, user_id: str, artist_id: str) -> Listing | None:
+    sql = "SELECT rank, source, score FROM recommendations WHERE user_id = ? AND artist_id = ?"
     found = db.execute(sql, [user_id, artist_id]).fetchall()
-    return (found[0][0], found[0][1]) if found else None
+    return Listing(*found[0]) if found else None
 
 
 def find_artist(db: Connection, artist: str) -> str:
@@ -79,10 +140,15 @@ def find_artist(db: Connection, artist: str) -> str:
     if len(named) > 1:
         raise RecsysError(f"Several artists are called {artist!r}. Give an id: {', '.join(named)}.")
     if not named:
-        raise RecsysError(
-            f"The live release has no artist with the id or name {artist!r}. Its table "
-            "`artists` lists them all."
+        close = [
+            repr(name) for (name,) in run_named(db, "lookups/similar_names", [artist]).fetchall()
+        ]
+        hint = (
+            f"Did you mean {' or '.join(close)}?"
+            if close
+            else "Its table `artists` lists them all."
         )
+        raise RecsysError(f"The live release has no artist with the id or name {artist!r}. {hint}")
     return str(named[0])
 
 

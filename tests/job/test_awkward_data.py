@@ -37,7 +37,8 @@ def test_zero_is_a_rating_and_equal_ratings_do_no_harm(project, similarity):
     project.insert("ratings", [("4", "other", 5)])
     api = project.api(cfbis__similarity=similarity)
     api.run()
-    assert project.lists("predicted_ratings").keys() == {"4"}
+    # Pearson gives artists whose ratings never vary no neighbours, so nothing supports a list.
+    assert set(project.lists("predicted_ratings")) == (set() if similarity == "pearson" else {"4"})
     zero, same = api.predict(
         pd.DataFrame({"user_id": ["4", "4"], "artist_id": ["zero", "same"]})
     ).rating

@@ -18,6 +18,7 @@ def served(tmp_path_factory):
         "UPDATE artists SET name = '[bold]<b>=' || artist_id; UPDATE users SET name = "
         "'User ' || user_id"
     )
+    project.configure(cfbis__input="ratings")
     project.api().run()
     return project
 
