@@ -109,7 +109,7 @@ def _named(
     found = [ids[r.through][r.position].as_py() if r.through in ids else None for r in reasons]
 
     def ids_of(through: str) -> list[str]:
-        return [i for r, i in zip(reasons, found, strict=True) if r.through == through]
+        return [i for r, i in zip(reasons, found, strict=True) if i and r.through == through]
 
     with reading_live(config) as db:
         inferred = lookups.inferred_friends(db, user_id)
