@@ -82,6 +82,8 @@ def large(folder: Path, rows: int) -> None:
             play_count + 1 AS play_count
         FROM 'large.csv' USING SAMPLE reservoir({UPSERT_ROWS} ROWS) REPEATABLE (1)"""
     run_sql(folder, f"COPY ({changes}) TO 'changes.csv'")
+    recounted = "SELECT * REPLACE (play_count + 1 AS play_count) FROM 'large.csv'"
+    run_sql(folder, f"COPY ({recounted}) TO 'recounted.csv'")
     bare = "CREATE TABLE listens AS FROM read_csv('large.csv', all_varchar = true)"
     results = {
         "bare DuckDB, into a file": run_sql(folder, bare, "bare.duckdb"),
@@ -92,6 +94,9 @@ def large(folder: Path, rows: int) -> None:
         ),
         "upsert of the whole file": import_listens(
             folder, "large", "large.csv", "--mode", "upsert"
+        ),
+        "upsert that changes every count": import_listens(
+            folder, "large", "recounted.csv", "--mode", "upsert"
         ),
     }
     baseline = results["bare DuckDB, into a file"][0]

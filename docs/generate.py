@@ -1,6 +1,7 @@
 """Writes the files that are made from the code: `make docs`. A test notices when they drift."""
 
 import json
+import re
 from pathlib import Path
 from typing import Annotated, Literal, get_args, get_origin
 
@@ -9,6 +10,7 @@ from pydantic import BaseModel
 
 from recsys.cli.main import cli
 from recsys.config.settings import Settings
+from recsys.importing.exports import EXPORTS
 
 ROOT = Path(__file__).parent.parent
 
@@ -94,8 +96,23 @@ def help_pages(command, name, parent=None):
         yield from help_pages(child, child_name, context)
 
 
+def importing_page():
+    """The page as it is, with its table of exports made anew."""
+    lines = ["| Export | Table | Known by | Also left out |", "|---|---|---|---|"]
+    for export in EXPORTS:
+        known_by = ", ".join(f"`{heading}`" for heading in export.signature)
+        if isinstance(export.signature, dict):
+            known_by = f"no header: {', '.join(export.signature)}"
+        left_out = "; ".join(export.leave_out)
+        lines.append(f"| {export.name} | `{export.table.name}` | {known_by} | {left_out} |")
+    page = (ROOT / "docs/importing.md").read_text(encoding="utf-8")
+    table = "\n".join(lines)
+    return re.sub(r"(?s)(?<=<!-- exports -->\n).*(?=<!-- end)", f"\n{table}\n\n", page)
+
+
 def generated():
     return {
+        ROOT / "docs/importing.md": importing_page(),
         ROOT / "config.toml": config_toml(),
         ROOT / "docs/settings.md": settings_page(),
         ROOT / "docs/commands.md": "\n".join([COMMANDS_INTRO, *help_pages(cli, "recsys")]),

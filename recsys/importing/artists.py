@@ -64,7 +64,7 @@ class Catalogue:
     ) -> None:
         self.names: dict[str, str | None] = {}
         self.keys: set[tuple[str, str]] = set()
-        """The rows of `artist_keys`. An id that is its own key is a stand-in whose rows may move."""
+        """As in `artist_keys`. An id that is its own key is a stand-in whose rows may move."""
         self.aliases = dict(aliases)
         self.moved: list[str] = []
         self._namesakes: dict[str, set[str]] = defaultdict(set)
@@ -76,7 +76,7 @@ class Catalogue:
             self._remember(key, artist_id)
 
     def resolve(self, mentions: Sequence[Mention]) -> list[str | None]:
-        """Each mention's id. Those with the surest identity go first, so their order is no matter."""
+        """Each mention's id. The surest identities go first, whatever the order of the rows."""
         found: dict[Mention, str] = {m: m.artist_id for m in mentions if m.artist_id}
         for mention, artist_id in found.items():
             self._add(artist_id, mention.name)
@@ -87,11 +87,12 @@ class Catalogue:
         for m in with_mbid:
             found[m] = self._by_mbid(str(m.mbid).lower(), m.name, rivals[name_key(m.name or "")])
         are_names = any(" " in (mention.id_or_name or "") for mention in mentions)
-        for m in sorted((m for m in mentions if m not in found), key=lambda m: m.credit == m.name):
-            if m.id_or_name and (artist_id := self._by_id_or_name(m.id_or_name, m.name, are_names)):
-                found[m] = artist_id
+        for m in [m for m in mentions if m not in found]:
+            if m.id_or_name and (known := self._by_id_or_name(m.id_or_name, m.name, are_names)):
+                found[m] = known
             elif m.name:
                 found[m] = self._by_name(m.name) or self._new_stand_in(id_from_name(m.name), m.name)
+                self.names[found[m]] = self.names.get(found[m]) or m.name
         for mention, artist_id in found.items():
             if mention.credit and mention.credit != mention.name:
                 self._learn_name(mention.credit, self.current(artist_id))
@@ -138,8 +139,10 @@ class Catalogue:
         named = self._named(name)
         # Warehouses of revision 0001 may have an id for each spelling. Their rows stay under it.
         spellings = sorted(i for i in named if i.startswith(_MADE) or not self.names.get(i))
-        for other in spellings[1:]:
-            self._join(other, spellings[0])
+        others = [*(named - set(spellings))]
+        is_one = len(others) == 1 and named & self._with_mbid == {*others}
+        for other in spellings:
+            self._join(other, others[0] if is_one else spellings[0])
         for artist_id in _made_id(_folded(name)), name, id_from_name(name):
             if artist_id in spellings:
                 return self.current(artist_id)
@@ -191,7 +194,7 @@ class Catalogue:
         if artist_id not in self.names and artist_id not in self.aliases:
             self._add(artist_id, name and name.strip("\ufeff\u200b\u200e\u200f\u2060 "))
             self._remember(artist_id, artist_id)
-        return artist_id
+        return self.current(artist_id)
 
     def _add(self, artist_id: str, name: str | None) -> None:
         self.names[artist_id] = self.names.get(artist_id) or name

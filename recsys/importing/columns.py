@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from statistics import median
 
 from recsys.errors import InputError
 from recsys.importing import tables
@@ -15,6 +14,7 @@ from recsys.warehouse.database import literal
 NUMBER = re.compile(r"[+-]?[\d.,' ]*\d([eE][+-]?\d+)?")
 HEADING = re.compile("`([^`]+)`")
 _ABOUT_A_TRACK = re.compile("track|album|song|title|release|duration|^id$|^$")
+_DURATION = re.compile("(play|played|listen|track)?(duration|length)|playtime|timeplayed")
 _ARTIST_COLUMNS = {"artist_id", "artist_mbid", "artist_name", "artist"}
 
 Positions = dict[str, int]
@@ -31,7 +31,7 @@ def exports_for(work: Workspace) -> list[Export]:
 
 def export_with(work: Workspace, headings: Sequence[str]) -> Export | None:
     names = set(map(plain, headings))
-    for export in exports_for(work):
+    for export in [] if "artistid" in names else exports_for(work):  # that is the service's own
         if isinstance(export.signature, tuple) and names >= set(map(plain, export.signature)):
             if work.options.columns and export.leave_out:
                 raise InputError("this is a known export, with rules of its own. Drop --column.")
@@ -44,8 +44,8 @@ def by_export(work: Workspace, export: Export, headings: Sequence[str], owner: s
     if export.table is tables.LISTENS and work.table is tables.PLAYS:
         raise InputError("this dump has play counts. Import it as `listens`.")
     found = {plain(heading): f"c{column}" for column, heading in enumerate(headings)}
-    named = [literal(heading[5:]) for heading in headings if heading.startswith("Date#")]
-    found |= {"owner": sql for sql in (*named, owner) if sql}
+    if owner := next((literal(h[5:]) for h in headings if h.startswith("Date#")), owner):
+        found["owner"] = owner
 
     def filled(sql: str) -> str:
         return HEADING.sub(lambda heading: found.get(plain(heading[1]), "NULL::VARCHAR"), sql)
@@ -80,15 +80,18 @@ def by_heading(work: Workspace, headings: Sequence[str], sample: Sample) -> Layo
             for row in sample
         ):
             table, positions = tables.PLAYS, plays
-    if table is tables.PLAYS and "duration" in names and not positions.keys() & _DURATIONS:
-        positions |= _duration(names.index("duration"), sample)
+    if "track" in positions and names[positions.get("artist_mbid", 0)] == "mbid":
+        del positions["artist_mbid"]  # as likely the track's
+    for column, name in enumerate(names if table is tables.PLAYS else ()):
+        if _DURATION.fullmatch(name) and not positions.keys() & {"ms_played", "seconds_played"}:
+            positions |= _duration(column, sample)
     _require(work, table, positions, headings)
     unread = {c: h for c, h in enumerate(headings) if c not in positions.values()}
     _refuse_unread(work, table, positions, unread, sample)
 
     if "artist" in positions:
         cells = [row[positions["artist"]] for row in sample]
-        if "artist_id" in positions or "artist_mbid" in positions:
+        if "artist_id" in positions | dict(work.options.columns) or "artist_mbid" in positions:
             positions.setdefault("artist_name", positions.pop("artist"))
         elif "artist_name" in positions:
             positions["artist_id"] = positions.pop("artist")
@@ -133,24 +136,19 @@ def by_position(work: Workspace, sample: Sample, first: int = 0) -> Layout:
     return replace(_layout(work, table, positions, sample), by_position=True)
 
 
-_DURATIONS = {"ms_played", "seconds_played"}
-
-
 def _duration(column: int, sample: Sample) -> Positions:
     """A usual play lasts minutes, which tells the unit. An implausible column is not read."""
-    usual = median(
-        [float(r[column]) for r in sample if re.fullmatch(r"\d+\.?\d*", r[column])] or [0]
-    )
-    return (
-        {"ms_played": column} if usual > 5000 else {"seconds_played": column} if usual > 29 else {}
-    )
+    cells = [row[column].replace(":", "") for row in sample]  # 3:45 is seconds too
+    lengths = sorted(float(cell) for cell in cells if re.fullmatch(r"\d+\.?\d*", cell)) or [0]
+    usual = lengths[len(lengths) * 3 // 4]
+    return {} if usual < 30 else {"ms_played" if usual > 10_000 else "seconds_played": column}
 
 
 def _layout(work: Workspace, table: Table, positions: Positions, sample: Sample) -> Layout:
     for name, column in positions.items():
         ids = [row[column] for row in sample if row[column]]
         is_id = name.endswith("_id") or name == "artist"
-        is_chosen = str(column + 1) in map(str, work.options.columns.values())
+        is_chosen = name in work.options.columns
         if is_id and not is_chosen and ids and all(re.fullmatch(r"\d+\.0+", i) for i in ids):
             name = "artist_id" if name == "artist" else name
             raise InputError(

@@ -55,8 +55,14 @@ _LISTENBRAINZ = Export(
 
 EXPORTS = [
     Export(
+        "Spotify account data: podcasts",
+        ("endTime", "msPlayed", "podcastName"),
+        {"artist_name": "`podcastName`", "played_at": "`endTime`"},
+        {"podcasts": "`podcastName` IS NOT NULL"},
+    ),
+    Export(
         "Spotify account data",
-        ("endTime", "msPlayed"),
+        ("endTime", "msPlayed", "artistName"),
         {
             "user_id": "coalesce(`username`, `user_id`)",
             "artist_name": "`artistName`",

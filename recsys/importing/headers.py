@@ -73,7 +73,7 @@ def _as_dump(work: Workspace, rows: Sample) -> Start | None:
         ):
             fits = [all(map(re.fullmatch, fields.values(), row)) for row in (rows[skip], *sample)]
             # Without a word, a dump's rows are as likely a plain table of ids and numbers.
-            has_words = any(not NUMBER.fullmatch(row[2]) for row in sample if row[2])
+            has_words = not all(NUMBER.fullmatch(row[2]) for row in sample)
             has_header = not fits[0] and known_headings(work, rows[skip])
             if 2 * sum(fits[1:]) > len(sample) and has_words and not has_header:
                 layout = columns.by_export(work, export, list(fields))

@@ -107,7 +107,7 @@ def read_pairs(path: str | Path, options: ImportOptions = _DEFAULTS) -> pa.Table
 
 def _import(config: Config, staging: Staging) -> ImportSummary:
     with staging as staged, open_warehouse(config) as db:
-        _bound(db, config, staged.folder)
+        bound(db, config, staged.folder)
         try:
             db.begin()  # closing the connection rolls back whatever is not committed
             summary = staged.apply(db)
@@ -135,7 +135,7 @@ def _staging(
 ) -> Iterator[StagedImport]:
     table = tables.table_named(name)
     with scratch_folder(config) as folder, _workspace(table, options, folder) as work:
-        _bound(work.db, config, folder)
+        bound(work.db, config, folder)
         inputs = read(work)
         filled = sorted({staged.source.layout.table.name for staged in inputs}) or [table.name]
         summary = ImportSummary(" and ".join(filled), options.dry_run, notes=work.notes)
@@ -176,7 +176,7 @@ def _workspace(table: tables.Table, options: ImportOptions, folder: Path) -> Ite
             raise (KeyboardInterrupt() if is_interrupt(error) else error) from None
 
 
-def _bound(db: Connection, config: Config, folder: Path) -> None:
+def bound(db: Connection, config: Config, folder: Path) -> None:
     """An import needs little memory, since DuckDB spills the rest into its private folder."""
     compute = config.settings.compute
     limit_resources(db, compute, at_most=max(4, thread_count(compute.threads)) * 250 * 10**6)

@@ -1,4 +1,4 @@
-"""Compares staged rows with the stored ones and applies the difference, in the caller's transaction."""
+"""Compares staged rows with stored ones and applies the difference, in the caller's transaction."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -92,61 +92,14 @@ class StagedImport:
             summary.preview += [dict(zip(names, r, strict=True)) for r in db.sql(first).fetchall()]
 
     def _merge(self, db: Connection, table: Table, rows: str, has_several_files: bool) -> Counts:
-        """Defines `incoming` and `stored`, with a row per key, and `changes` between them."""
-        mode, keys, values = self.options.mode, ", ".join(table.keys), table.values
-        columns = ", ".join([*table.keys, *values])
-
-        def merged(aggregates: dict[str, str], is_latest: str) -> str:
-            cells = "".join(f", {sql.format(name)} AS {name}" for name, sql in aggregates.items())
-            marked = f"SELECT *, {is_latest} AS is_latest FROM repeats WINDOW same AS (PARTITION BY {keys})"
-            return f"SELECT {keys}{cells} FROM ({marked}) GROUP BY {keys}"
-
-        latest = "source = max(source) OVER same" if has_several_files and mode != "add" else "true"
-        repeats = merged({name: value.repeated for name, value in values.items()}, latest)
-        one_per_key(
-            db, "incoming", f"SELECT {columns}, source, position FROM {rows}", table.keys, repeats
-        )
-        latest = (
-            "rated_at IS NOT DISTINCT FROM max(rated_at) OVER same"
-            if "rated_at" in values
-            else "true"
-        )
-        repeats = merged(
-            {name: value.stored for name, value in values.items()} | {"row_id": "-1"}, latest
-        )
-        one_per_key(
-            db,
-            "stored",
-            f"SELECT {columns}, rowid AS row_id FROM {table.name}",
-            table.keys,
-            repeats,
-        )
-
+        mode, columns = self.options.mode, ", ".join([*table.keys, *table.values])
         same = " AND ".join(f"old.{key} IS NOT DISTINCT FROM new.{key}" for key in table.keys)
-        updated = {
-            name: f"new.{name}" if mode == "replace" else value.updated.format(name)
-            for name, value in values.items()
-        }
-        cells = "".join(
-            f", {sql} AS {name}, old.{name} AS old_{name}" for name, sql in updated.items()
-        )
-        differs = "".join(f" OR {sql} IS DISTINCT FROM old.{name}" for name, sql in updated.items())
-        changes = f"""
-            SELECT {", ".join(f"new.{key}" for key in table.keys)}{cells}, old.row_id
-            FROM incoming AS new LEFT JOIN stored AS old ON {same} WHERE old.row_id IS NULL{differs}"""
+        _define_changes(db, table, rows, same, mode, has_several_files)
         incoming = added = scalar(db, "SELECT count(*) FROM incoming")
         changed = removed = 0
-        is_empty = not scalar(db, f"SELECT count(*) FROM {table.name}")
-        view(db, "changes", changes)
-        if not is_empty:
+        if not (is_empty := not scalar(db, f"SELECT count(*) FROM {table.name}")):
             path = literal(self.folder / "changes")
-            db.execute(
-                f"COPY changes TO {path} (FORMAT parquet, COMPRESSION uncompressed, DICTIONARY_SIZE_LIMIT 0)"
-            )
-            view(db, "changes", f"FROM read_parquet({path})")
-            [(added, changed)] = db.sql(
-                "SELECT count(*) - count(row_id), count(row_id) FROM changes"
-            ).fetchall()
+            [(added, changed)] = run_named(db, "import/keep_changes", path=path).fetchall()
         if table is tables.ALIASES or (table is tables.LISTENS and mode is None):
             self._refuse_conflicts(db, table, bool(changed and mode is None), has_several_files)
 
@@ -191,24 +144,53 @@ class StagedImport:
         return False
 
     def _refuse_conflicts(self, db: Connection, table: Table, changes: bool, files: bool) -> None:
-        """Totals and increments look alike, so a count is never changed on a guess; nor an alias."""
+        """Totals and increments look alike, so no count is changed on a guess; nor is an alias."""
         if table is tables.ALIASES:
             for alias, first, second in run_named(db, "import/split_aliases", [changes]).fetchall():
                 raise InputError(
-                    f"The alias {alias!r} would have two artists, {first!r} and {second!r}. Give it "
-                    "one; --mode upsert changes a stored alias. Nothing was changed."
+                    f"The alias {alias!r} would have two artists, {first!r} and {second!r}. Give "
+                    "it one; --mode upsert changes a stored alias. Nothing was changed."
                 )
         elif changes or files:
             found = run_named(db, "import/recounts", changes=str(changes), files=str(files))
             for pairs, user_id, artist_id, old, new in found.fetchall():
                 message = (
-                    f"This would change {pairs:,} play counts, such as user {user_id!r} with artist "
-                    f"{artist_id!r} from {old:,} to {new:,}. Say what the counts are: --mode upsert "
-                    "(totals), --mode add (increments) or --mode replace (the whole table)."
+                    f"This would change {pairs:,} play counts, such as user {user_id!r} with "
+                    f"artist {artist_id!r} from {old:,} to {new:,}. Say what the counts are: "
+                    "--mode upsert (totals), --mode add (increments) or --mode replace (the table)."
                 )
                 if not self.options.dry_run:
                     raise InputError(f"{message} Nothing was changed.")
                 self.summary.notes.append(message)
+
+
+def _define_changes(
+    db: Connection, table: Table, rows: str, same: str, mode: str | None, has_several_files: bool
+) -> None:
+    """Define `incoming` and `stored`, with a row per key, and the `changes` between them."""
+    keys, values = ", ".join(table.keys), table.values
+
+    def define(name: str, rows: str, aggregates: dict[str, str], order: str | None) -> None:
+        cells = "".join(f", {sql.format(name)} AS {name}" for name, sql in aggregates.items())
+        latest = f"{order} IS NOT DISTINCT FROM max({order}) OVER (PARTITION BY {keys})"
+        marked = f"SELECT *, {latest if order else 'true'} AS is_latest FROM repeats"
+        repeats = f"SELECT {keys}{cells} FROM ({marked}) GROUP BY {keys}"
+        one_per_key(db, name, f"SELECT {', '.join([keys, *values])}, {rows}", table.keys, repeats)
+
+    repeated = {name: value.repeated for name, value in values.items()}
+    order = "source" if has_several_files and mode != "add" else None
+    define("incoming", f"source, position FROM {rows}", repeated, order)
+    stored = {name: value.stored for name, value in values.items()} | {"row_id": "-1"}
+    order = "rated_at" if table is tables.RATINGS else None
+    define("stored", f"rowid AS row_id FROM {table.name}", stored, order)
+
+    cells, differs = [f"new.{key}" for key in table.keys], ["old.row_id IS NULL"]
+    for name, value in values.items():
+        updated = f"new.{name}" if mode == "replace" else value.updated.format(name)
+        cells += [f"{updated} AS {name}", f"old.{name} AS old_{name}"]
+        differs.append(f"{updated} IS DISTINCT FROM old.{name}")
+    joined = f"incoming AS new LEFT JOIN stored AS old ON {same} WHERE {' OR '.join(differs)}"
+    view(db, "changes", f"SELECT {', '.join(cells)}, old.row_id FROM {joined}")
 
 
 def _fingerprinted(staged: Staged, number: int) -> str:

@@ -44,7 +44,8 @@ def merge_plays(db: Connection, inputs: dict[int, Staged], replace: bool, copies
     incoming, stored = (scalar(db, f"SELECT count(*) FROM {name}") for name in (new, "plays"))
     added, changed = incoming, 0
     if is_matched := stored and copies != "all":
-        run_named(db, "import/stored_plays")
+        has_details = all(staged.source.layout.has_details for staged in inputs.values())
+        run_named(db, "import/stored_plays", is_history=str(has_details))
         added, changed = _match(db, new, "FROM stored_plays")
     if replace or not stored:
         db.execute("DELETE FROM plays; DELETE FROM play_details")

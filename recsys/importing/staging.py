@@ -15,10 +15,13 @@ MENTION = ("artist_id", "artist_mbid", "artist_name", "artist_credit", "artist")
 """The columns by which a row may give its artist."""
 
 _TYPES = {
-    **dict.fromkeys(("number", "rating", "weight", "duration"), "DOUBLE"),
+    **dict.fromkeys(("number", "rating", "weight", "duration", "milliseconds"), "DOUBLE"),
     **{"count": "BIGINT", "track": "BIGINT", "time": "TIMESTAMP", "debut": "TIMESTAMP"},
     "tags": "VARCHAR[]",
 }
+# By kind of column, the variable that tells which of two readings of a cell is meant.
+_DOUBTS = dict.fromkeys(("count", "number", "rating", "weight"), "decimal_mark")
+_DOUBTS |= dict.fromkeys(("time", "debut"), "date_order")
 _CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p", " %H:%M:%S %z")
 _DATES = {
     "day_first": ("%d %m %y", "%d %m %Y"),
@@ -96,8 +99,9 @@ def stage(work: Workspace, source: Source) -> Staged:
     staged = _check(work, source, path, variables)
     if settled := _settle_doubts(work, staged, variables):
         staged = _check(work, source, path, variables := variables | settled)
-    if "rating" in layout.cells and not options.rating_scale and (scale := _scale(work.db, staged)):
-        staged = _check(work, source, path, variables | {"scale": scale})
+    if "rating" in layout.cells and not options.rating_scale:
+        for (top,) in run_named(work.db, "import/rating_scale", rows=staged.rows).fetchall():
+            staged = _check(work, source, path, variables | {"scale": [0, top]})
     if layout.ignored:
         work.notes.append(f"{source.name}: ignored {', '.join(layout.ignored[:20])}.")
     if cell := layout.cells.get("debuted_at"):
@@ -162,30 +166,17 @@ def _first_reason(tests: dict[str, str]) -> str:
 
 
 def _settle_doubts(work: Workspace, staged: Staged, chosen: dict[str, object]) -> dict[str, str]:
-    """The decimal mark and the order of dates, where some cell needs one and its column shows it."""
+    """The decimal mark and order of dates, where some cell needs one and its column shows it."""
     source, settled = staged.source, {}
     for column in source.layout.table.columns if staged.faulty else ():
-        is_date = _TYPES.get(column.kind) == "TIMESTAMP"
-        variable = "date_order" if is_date else "decimal_mark"
-        may_doubt = is_date or column.kind in ("count", "number", "rating", "weight")
-        if not may_doubt or chosen[variable] or column.name not in source.layout.cells:
+        variable, cell = _DOUBTS.get(column.kind), source.layout.cells.get(column.name)
+        if not variable or chosen[variable] or not cell:
             continue
-        doubtful = f"is_doubtful_{'date' if is_date else 'number'}(split_part(verdict, chr(10), 3) ->> '{column.name}')"
-        first = f"SELECT file_row_number, verdict FROM {staged.rows} WHERE CASE WHEN verdict ^@ 'bad' THEN {doubtful} END"
-        for position, verdict in work.db.execute(f"{first} ORDER BY 1 LIMIT 1").fetchall():
-            cells = (
-                f"SELECT DISTINCT {source.layout.cells[column.name]} AS text FROM ({source.query})"
-            )
-            usual = "," if column.kind == "count" else "."
-            found = run_named(work.db, f"import/{variable}", cells=cells, usual=usual).fetchall()
-            if not found[0][0]:
-                cause = verdict.split("\n")[1]
+        names = {"rows": staged.rows, "variable": variable, "column": column.name}
+        for position, cause in run_named(work.db, "import/first_doubt", **names).fetchall():
+            cells = f"SELECT DISTINCT {cell} AS text FROM ({source.query})"
+            names = {"cells": cells, "usual": "," if column.kind == "count" else "."}
+            [(settled[variable],)] = run_named(work.db, f"import/{variable}", **names).fetchall()
+            if not settled[variable]:
                 raise InputError(f"{source.unit} {source.numbers([position])[0]}: {cause}")
-            settled[variable] = found[0][0]
     return settled
-
-
-def _scale(db: Connection, staged: Staged) -> list[float] | None:
-    """The usual scale that nearly all ratings lie on, if the few others are plainly strays."""
-    found = run_named(db, "import/rating_scale", rows=staged.rows).fetchall()
-    return [0, found[0][0]] if found else None

@@ -147,12 +147,15 @@ PLAYS = Table(
     (
         *(_USER, _ARTIST, Column("played_at", "time", f"listenedat endtime, {_TIMES}", True)),
         *(*_NAMED, _extra("track", "track", _TRACKS)),
-        _extra("ms_played", "duration", "playedms playdurationms listenms, durationms ms"),
-        _extra("seconds_played", "duration", "playedseconds, durationseconds durations seconds"),
+        _extra("ms_played", "milliseconds", "playedms playdurationms listenms, durationms"),
+        _extra(
+            "seconds_played", "duration", "playedseconds, durationseconds durationsec durations"
+        ),
     ),
     (*_PAIR, "played_at"),
     leave_out={
         "placeholders for an artist": "artist_id IS NULL AND is_placeholder(artist_name)",
+        "rows of totals": "played_at IS NULL AND track IS NULL AND lower(artist_name) = 'total'",
         "skips under 30 s": "coalesce(ms_played / 1000, seconds_played) < 30",
     },
 )

@@ -48,7 +48,11 @@ CREATE MACRO read_track(text) AS (md5_number_lower(CASE
         '[^\pL\pN]', '', 'g') END) >> 1)::BIGINT;
 CREATE MACRO track_fault(label, text, _) AS NULL::VARCHAR;
 
-CREATE MACRO read_duration(text) AS try_cast(text AS DOUBLE);
+CREATE MACRO read_duration(text) AS coalesce(try_cast(text AS DOUBLE), with_point(text), with_comma(text),
+    epoch(try_cast(if(text LIKE '%:%:%', text, '0:' || text) AS INTERVAL)));
+CREATE MACRO read_milliseconds(text) AS coalesce(try_cast(CASE
+    WHEN text LIKE '%.___' AND strlen(text) < 8 THEN replace(text, '.', '') ELSE text END AS DOUBLE), read_duration(text));
+CREATE MACRO milliseconds_fault(label, text, _) AS NULL::VARCHAR;
 CREATE MACRO duration_fault(label, text, _) AS NULL::VARCHAR;
 
 CREATE MACRO number_fault(label, text, number, largest := 1e9) AS CASE

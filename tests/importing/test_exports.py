@@ -34,7 +34,8 @@ def koito_artist(name, is_primary):
 SCROBBLE = {"artist": {"mbid": HERON, "#text": "Grey Heron"}, "name": "Reed"}
 DATED = SCROBBLE | {"date": {"uts": str(UTS)}}
 PLAYING = SCROBBLE | {"@attr": {"nowplaying": "true"}}
-LOG = f"Grey Heron\tMarsh\tReed\t1\t200\tL\t{UTS}\t\nMoth\tLamp\tWing\t2\t200\tS\t{UTS + 200}\t{MOTH}\n"
+LOG = f"Grey Heron\tMarsh\tReed\t1\t200\tL\t{UTS}\t\n"
+LOG += f"Moth\tLamp\tWing\t2\t200\tS\t{UTS + 200}\t{MOTH}\n"
 APPLE = (
     "Artist Name,Content Name,Event Start Timestamp,Event Type,Play Duration Milliseconds\n"
     f"Grey Heron,Reed,{ISO},PLAY_START,0\nGrey Heron,Reed,{ISO},PLAY_END,200000\n"
@@ -90,11 +91,16 @@ ONE_PLAY = {
             {
                 "set/README.txt": "About the set",
                 "set/userid-profile.tsv": "#id\tgender\nida\tf\n",
-                "set/userid-timestamp-artid-artname.tsv": f"ida\t{ISO}\t{HERON}\tGrey Heron\t\tReed\n",
+                "userid-timestamp-artid.tsv": f"ida\t{ISO}\t{HERON}\tGrey Heron\t\tReed\n",
             }
         ),
         True,
         0,
+    ),
+    "a table with minutes and seconds": (
+        f"artist,track,mbid,time,length\nGrey Heron,Reed,{MOTH},{ISO},3:20\nMoth,a,,{ISO},0:02\n",
+        False,
+        1,
     ),
     "a table with durations": (
         f"user,artist_name,played_at,duration\nida,Grey Heron,{ISO},200\nida,Moth,{ISO},2\n",
@@ -131,6 +137,13 @@ def test_spotify_account_data_less_podcasts_and_placeholders(importer):
     summary = importer.load("plays", archive, user="ida")
     assert importer.named("plays", "1") == [("ida", "Grey Heron", 1)] * 6
     assert sorted(summary.left_out.values()) == [1, 2]
+
+
+@pytest.mark.parametrize("mark", [",", ".", " "])
+def test_a_spreadsheets_thousands_and_total(importer, mark):
+    rows = f"Heron;a;{ISO};200{mark}000\nMoth;b;{ISO};2{mark}000\nTotal;;;202{mark}000\n"
+    importer.load("plays", "artist;track;time;ms_played\n" + rows, user="ida")
+    assert importer.named("plays", "played_at") == [("ida", "Heron", START)]
 
 
 def test_the_thirty_second_rule_holds_for_any_table(importer):

@@ -101,10 +101,13 @@ def _copy_out(work: Workspace, connection: sa.Connection, query: Any) -> Fetched
         query = cursor.mogrify(str(compiled), compiled.params)
     query = f"({query.strip().rstrip(';')}\n)"
     connection.exec_driver_sql("SET LOCAL DateStyle = ISO")
-    described = connection.exec_driver_sql(
+    described: Any = connection.exec_driver_sql(
         f"SELECT * FROM {query} AS q LIMIT 0", None, {"no_parameters": True}
     )
-    headings, oids = list(described.keys()), [column[1] for column in described.cursor.description]
+    headings, oids = (
+        list(described.keys()),
+        [column.type_code for column in described.cursor.description],
+    )
     limits.check_columns(len(headings))
     forms = {f"c{column}": _POSTGRES_TYPES.get(oid, _AS_TEXT) for column, oid in enumerate(oids)}
     cells = ", ".join(written.format(name) for name, (written, _) in forms.items())
@@ -112,7 +115,7 @@ def _copy_out(work: Workspace, connection: sa.Connection, query: Any) -> Fetched
         TO STDOUT (FORMAT csv, ENCODING 'UTF8')"""
     try:
         with cursor.copy(copy), path.open("wb", 1 << 20) as file:
-            # Taking rows straight from libpq spares psycopg's cost per row, which is several times ours.
+            # Taking rows straight from libpq spares psycopg's overhead on each.
             take, write = driver.pgconn.get_copy_data, file.write
             while (row := take(1))[0] >= 0:
                 if row[0]:
@@ -125,7 +128,8 @@ def _copy_out(work: Workspace, connection: sa.Connection, query: Any) -> Fetched
                     raise ValueError(result.get_error_message())
     except psycopg.Error as error:
         raise ValueError(error) from None
+    kinds = {name: kind for name, (_, kind) in forms.items()}
     relation = f"""read_csv({literal(path)}, auto_detect = false, header = false, delim = ',',
         quote = '"', escape = '"', new_line = '\\n', max_line_size = {limits.JSON_RECORD_BYTES},
-        columns = { {name: kind for name, (_, kind) in forms.items()} }, hive_partitioning = false)"""
+        columns = {kinds}, hive_partitioning = false)"""
     return relation, headings, {c for c, oid in enumerate(oids) if oid == _POSTGRES_NUMERIC}

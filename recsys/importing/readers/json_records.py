@@ -49,7 +49,7 @@ def read_json(work: Workspace, file: File) -> Source | None:
     def query(wanted: Sequence[int]) -> str:
         cells = [f"nullif(found[{n + 1}], '') AS c{column}" for n, column in enumerate(wanted)]
         found = f"json_extract_string(json, [{', '.join(_pointer(paths[c]) for c in wanted)}])"
-        return f"SELECT {', '.join(cells)}, json, owner FROM (SELECT *, {found} AS found FROM {records})"
+        return f"SELECT {', '.join(cells)}, * FROM (SELECT *, {found} AS found FROM {records})"
 
     if export := columns.export_with(work, headings):
         # Its optional keys may first appear after the records that were sampled.
@@ -70,7 +70,7 @@ def read_json(work: Workspace, file: File) -> Source | None:
         int(c[1:]) for n, c in layout.cells.items() if re.fullmatch(r"c\d+", c) and n != "tags"
     ]
     is_nested = " OR ".join(
-        f"CASE WHEN c{c}[1] IN ('[', '{{') THEN json_type(json, {_pointer(paths[c])}) <> 'VARCHAR' END"
+        f"if(c{c} ^@ '[' OR c{c} ^@ '{{', text_at(json, {_pointer(paths[c])}) IS NULL, false)"
         for c in single
     )
     fault = f"""CASE
@@ -144,14 +144,15 @@ def _is_page(value: Any, path: Sequence[str]) -> bool:
 
 def _paths(work: Workspace, records: str) -> list[Keys]:
     """Every record's own keys, and the keys further down in the first records."""
-    keys = f"SELECT json_keys(json), min(rowid) FROM {records} WHERE json NOT NULL GROUP BY 1"
-    limits.check_columns(
-        scalar(work.db, f"SELECT count(DISTINCT k) FROM ({keys}) t(keys), unnest(keys) u(k)")
+    keys = (
+        f"SELECT json_keys(json) FROM {records} WHERE json NOT NULL GROUP BY 1 ORDER BY min(rowid)"
     )
-    found = work.db.execute(f"{keys} ORDER BY 2").fetchall()
+    found, outer = work.db.execute(keys), dict[Keys, None]()
+    while rows := found.fetchmany(100):
+        outer |= dict.fromkeys((key,) for (keys,) in rows for key in keys)
+        limits.check_columns(len(outer))
     first = work.db.execute(f"SELECT json FROM {records} WHERE json NOT NULL LIMIT 200").fetchall()
     inner = dict.fromkeys(path for (text,) in first for path in _inside(json.loads(text), ()))
-    outer = dict.fromkeys((key,) for keys, _ in found for key in keys)
     objects = {path[:1] for path in inner if len(path) > 1 and path[1] != "0"}
     return (
         [path for path in outer | inner if path not in objects][: 2 * limits.COLUMNS]
