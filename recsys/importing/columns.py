@@ -90,14 +90,14 @@ def by_heading(work: Workspace, headings: Sequence[str], sample: Sample) -> Layo
     _refuse_unread(work, table, positions, unread, sample)
 
     if "artist" in positions:
-        cells = [row[positions["artist"]] for row in sample]
+        at = positions["artist"]
+        has_titles = any(re.match("(track|album|song)(?!.*id$)", name) for name in names)
+        has_words = not all(row[at].isdigit() for row in sample)
         if "artist_id" in positions | dict(work.options.columns) or "artist_mbid" in positions:
             positions.setdefault("artist_name", positions.pop("artist"))
         elif "artist_name" in positions:
             positions["artist_id"] = positions.pop("artist")
-        elif any(re.match("track|album|song", n) and not n.endswith("id") for n in names) and (
-            not all(cell.isdigit() for cell in cells)
-        ):
+        elif has_titles and has_words and names[at] in ("artist", "band"):
             positions["artist_name"] = positions["artist"]
     stamps_end = "played_at" in positions and names[positions["played_at"]].startswith("end")
     layout = _layout(work, table, positions, sample)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +15,7 @@ from recsys.warehouse.database import Connection, run_named, scalar
 from recsys.warehouse.forgotten import forgotten_among
 
 _PODCAST_MS = 20 * 60_000
+_CATALOGUE = ("artists", "artist_keys", "artist_aliases")
 _HAVE_ARTISTS = ("listens", "plays", "play_details", "ratings", "artist_tags", "artist_debuts")
 
 
@@ -21,7 +23,7 @@ def view(db: Connection, name: str, query: str) -> None:
     db.execute(f"CREATE OR REPLACE TEMP VIEW {name} AS {query}")
 
 
-def register(db: Connection, name: str, columns: Sequence[str], rows: Collection[Sequence]) -> None:  # type: ignore[type-arg]
+def register(db: Connection, name: str, columns: Sequence[str], rows: Collection[Any]) -> None:
     cells = [pa.array([row[c] for row in rows], pa.string()) for c in range(len(columns))]
     db.register(name, pa.table(cells, names=columns))
 
@@ -46,10 +48,9 @@ def gather(db: Connection, inputs: dict[int, Staged], unwanted: dict[str, str]) 
         allowed += f" AND ({test}) IS NOT TRUE"
     view(db, "allowed", f"FROM valid WHERE {allowed}")
     table = next(iter(inputs.values())).source.layout.table
-    given = {name for staged in inputs.values() for name in staged.source.layout.cells}
-    given |= {"artist_name"} if table is tables.ARTISTS and "name" in given else set()
-    if given & set(MENTION[1:]):
-        _identify_artists(db, table, [name for name in MENTION if name in given])
+    given = [set(staged.source.layout.cells) for staged in inputs.values()]
+    if any(_needs_identifying(db, table, columns) for columns in given):
+        _identify_artists(db, table)
     else:
         view(db, "kept", "SELECT *, true AS has_artist_id FROM allowed")
     return +left_out
@@ -74,36 +75,31 @@ def one_per_key(db: Connection, name: str, rows: str, keys: Sequence[str], repea
     view(db, name, f"{singles} UNION ALL BY NAME FROM {name}_merged")
 
 
-def _identify_artists(db: Connection, table: Table, given: Sequence[str]) -> None:
+def _needs_identifying(db: Connection, table: Table, given: set[str]) -> bool:
+    if table is tables.ARTISTS and "artist_id" in given and "artist_mbid" not in given:
+        # Its names matter only if there are stand-ins for it to take over.
+        made = "FROM artists WHERE artist_id LIKE 'name:%'"
+        return bool(scalar(db, f"SELECT EXISTS ({made}) OR EXISTS (FROM artist_keys)"))
+    return table is tables.ARTISTS or bool(given & set(MENTION[1:]))
+
+
+def _identify_artists(db: Connection, table: Table) -> None:
     distinct = f"SELECT {', '.join(MENTION)} FROM allowed GROUP BY ALL ORDER BY min(position)"
     mentions = [Mention(*row) for row in db.execute(distinct).fetchall()]
-    known = [
-        db.sql(f"FROM {name}").fetchall() for name in ("artists", "artist_keys", "artist_aliases")
-    ]
-    catalogue = Catalogue(*known)
-    keys, aliases = set(catalogue.keys), set(catalogue.aliases.items())
-    ids = catalogue.resolve(mentions)
-    register(
-        db, "found", [*MENTION, "found_id"], [(*m, i) for m, i in zip(mentions, ids, strict=True)]
-    )
-    same = " AND ".join(f"allowed.{name} IS NOT DISTINCT FROM found.{name}" for name in given)
-    view(db, "kept", f"""
-        SELECT allowed.* REPLACE (found_id AS artist_id),
-            coalesce(allowed.artist_id, allowed.artist_mbid) IS NOT NULL AS has_artist_id
-        FROM allowed JOIN found ON {same}""")  # fmt: skip
-
-    names = {(i, name) for i in ids if i and (name := catalogue.names.get(i))} - set(known[0])
-    register(
-        db, "new_names", ["artist_id", "name"], [] if table is tables.ARTISTS else sorted(names)
-    )
-    register(db, "new_keys", ["artist_key", "artist_id"], sorted(catalogue.keys - keys))
-    register(db, "old_keys", ["artist_key", "artist_id"], keys - catalogue.keys)
-    register(
-        db, "new_aliases", ["alias_id", "artist_id"], sorted(catalogue.aliases.items() - aliases)
-    )
-    register(
-        db, "moves", ["old_id", "new_id"], [(i, catalogue.current(i)) for i in catalogue.moved]
-    )
-    run_named(db, "import/save_artists")
-    for name in (*_HAVE_ARTISTS, "artist_keys") if catalogue.moved else ():
+    artists, keys, aliases = (db.sql(f"FROM {name}").fetchall() for name in _CATALOGUE)
+    known = Catalogue(artists, keys, aliases)
+    ids = known.resolve(mentions)
+    named = [] if table in (tables.ARTISTS, *tables.RULES) else ids
+    names = {(i, known.names[i]) for i in named if i and known.names.get(i)} - set(artists)
+    found = [(*mention, artist_id) for mention, artist_id in zip(mentions, ids, strict=True)]
+    register(db, "found", [*MENTION, "found_id"], found)
+    register(db, "new_names", ["artist_id", "name"], sorted(names))
+    register(db, "new_keys", ["artist_key", "artist_id"], sorted(known.keys - set(keys)))
+    register(db, "old_keys", ["artist_key", "artist_id"], set(keys) - known.keys)
+    register(db, "new_aliases", ["alias_id", "artist_id"], sorted(known.aliases.items() - aliases))
+    register(db, "moves", ["old_id", "new_id"], [(i, known.current(i)) for i in known.moved])
+    used = [name for at, name in enumerate(MENTION) if any(row[at] is not None for row in found)]
+    same = [f"allowed.{name} IS NOT DISTINCT FROM found.{name}" for name in used]
+    run_named(db, "import/save_artists", same=" AND ".join(same) or "true")
+    for name in (*_HAVE_ARTISTS, "artist_keys") if known.moved else ():
         db.execute(f"UPDATE {name} SET artist_id = new_id FROM moves WHERE artist_id = old_id")

@@ -12,6 +12,7 @@ from recsys.importing.tables import plain
 from recsys.importing.workspace import Layout, Sample, Workspace
 
 TITLE_ROWS = 30
+_COMMENTS = ("# ", "% ")
 
 
 class Start(NamedTuple):
@@ -47,9 +48,6 @@ def find_start(work: Workspace, name: str, rows: Sample) -> Start:
     read_as = ", ".join(f"{column}={position}" for column, position in read.items())
     work.notes.append(f"{name} has no known header; its columns are read as {read_as}.")
     return Start(layout, len(sample[0]), skip + has_header)
-
-
-_COMMENTS = ("# ", "% ")
 
 
 def known_headings(work: Workspace, row: Sequence[str]) -> int:

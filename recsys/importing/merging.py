@@ -61,9 +61,7 @@ class StagedImport:
         summary.left_out += left_out
         rows = sum(staged.valid for staged in inputs.values()) - left_out.total()
         if replaces and not rows:
-            raise InputError(
-                f"There are no rows to replace {table.name} with. Nothing was changed."
-            )
+            raise InputError(f"There are no rows to replace {table.name}. Nothing was changed.")
         if table is tables.PLAYS:
             counts = merge_plays(db, inputs, replaces, copies)
         else:
@@ -76,10 +74,8 @@ class StagedImport:
         if table is tables.ARTISTS:
             self._merge_tags_and_debuts(db, list(inputs.values()))
         elif table in tables.RULES:
-            unknown = (
-                "SELECT count(DISTINCT artist_id) FROM kept ANTI JOIN artists USING (artist_id)"
-            )
-            if count := scalar(db, unknown):
+            unknown = "FROM kept ANTI JOIN artists USING (artist_id)"
+            if count := scalar(db, f"SELECT count(DISTINCT artist_id) {unknown}"):
                 summary.notes.append(f"{count:,} of the artists named are not in `artists` yet.")
         elif table is not tables.USERS:
             run_named(db, "import/newcomers")
@@ -97,8 +93,8 @@ class StagedImport:
         _define_changes(db, table, rows, same, mode, has_several_files)
         incoming = added = scalar(db, "SELECT count(*) FROM incoming")
         changed = removed = 0
-        if not (is_empty := not scalar(db, f"SELECT count(*) FROM {table.name}")):
-            path = literal(self.folder / "changes")
+        if has_rows := scalar(db, f"SELECT count(*) FROM {table.name}"):
+            path = literal(self.folder / f"{table.name}_changes")
             [(added, changed)] = run_named(db, "import/keep_changes", path=path).fetchall()
         if table is tables.ALIASES or (table is tables.LISTENS and mode is None):
             self._refuse_conflicts(db, table, bool(changed and mode is None), has_several_files)
@@ -109,7 +105,7 @@ class StagedImport:
             db.execute("DELETE FROM imported_files WHERE table_name = ?", [table.name])
         elif changed:
             run_named(db, "import/delete_changed", table=table.name, same=same)
-        arrivals = "incoming" if mode == "replace" or is_empty else "changes"
+        arrivals = "changes" if has_rows and mode != "replace" else "incoming"
         db.execute(f"INSERT INTO {table.name} BY NAME SELECT {columns} FROM {arrivals}")
         if table is tables.ALIASES:
             _refuse_cycles(db)
@@ -120,14 +116,11 @@ class StagedImport:
     def _merge_tags_and_debuts(self, db: Connection, inputs: Sequence[Staged]) -> None:
         tags = "unnest(tags) AS tag, NULL::DOUBLE AS weight FROM kept"
         debuts = "debuted_at FROM kept WHERE debuted_at IS NOT NULL"
-        for column, table, rows in (
-            ("tags", tables.TAGS, tags),
-            ("debuted_at", tables.DEBUTS, debuts),
-        ):
+        parts = {"tags": (tables.TAGS, tags), "debuted_at": (tables.DEBUTS, debuts)}
+        for column, (table, cells) in parts.items():
             if any(column in staged.source.layout.cells for staged in inputs):
-                _, *counts = self._merge(
-                    db, table, f"(SELECT artist_id, source, position, {rows})", False
-                )
+                rows = f"(SELECT artist_id, source, position, {cells})"
+                _, *counts = self._merge(db, table, rows, has_several_files=False)
                 note = "{}: {:,} added, {:,} changed, {:,} removed.".format(table.name, *counts)
                 self.summary.notes.append(note)
 
@@ -135,9 +128,8 @@ class StagedImport:
         """Only play counts need remembering: any other row is the same when it comes twice."""
         if staged.source.layout.table is not tables.LISTENS or not staged.valid:
             return True
-        digest = scalar(
-            db, f"SELECT count(*) || '-' || sum(fingerprint) FROM ({_fingerprinted(staged, 0)})"
-        )
+        rows = _fingerprinted(staged, 0)
+        digest = scalar(db, f"SELECT count(*) || '-' || sum(fingerprint) FROM ({rows})")
         if run_named(db, "import/remember_added", [digest]).fetchall() or self.options.again:
             return True
         self.summary.left_out["already added (--again adds them once more)"] += staged.valid
@@ -180,17 +172,23 @@ def _define_changes(
     repeated = {name: value.repeated for name, value in values.items()}
     order = "source" if has_several_files and mode != "add" else None
     define("incoming", f"source, position FROM {rows}", repeated, order)
+    wanted = "true"
+    if mode in (None, "upsert") and scalar(db, f"SELECT count(*) FROM {table.name}"):
+        key, columns = table.keys[0], ", ".join([keys, *values])
+        run_named(db, "import/differing", table=table.name, key=key, columns=columns)
+        wanted = f"hash({key}) IN (FROM differing)"
     stored = {name: value.stored for name, value in values.items()} | {"row_id": "-1"}
     order = "rated_at" if table is tables.RATINGS else None
-    define("stored", f"rowid AS row_id FROM {table.name}", stored, order)
+    define("stored", f"rowid AS row_id FROM {table.name} WHERE {wanted}", stored, order)
 
     cells, differs = [f"new.{key}" for key in table.keys], ["old.row_id IS NULL"]
     for name, value in values.items():
         updated = f"new.{name}" if mode == "replace" else value.updated.format(name)
         cells += [f"{updated} AS {name}", f"old.{name} AS old_{name}"]
         differs.append(f"{updated} IS DISTINCT FROM old.{name}")
-    joined = f"incoming AS new LEFT JOIN stored AS old ON {same} WHERE {' OR '.join(differs)}"
-    view(db, "changes", f"SELECT {', '.join(cells)}, old.row_id FROM {joined}")
+    pairs = f"(FROM incoming WHERE {wanted}) AS new LEFT JOIN stored AS old ON {same}"
+    selected, test = ", ".join(cells), " OR ".join(differs)
+    view(db, "changes", f"SELECT {selected}, old.row_id FROM {pairs} WHERE {test}")
 
 
 def _fingerprinted(staged: Staged, number: int) -> str:

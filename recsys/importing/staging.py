@@ -55,9 +55,8 @@ class Staged:
         given = {name: name for name in (*layout.cells, *self.source.passed_on)}
         if layout.table is tables.ARTISTS and "name" in given:
             given["artist_name"] = "name"
-        if (
-            layout.has_details and "played_at" in given
-        ):  # services date a play of unknown time to the start of 1970
+        if layout.has_details and "played_at" in given:
+            # Services date a play of unknown time to the start of 1970.
             given["played_at"] = "if(played_at >= '1971-01-01', played_at, NULL)"
         listed = [f"{given.get(name, 'NULL')}::{kind} AS {name}" for name, kind in cells.items()]
         return f"""
@@ -118,10 +117,8 @@ def _check(work: Workspace, source: Source, path: Path, variables: dict[str, obj
     kinds = {column.name: column.kind for column in table.columns if column.name in layout.cells}
     faults = [table.fault]
     ways = [name for name in (*MENTION, "name") if name in kinds]
-    by_name = ways != ["artist_id"] and table is not tables.USERS
-    if table is tables.ARTISTS and "artist_id" in kinds:
-        by_name = False
-    if ways and by_name and table is not tables.GROUP_BLOCKS:
+    needs_id = ways == ["artist_id"] or (table is tables.ARTISTS and "artist_id" in kinds)
+    if ways and not needs_id and table not in (tables.USERS, tables.GROUP_BLOCKS):
         kinds |= {"artist_id": "optional_id"} if "artist_id" in kinds else {}
         given = ", ".join(f"nullif(trim({name}), '')" for name in ways)
         faults.append(f"CASE WHEN coalesce({given}) IS NULL THEN 'the artist is empty' END")
@@ -145,9 +142,7 @@ def _check(work: Workspace, source: Source, path: Path, variables: dict[str, obj
             else f"NULL::{_TYPES.get(c.kind, 'VARCHAR')} AS {c.name}"
             for c in table.columns
         ),
-        faults=", ".join(
-            [*(f"{k}_fault('{n}', {n}_text, {n})" for n, k in kinds.items()), *faults]
-        ),
+        faults=", ".join([f"{k}_fault('{n}', {n}_text, {n})" for n, k in kinds.items()] + faults),
         kept=", ".join([*kinds, *passed_on]),
         row=", ".join(f"'{name}', {name}_text" for name in kinds if name != "track"),
         left_out=_first_reason(table.leave_out),

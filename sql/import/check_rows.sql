@@ -2,8 +2,8 @@
 -- or three lines: 'bad'; the cause; the row as JSON.
 COPY (
     WITH texts AS (
-        SELECT {texts}, {passed_on} ({blank}) AS is_blank, ({format_fault})::VARCHAR AS format_fault,
-            {unwanted} AS unwanted
+        SELECT {texts}, {passed_on} ({blank}) AS is_blank,
+            ({format_fault})::VARCHAR AS format_fault, {unwanted} AS unwanted
         FROM ({source})
     ),
     typed AS (SELECT *, {typed} FROM texts),

@@ -34,9 +34,10 @@ CREATE MACRO optional_tag_fault(label, _, tag) AS optional_id_fault(label, tag, 
 -- A JSON or Python list, or text split at the first of | ; and , that it has.
 CREATE MACRO read_tags(text) AS list_filter(list_transform(CASE
     WHEN text ^@ '[' AND json_valid(text)
-        THEN list_transform(json_extract(text::JSON, '$[*]'), lambda t: coalesce(t ->> 'name', t ->> '$'))
-    ELSE coalesce(try_cast(text AS VARCHAR[]), string_split(
-        text, CASE WHEN contains(text, '|') THEN '|' WHEN contains(text, ';') THEN ';' ELSE ',' END))
+        THEN list_transform(json_extract(text::JSON, '$[*]'),
+            lambda t: coalesce(t ->> 'name', t ->> '$'))
+    ELSE coalesce(try_cast(text AS VARCHAR[]), string_split(text,
+        CASE WHEN contains(text, '|') THEN '|' WHEN contains(text, ';') THEN ';' ELSE ',' END))
     END, lambda tag: read_tag(tag)), lambda tag: tag NOT IN ('(no genres listed)', '\n'));
 CREATE MACRO tags_fault(label, text, _) AS name_fault(label, text, NULL);
 
@@ -44,14 +45,17 @@ CREATE MACRO tags_fault(label, text, _) AS name_fault(label, text, NULL);
 CREATE MACRO read_track(text) AS (md5_number_lower(CASE
     WHEN regexp_full_match(text, '[A-Za-z0-9 ]*') THEN replace(lower(text), ' ', '')
     ELSE regexp_replace(regexp_replace(strip_accents(lower(text)),
-        ' (- |[(\[]).*\b(remaster|feat|ft\b|with|version|edit|mono|stereo|live|official|from).*', ''),
-        '[^\pL\pN]', '', 'g') END) >> 1)::BIGINT;
+        ' (- |[(\[]).*\b(remaster|feat|ft\b|with|version|edit|mono|stereo|live|official|from).*',
+        ''), '[^\pL\pN]', '', 'g') END) >> 1)::BIGINT;
 CREATE MACRO track_fault(label, text, _) AS NULL::VARCHAR;
 
-CREATE MACRO read_duration(text) AS coalesce(try_cast(text AS DOUBLE), with_point(text), with_comma(text),
+CREATE MACRO read_duration(text) AS coalesce(
+    try_cast(text AS DOUBLE), with_point(text), with_comma(text),
     epoch(try_cast(if(text LIKE '%:%:%', text, '0:' || text) AS INTERVAL)));
+-- Milliseconds are whole, so the point in 234.000 separates thousands.
 CREATE MACRO read_milliseconds(text) AS coalesce(try_cast(CASE
-    WHEN text LIKE '%.___' AND strlen(text) < 8 THEN replace(text, '.', '') ELSE text END AS DOUBLE), read_duration(text));
+    WHEN text LIKE '%.___' AND strlen(text) < 8 THEN replace(text, '.', '') ELSE text END AS DOUBLE),
+    read_duration(text));
 CREATE MACRO milliseconds_fault(label, text, _) AS NULL::VARCHAR;
 CREATE MACRO duration_fault(label, text, _) AS NULL::VARCHAR;
 
@@ -79,23 +83,24 @@ CREATE MACRO weight_fault(label, text, number) AS CASE
 CREATE MACRO read_rating(text) AS read_number(text);
 CREATE MACRO rating_fault(label, text, number) AS coalesce(number_fault(label, text, number), CASE
     WHEN number NOT BETWEEN getvariable('scale')[1] AND getvariable('scale')[2] THEN printf(
-        '%s %s is off the scale of the others, %g to %g; if that is not the scale, give --rating-scale',
+        '%s %s is off the scale of the others, %g to %g (--rating-scale states another)',
         label, shown(text), getvariable('scale')[1], getvariable('scale')[2]) END);
 
-CREATE MACRO date_doubt(label, text) AS CASE WHEN is_doubtful_date(text) AND getvariable('date_order') IS NULL
-    THEN label || ' ' || shown(text)
+CREATE MACRO date_doubt(label, text) AS CASE
+    WHEN is_doubtful_date(text) AND getvariable('date_order') IS NULL THEN label || ' ' || shown(text)
         || ' could start with the day or the month. Give --date-order dmy or --date-order mdy.' END;
 
 CREATE MACRO read_time(text) AS parse_time(text);
 CREATE MACRO time_fault(label, text, instant) AS CASE
     WHEN instant BETWEEN '1900-01-01' AND '2200-01-01' OR means_no_time(text) THEN NULL
     ELSE coalesce(date_doubt(label, text), label || ' ' || shown(text) || ' is not a time' || if(
-        getvariable('by_position'), '; say what each column holds with --column NAME=POSITION', ''))
+        getvariable('by_position'),
+        '; say what each column holds with --column NAME=POSITION, or NAME= if there is none', ''))
     END;
 
 -- A debut that cannot be read is ignored, since its artist is still good.
 CREATE MACRO read_debut(text) AS CASE
-    WHEN regexp_full_match(text, '[12]\d{3}(\.0)?') THEN make_date(text[:4]::INTEGER, 1, 1)::TIMESTAMP
+    WHEN regexp_full_match(text, '[12]\d{3}(\.0)?') THEN strptime(text[:4], '%Y')
     WHEN regexp_full_match(text, '\d{4}-\d\d') THEN try_cast(text || '-01' AS TIMESTAMP)
     WHEN NOT regexp_full_match(text, '\d{1,4}') THEN parse_time(text) END;
-CREATE MACRO debut_fault(label, text, instant) AS if(instant IS NULL, date_doubt(label, text), NULL);
+CREATE MACRO debut_fault(label, text, day) AS if(day IS NULL, date_doubt(label, text), NULL);

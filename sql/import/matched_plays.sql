@@ -7,7 +7,8 @@ SELECT * FROM (
         if(new_is_better, new.played_at, old.played_at) AS played_at,
         if(new_is_better, new.seconds_before, old.seconds_before) AS before,
         if(before IS NULL, NULL, coalesce(old.track_hash, new.track_hash)) AS track_hash,
-        if(before IS NULL, NULL, coalesce(old.has_artist_id OR new.has_artist_id, true)) AS has_artist_id,
+        if(before IS NULL, NULL, coalesce(old.has_artist_id OR new.has_artist_id, true))
+            AS has_artist_id,
         new_is_better
     FROM pairs JOIN chosen ON pair = pairs.rowid
     JOIN unmatched AS new ON new.rowid = new_id JOIN unmatched AS old ON old.rowid = old_id

@@ -17,7 +17,8 @@ CREATE MACRO with_point(text) AS try_cast(CASE
 
 CREATE MACRO with_comma(text) AS with_point(translate(text, '.,', ',.'));
 
-CREATE MACRO is_doubtful_number(text) AS regexp_full_match(text, '\s*[+-]?[1-9]\d{0,2}[.,]\d{3}\s*');
+CREATE MACRO is_doubtful_number(text) AS
+    regexp_full_match(text, '\s*[+-]?[1-9]\d{0,2}[.,]\d{3}\s*');
 
 CREATE MACRO read_number(text) AS coalesce(
     CASE WHEN strlen(text) < 5 OR NOT contains(text, '.') THEN try_cast(text AS DOUBLE) END,
@@ -74,18 +75,20 @@ CREATE MACRO parse_time(text) AS CASE
 
 -- For the declarations of exports.
 
-CREATE MACRO text_at(record, path) AS if(json_type(record, path) = 'VARCHAR', record ->> path, NULL);
+CREATE MACRO text_at(json, path) AS if(json_type(json, path) = 'VARCHAR', json ->> path, NULL);
 
 CREATE MACRO primary_of(members) AS coalesce(
     list_filter(json_extract(members::JSON, '$[*]'), lambda m: (m ->> 'is_primary') = 'true')[1],
     json_extract(members::JSON, '$[0]'));
 
+CREATE MACRO credit_joiner() AS '(?i)([,;]| \(?(feat|ft|featuring|with|and|vs|x|&|/)\.?) ';
+
 -- The first artist of a credit: the one listed first, else by how many the export says there are.
 CREATE MACRO first_credited(credit, listed, artists) AS CASE
     WHEN prefix(lower(credit), lower(listed)) THEN listed
     WHEN artists IS NULL OR artists = 0 THEN credit
-    WHEN len(regexp_split_to_array(credit, '(?i)[,;] | \(?(feat|ft|featuring|with|and|vs|x|&|/)\.? ')) = artists
-        THEN regexp_replace(credit, '(?i)([,;]| \(?(feat|ft|featuring|with|and|vs|x|&|/)\.?) .*', '')
+    WHEN len(regexp_split_to_array(credit, credit_joiner())) = artists
+        THEN regexp_replace(credit, credit_joiner() || '.*', '')
     ELSE regexp_replace(credit, '(?i) \(?(feat|ft|featuring)\.? .*', '') END;
 
 CREATE MACRO is_placeholder(name) AS lower(name) IN (

@@ -6,7 +6,8 @@ WITH timed AS (
         if(stamp % 60 = 0, 59.999, 0) AS blur, -- some exports drop the seconds
         coalesce(seconds_before, 0) AS length, -- 0 unless the stamp is the play's end
         (blur, seconds_before IS NULL, length = 0, stamp) AS vagueness,
-        unnest(range(floor((stamp - 1.5 * length - 30) / 3600)::BIGINT, floor((stamp + 90) / 3600)::BIGINT + 1)) AS hour
+        unnest(range(floor((stamp - 1.5 * length - 30) / 3600)::BIGINT,
+            floor((stamp + 90) / 3600)::BIGINT + 1)) AS hour
     FROM unmatched JOIN leads USING (artist_id)
 ),
 
@@ -17,11 +18,13 @@ near AS (
         new.track_hash = old.track_hash AS same_track,
         (new.length > 0) <> (old.length > 0) AS is_mixed,
         new.length = 0 AS new_is_start, new.vagueness < old.vagueness AS new_is_clearer,
-        old.seconds_before IS NULL AS old_is_bare, old_is_bare OR new.seconds_before IS NULL AS has_bare,
-        greatest(0, new.stamp - old.stamp - old.blur, old.stamp - new.stamp - new.blur) AS stamp_gap,
+        old.seconds_before IS NULL AS old_is_bare, -- a bare play has no details
+        old_is_bare OR new.seconds_before IS NULL AS has_bare,
+        greatest(0, new.stamp - old.stamp - old.blur,
+            old.stamp - new.stamp - new.blur) AS stamp_gap,
         greatest(0, new.stamp - new.length - (old.stamp - old.length) - old.blur,
             old.stamp - old.length - (new.stamp - new.length) - new.blur) AS start_gap,
-        -- Clocks differ a little, and a pause puts the start more than a play's length before its end.
+        -- Clocks differ a little, and a pause puts a play's start further before its end.
         stamp_gap <= if(same_track AND new.blur * old.blur = 0, 15, 0) AS by_stamp,
         is_mixed AND start_gap <= greatest(15, least(
             (new.length + old.length) / 3, if(same_track, 3600, 30))) AS by_start
@@ -42,7 +45,8 @@ votes AS (
 
 SELECT
     *, by_start AND NOT (by_stamp AND stamps > 2 * starts) AS is_by_start,
-    is_mixed AND is_by_start = (has_bare AND stamps >= starts OR stamps > 2 * starts) AS is_outvoted,
+    is_mixed AND is_by_start = (has_bare AND stamps >= starts OR stamps > 2 * starts)
+        AS is_outvoted,
     CASE
         WHEN is_by_start THEN new_is_start
         WHEN is_mixed AND old_is_bare AND stamps <= starts THEN false

@@ -96,3 +96,10 @@ def test_a_forgotten_user_never_returns(importer):
     assert not any(b"gone-for-good" in path.read_bytes() for path in files)
     inside = importer.config.data_dir / "rejects.csv"
     assert "--rejects" in importer.refusal("listens", listens, skip_bad_rows=True, rejects=inside)
+
+
+def test_counts_that_swap_places_are_changes(importer):
+    importer.load("listens", HEADER + "u,a,1\nu,b,2\nv,a,1\n")
+    summary = importer.load("listens", HEADER + "u,a,2\nu,b,1\nv,a,1\n", mode="upsert")
+    assert (summary.changed, summary.unchanged) == (2, 1)
+    assert counts(importer) == [("ua", 2), ("ub", 1), ("va", 1)]

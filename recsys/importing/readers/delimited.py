@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from recsys.errors import InputError
 from recsys.importing import limits
@@ -50,7 +50,11 @@ def read_dialect(work: Workspace, file: File, dialect: Dialect) -> Source:
     scan = _Scan(work, file.path, dialect, start)
     blank = " AND ".join(f"c{column} IS NULL" for column in range(start.width))
     if len(start.headings) > 1:  # files joined end to end repeat their header
-        same = (f"suffix(c{c}, {literal(h)})" for c, h in enumerate(start.headings) if h)
+        same = (
+            f"c{c} IN ({literal(h)}, chr(65279) || {literal(h)})"
+            for c, h in enumerate(start.headings)
+            if h
+        )
         blank += " OR " + " AND ".join(islice(same, 20))
     return Source(file.name, scan.query(), start.layout, "line", scan.lines, scan.unsplit, blank)
 
@@ -108,7 +112,7 @@ class _Scan:
         return {number: (kind, text) for number, kind, text in self.db.sql(found).fetchall()}
 
 
-def _split(lines: Iterable[str], dialect: Dialect, strict: bool = False) -> "csv._reader":  # type: ignore[name-defined]
+def _split(lines: Iterable[str], dialect: Dialect, strict: bool = False) -> Any:
     csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_BYTES))
     letter = dialect.delimiter if len(dialect.delimiter) == 1 else "\x1f"  # it splits on just one
     return csv.reader(

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import accumulate
 from pathlib import Path
@@ -53,9 +54,8 @@ def read_json(work: Workspace, file: File) -> Source | None:
 
     if export := columns.export_with(work, headings):
         # Its optional keys may first appear after the records that were sampled.
-        wanted = columns.HEADING.findall(
-            str([*export.columns.values(), *export.leave_out.values()])
-        )
+        sql = str([*export.columns.values(), *export.leave_out.values()])
+        wanted = dict.fromkeys(columns.HEADING.findall(sql))
         absent = [h for h in wanted if "." in h and plain(h) not in set(map(plain, headings))]
         headings += absent
         paths += [tuple(heading.split(".")) for heading in absent]
@@ -66,21 +66,17 @@ def read_json(work: Workspace, file: File) -> Source | None:
         layout = columns.by_heading(work, headings, sample_of(work, query(range(len(paths)))))
     sql = str([layout.cells, layout.leave_out, layout.account])
     used = [column for column in range(len(paths)) if re.search(rf"\bc{column}\b", sql)]
-    single = [
-        int(c[1:]) for n, c in layout.cells.items() if re.fullmatch(r"c\d+", c) and n != "tags"
-    ]
+    single = {cell for name, cell in layout.cells.items() if name not in ("tags", "track")}
     is_nested = " OR ".join(
         f"if(c{c} ^@ '[' OR c{c} ^@ '{{', text_at(json, {_pointer(paths[c])}) IS NULL, false)"
-        for c in single
+        for c in used
+        if f"c{c}" in single
     )
     fault = f"""CASE
         WHEN json IS NULL THEN 'not valid JSON; is the file cut off?'
         WHEN {is_nested or "false"} THEN 'a list or an object stands where one value should' END"""
-    if has_lines:
-        return Source(
-            file.name, query(used), layout, "line", partial(_lines, file.path), fault=fault
-        )
-    return Source(file.name, query(used), layout, "record", fault=fault)
+    source = Source(file.name, query(used), layout, "record", fault=fault)
+    return replace(source, unit="line", numbers=partial(_lines, file.path)) if has_lines else source
 
 
 def _load(work: Workspace, file: File) -> tuple[str, bool]:

@@ -15,6 +15,7 @@ from recsys.warehouse.database import literal, scalar
 
 _FRACTIONAL = ("float", "double", "decimal")
 _NESTED = ("list", "array", "struct", "map")
+_LONG = ("varchar", "blob", *_NESTED)
 
 
 def read_parquet(work: Workspace, file: File) -> Source:
@@ -36,9 +37,6 @@ def read_parquet(work: Workspace, file: File) -> Source:
             scalar(work.db, f"SELECT list_sum([{', '.join(sizes)}]) FROM {relation}")
         )
     return read_relation(work, file.name, relation)
-
-
-_LONG = ("varchar", "blob", *_NESTED)
 
 
 def read_frame(work: Workspace, frame: Any) -> Source:
@@ -64,7 +62,6 @@ def read_frame(work: Workspace, frame: Any) -> Source:
 def read_relation(
     work: Workspace, name: str, relation: str, headings: Sequence[str] | None = None
 ) -> Source:
-    """Columns beyond the last of `headings` are selected, but given no meaning."""
     rows = work.db.sql(f"FROM {relation}")
     headings = headings or rows.columns
     kinds = {f"c{column}": kind.id for column, kind in enumerate(rows.types)}
