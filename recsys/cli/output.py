@@ -28,7 +28,7 @@ Rows = Sequence[Sequence[Any]]
 
 _BATCH_ROWS = 20_000
 _ALIGNED_CELLS = 10_000
-"""Rich lays out some thousands of cells a second, so a larger table is printed with tabs."""
+"""Rich takes about half a second for this many, so a larger table is printed with tabs."""
 _JSON_STRING_OR_NON_FINITE = re.compile(r'"(?:[^"\\]|\\.)*"|(NaN|-?Infinity)')
 _LEFT_RAW_BY_JSON = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 

@@ -19,8 +19,9 @@ from platformdirs import user_cache_path
 log = logging.getLogger(__name__)
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Kernels allocate nothing, so they can do without reference counts, whose atomic updates of
-# shared arrays would make the threads wait for each other.
+# `_nrt`, a private option, turns off reference counting, which kernels do not need as they allocate
+# nothing. The walk, similarity and product kernels then compile in 5.2 s instead of 6.2 s, and take
+# up to a tenth less CPU time at 36,000 users.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False}
 
 
@@ -57,8 +58,8 @@ def kernel(function: Function) -> Function:
 
 def step(function: Function) -> Function:
     """Compile a function that only kernels call."""
-    compiler = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)
-    return cast(Function, compiler(function))
+    # Also private. With wrappers for Python to call, the same kernels compile in 6.5 s.
+    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
 
 
 def _prefetch(_typing: Any, array: Any, index: Any) -> Any:

@@ -1,16 +1,12 @@
 -- User $1's declared friends and the other users $2, with their names. For the others, also the
 -- friends that they share with $1: how many, and up to three who have not opted out.
-WITH declared AS (
-    SELECT DISTINCT if(user_id = $1, friend_id, user_id) AS user_id
-    FROM trust_edges
-    WHERE (user_id = $1 OR friend_id = $1) AND user_id <> friend_id
-),
-others AS (SELECT unnest($2::VARCHAR[]) AS user_id),
-theirs AS (
-    SELECT user_id, friend_id FROM trust_edges WHERE user_id IN (FROM others)
+WITH others AS (SELECT unnest($2::VARCHAR[]) AS user_id),
+edges AS MATERIALIZED (
+    SELECT user_id, friend_id FROM trust_edges WHERE user_id IN (FROM others UNION SELECT $1)
     UNION
-    SELECT friend_id, user_id FROM trust_edges WHERE friend_id IN (FROM others)
+    SELECT friend_id, user_id FROM trust_edges WHERE friend_id IN (FROM others UNION SELECT $1)
 ),
+declared AS (SELECT friend_id AS user_id FROM edges WHERE user_id = $1 AND friend_id <> $1),
 people AS (
     SELECT user_id, max(name) AS name, bool_or(declared) AS declared
     FROM (SELECT *, true AS declared FROM declared UNION ALL SELECT *, false FROM others)
@@ -23,7 +19,8 @@ mutual AS (
             SELECT user_id FROM blocked_friends WHERE friend_id IS NULL AND user_id IS NOT NULL
         )
     ) AS names
-    FROM theirs t JOIN people p ON p.user_id = t.friend_id AND p.declared
+    FROM edges t JOIN people p ON p.user_id = t.friend_id AND p.declared
+    WHERE t.user_id IN (FROM others)
     GROUP BY t.user_id
 )
 SELECT user_id, name, declared, coalesce(friends, 0), array_to_string(names, ', ')

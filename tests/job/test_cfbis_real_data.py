@@ -1,4 +1,4 @@
-"""`predicted_ratings` on the public data: personal lists that find what users go on to like."""
+"""CFBIS on the public data."""
 
 import numpy as np
 import pandas as pd
@@ -30,3 +30,16 @@ def test_lists_are_personal_and_recall_more_than_popular(
     assert recall(listed) > 1.2 * recall(api.sql("FROM recommendations"))
     assert listed.artist_id.value_counts().max() < listed.user_id.nunique() / 3
     np.testing.assert_allclose(api.predict(listed).rating, listed.rating, atol=1e-5)
+
+
+def test_hearts_on_lastfm_cost_no_neighbours(project, real_data):
+    api = project.api()
+    api.import_files("listens", real_data / "hetrec2011-lastfm-2k/user_artists.dat")
+    api.run(only="neighbors")
+    project.warehouse("""
+        INSERT INTO ratings SELECT user_id, artist_id, 1, NULL FROM listens
+        WHERE user_id IN (SELECT user_id FROM users ORDER BY 1 LIMIT 238)
+        QUALIFY row_number() OVER (PARTITION BY user_id ORDER BY play_count DESC) <= 3
+    """)
+    api.run(only="neighbors", force=True)
+    assert project.published("SELECT count(*) FROM artist_neighbors") == [(391_980,)]
