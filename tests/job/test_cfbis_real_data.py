@@ -36,10 +36,12 @@ def test_hearts_on_lastfm_cost_no_neighbours(project, real_data):
     api = project.api()
     api.import_files("listens", real_data / "hetrec2011-lastfm-2k/user_artists.dat")
     api.run(only="neighbors")
+    before = project.results()
     project.warehouse("""
         INSERT INTO ratings SELECT user_id, artist_id, 1, NULL FROM listens
         WHERE user_id IN (SELECT user_id FROM users ORDER BY 1 LIMIT 238)
         QUALIFY row_number() OVER (PARTITION BY user_id ORDER BY play_count DESC) <= 3
     """)
     api.run(only="neighbors", force=True)
-    assert project.published("SELECT count(*) FROM artist_neighbors") == [(391_980,)]
+    assert len(before["artist_neighbors"]) == 195_990
+    assert project.results() == before
