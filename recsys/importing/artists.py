@@ -9,6 +9,7 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 _MADE = "name:"
@@ -40,6 +41,7 @@ def lead_of(name: str) -> str:
     return _GUESTS.sub("", name_key(name))
 
 
+@lru_cache(maxsize=1 << 16)
 def id_from_name(name: str) -> str:
     return _made_id(name_key(name))
 

@@ -61,6 +61,9 @@ CREATE MACRO means_no_time(text) AS text IS NULL OR lower(text) IN
 
 CREATE MACRO parse_time(text) AS CASE
     WHEN text IS NULL OR text = '0' THEN NULL
+    -- The commonest forms need neither a pattern nor a time zone.
+    WHEN text LIKE '____-__-__T__:__:__Z' OR text LIKE '____-__-__ __:__:__'
+        THEN try_cast(text AS TIMESTAMP)
     WHEN regexp_full_match(text, '\d+([.,]\d+)?([eE]\+?\d+)?')
         THEN from_number(try_cast(replace(text, ',', '.') AS DOUBLE))
     WHEN regexp_matches(text, '^\d{4}[/-].*\d(Z|[+-]\d\d:?\d*| UTC)?$')
