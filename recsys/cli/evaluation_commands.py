@@ -136,7 +136,7 @@ def tune(
       recsys tune --budget 120 --write
     """
     recommender = open_recommender(assignments)
-    tuning = recommender.tune(budget, write, **_given(options))
+    tuning = recommender.tune(budget, write, **options)
     if output.format == "table":
         click.echo(tuning.toml(), nl=False)
     else:
@@ -174,7 +174,7 @@ def report(path: Path, examples: int, assignments: tuple[str, ...], **options: A
     Example:
       recsys report --output report.html
     """
-    click.echo(open_recommender(assignments).report(path, examples, **_given(options)))
+    click.echo(open_recommender(assignments).report(path, examples, **options))
 
 
 @click.command()
@@ -197,14 +197,10 @@ def outcomes(limit: int, output: Output) -> None:
 def _evaluate(kind: str, assignments: tuple[str, ...], output: Output, **options: Any) -> None:
     from recsys.evaluation.estimates import with_margins
 
-    table = open_recommender(assignments).evaluate(kind, **_given(options))
+    table = open_recommender(assignments).evaluate(kind, **options)
     _print(output, with_margins(table) if output.format == "table" else table)
     if output.format == "table" and table["sampled"].any():
         click.echo("Scored on a sample of the users; --sample 0 scores them all.")
-
-
-def _given(options: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value is not None}
 
 
 def _print(output: Output, table: "pd.DataFrame") -> None:

@@ -11,6 +11,7 @@ from recsys.config.connections import Connections
 from recsys.config.lists import Lists, SignalName
 from recsys.config.models import Cfbis, Friends, Suggestions
 from recsys.config.operations import Compute, Export, Gate, Monitor, Schedule, Storage
+from recsys.config.shelves import Shelf, ShelfName
 
 
 class Settings(Connections):
@@ -20,6 +21,7 @@ class Settings(Connections):
     lists: Lists = Field(default_factory=Lists)
     signals: dict[SignalName, dict[str, Any]] = Field(default_factory=dict)
     """Each model checks its own, when it is loaded."""
+    shelves: dict[ShelfName, Shelf] = Field(default_factory=dict)
     suggestions: Suggestions = Field(default_factory=Suggestions)
     gate: Gate = Field(default_factory=Gate)
     export: Export = Field(default_factory=Export)

@@ -7,9 +7,10 @@ from typing import ClassVar, Literal
 import numpy as np
 from scipy.sparse import csr_array, eye_array
 
-from recsys.data.events import Events
+from recsys.data.events import UNKNOWN, Events
 from recsys.data.exclusions import Exclusions
-from recsys.data.sparse import Array, Matrix, union
+from recsys.data.hashing import mixed
+from recsys.data.sparse import Array, Matrix, entry_numbers, keep_entries, row_of_entries, union
 
 Input = Literal[
     "listens",
@@ -17,6 +18,8 @@ Input = Literal[
     "cfbis_input",
     "trust",
     "times",
+    "tags",
+    "debuts",
     "blocked_artists",
     "blocked_friends",
     "groups",
@@ -83,6 +86,18 @@ class Dataset:
     listen_times: Events = field(default_factory=Events.none)
     rating_times: Events = field(default_factory=Events.none)
 
+    tags: Matrix | None = None
+    """Artists × tags: each tag's weight. None if no artist has a tag."""
+    tag_names: tuple[str, ...] = ()
+    debuts: Array | None = None
+    """For each artist, seconds since 1970, or NaN. None if no artist has a debut."""
+    user_keys: Array | None = None
+    """A hash of each user's id, which stays the same from one snapshot to the next."""
+
+    def user_seeds(self, seed: int) -> Array:
+        """A uint64 for each user, from which their random choices are derived."""
+        return mixed(np.arange(self.users) if self.user_keys is None else self.user_keys, seed)
+
     def arrays_of(self, name: Input) -> tuple[object, ...]:
         """The objects that hold an input, by which two datasets can be seen to share it."""
         rules = self.rules
@@ -119,6 +134,31 @@ class Dataset:
     def seen(self) -> Matrix:
         """True for each artist that a user has listened to or rated."""
         return union(self.listens, self.ratings)
+
+    @property
+    def timed(self) -> bool:
+        return bool(len(self.listen_times.times) or len(self.rating_times.times))
+
+    @cached_property
+    def events(self) -> Events:
+        """The timed listens and ratings together."""
+        both = self.listen_times, self.rating_times
+        filled = [events for events in both if len(events.times)]
+        return (
+            filled[0] if len(filled) == 1 else Events(*map(np.concatenate, zip(*both, strict=True)))
+        )
+
+    @cached_property
+    def first_seen(self) -> Matrix:
+        """When each entry of `seen` began; unknown if any of its plays has no time."""
+        seen, listens = self.seen, self.listens
+        times = self.events.earliest(seen)
+        untimed = keep_entries(
+            listens, listens.data > self.listen_times.totals(listens) * (1 + 1e-6)
+        )
+        if len(self.listen_times.times):
+            times[entry_numbers(seen, row_of_entries(untimed), untimed.indices)] = UNKNOWN
+        return csr_array((times, seen.indices, seen.indptr), shape=seen.shape)
 
     @cached_property
     def acquainted(self) -> Matrix:

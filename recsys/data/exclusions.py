@@ -54,6 +54,12 @@ class Exclusions:
         """With every column ruled out where `allowed` is false."""
         return replace(self, blocked=~allowed if self.blocked is None else self.blocked | ~allowed)
 
+    def unblocked(self, columns: Array) -> Array:
+        """Those of the columns that are not ruled out for everyone, in the same order."""
+        if self.blocked is None or not self.blocked.any():
+            return columns
+        return columns[~self.blocked[columns]]
+
     def permitted(self, matrix: Matrix) -> Matrix:
         """The entries of `matrix` that are not ruled out."""
         if self.blocked is not None:

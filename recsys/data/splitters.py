@@ -1,19 +1,24 @@
 """Splits a dataset into training data and held-out rows, for the job and for `evaluate` alike."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from recsys.data.dataset import Dataset
+from recsys.data.events import Events
 from recsys.data.sparse import (
     Array,
     Matrix,
     keep_entries,
     ones,
+    only_columns,
     per_entry,
     row_counts,
     row_of_entries,
     symmetric,
+    values_at,
+    with_values,
     without,
 )
 from recsys.errors import InputError
@@ -63,17 +68,53 @@ def split_by_user(
     return Split(hide_pairs(data, ones(held)), held, users)
 
 
+def split_at_time(data: Dataset, targets: Matrix, cut: int, end: int) -> Split:
+    """Trains on the data as it stood at `cut`, and holds out the `targets` first seen up to `end`.
+
+    Only users who had a history at the cut are scored, though `held` has the others' rows too.
+    """
+    first = data.first_seen
+    later_plays = data.listen_times.keep(data.listen_times.times > cut)
+    listens = with_values(data.listens, data.listens.data - later_plays.totals(data.listens))
+    train = replace(
+        data,
+        listens=without(listens, keep_entries(first, first.data > cut)),
+        ratings=keep_entries(data.ratings, data.rating_times.latest(data.ratings) <= cut),
+        listen_times=data.listen_times.keep(data.listen_times.times <= cut),
+        rating_times=data.rating_times.keep(data.rating_times.times <= cut),
+    )
+    window = keep_entries(first, (first.data > cut) & (first.data <= end))
+    held = ones(
+        keep_entries(window, values_at(targets, row_of_entries(window), window.indices) != 0)
+    )
+    users = np.flatnonzero((row_counts(held) > 0) & (row_counts(train.seen) > 0))
+    return Split(train, held, users.astype(np.int32))
+
+
+def time_at(data: Dataset, shares: Sequence[float]) -> list[int]:
+    """For each share, the time up to which that share of the timed rows had happened."""
+    return [int(time) for time in np.quantile(data.events.times, shares, method="lower")]
+
+
+def split_by_artist(data: Dataset, targets: Matrix, hidden: Array) -> Split:
+    """Hides every listen and rating of the artists where `hidden` is true."""
+    held = ones(only_columns(targets, hidden))
+    train = replace(
+        data,
+        listens=only_columns(data.listens, ~hidden),
+        ratings=only_columns(data.ratings, ~hidden),
+        listen_times=data.listen_times.keep(~hidden[data.listen_times.artists]),
+        rating_times=data.rating_times.keep(~hidden[data.rating_times.artists]),
+    )
+    users = np.flatnonzero((row_counts(held) > 0) & (row_counts(train.seen) > 0))
+    return Split(train, held, users.astype(np.int32))
+
+
 def split_friendships(data: Dataset, pairs: Matrix, chosen: Array) -> Split:
     """Holds out, in both directions, the stored entries of `pairs` where `chosen` is true."""
     held = symmetric(keep_entries(pairs, chosen))
     users = np.flatnonzero(row_counts(held)).astype(np.int32)
     return Split(hide_friendships(data, held), held, users)
-
-
-def sample_users(matrix: Matrix, most: int, random: np.random.Generator) -> Array:
-    """Up to `most` users, ascending, who have one entry to hold out and another to keep."""
-    able = np.flatnonzero(row_counts(matrix) >= 2).astype(np.int32)
-    return np.sort(random.permutation(able)[:most])
 
 
 def last_of_rows(matrix: Matrix, order: Array, amounts: Array) -> Array:
@@ -96,7 +137,30 @@ def share_of_rows(matrix: Matrix, share: float) -> Array:
 
 def hide_pairs(data: Dataset, pairs: Matrix) -> Dataset:
     """The data as if these (user, artist) pairs had been neither listened to nor rated."""
-    return replace(data, listens=without(data.listens, pairs), ratings=without(data.ratings, pairs))
+
+    def others(events: Events) -> Events:
+        return events.keep(values_at(pairs, events.users, events.artists) == 0)
+
+    return replace(
+        data,
+        listens=without(data.listens, pairs),
+        ratings=without(data.ratings, pairs),
+        listen_times=others(data.listen_times),
+        rating_times=others(data.rating_times),
+    )
+
+
+def keep_users(data: Dataset, kept: Array) -> Dataset:
+    """The data with the listens and ratings of only the users where `kept` is true."""
+    listens, ratings = (
+        keep_entries(each, per_entry(each, kept)) for each in (data.listens, data.ratings)
+    )
+    listened, rated = (
+        each.keep(kept[each.users]) for each in (data.listen_times, data.rating_times)
+    )
+    return replace(
+        data, listens=listens, ratings=ratings, listen_times=listened, rating_times=rated
+    )
 
 
 def hide_friendships(data: Dataset, pairs: Matrix) -> Dataset:

@@ -14,7 +14,14 @@ from recsys.data.splitters import Split
 from recsys.evaluation.estimates import Case, Estimate, Metrics, Results
 from recsys.evaluation.intra_diversity import IntraDiversity
 from recsys.evaluation.options import Options
-from recsys.evaluation.splits import FEWEST_SAMPLED, LIST_SAMPLE, repeated, split_lists, user_groups
+from recsys.evaluation.splits import (
+    FEWEST_SAMPLED,
+    LIST_SAMPLE,
+    repeated,
+    split_lists,
+    user_groups,
+    with_list_split,
+)
 from recsys.models.component import Fitter
 from recsys.models.histories import Histories
 from recsys.models.model import ModelRanker
@@ -34,7 +41,11 @@ def evaluate_lists(
     options: Options,
     on_lists: Callable[[str, Split, RankedLists], None] = lambda model, split, top: None,
 ) -> Results:
-    models = options.chosen(model_names(), [*PAPER_MODELS, whole.settings.lists.model])
+    options = with_list_split(options, whole.data)
+    charts = ["trending"] if options.split == "future" else []
+    models = options.chosen(model_names(), [*PAPER_MODELS, *charts, whole.settings.lists.model])
+    if options.split == "future":
+        log.info("Measuring the future: what users took up after a cut of the timeline.")
     options = affordable(options, models, whole)
     scores: list[tuple[Case, Metrics]] = []
     sampled = False

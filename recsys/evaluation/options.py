@@ -18,9 +18,10 @@ class Options:
     lengths: Sequence[int] = (10,)
     by: Sequence[Literal["friends", "listens"]] = ()
     """Also score users in groups, by how many of these they have in the training data."""
-    split: Literal["random", "time"] = "random"
+    split: Literal["random", "time", "future"] | None = None
+    """By default `future` for lists if the data has enough times, and else `random`."""
     holdout: float | None = None
-    """The share of rows held out; by default 0.1, and 0.2 of ratings."""
+    """The share of rows held out; by default 0.1, 0.2 of ratings, and 0.05 for `future`."""
     sample: int | None = None
     """The most users to score in a split; 0 for all, and by default as many as are practical."""
 
@@ -32,7 +33,7 @@ class Options:
             "seed": (self.seed >= 0, "0 or more"),
             "lengths": (lengths_fit, f"lengths from 1 to {MAX_LENGTH}"),
             "by": (set(self.by) <= {"friends", "listens"}, "a list of friends, listens or both"),
-            "split": (self.split in ("random", "time"), "random or time"),
+            "split": (self.split in (None, "random", "time", "future"), "random, time or future"),
             "holdout": (self.holdout is None or 0 < self.holdout < 1, "a share between 0 and 1"),
             "sample": (self.sample is None or self.sample >= 0, "a number of users, or 0 for all"),
         }

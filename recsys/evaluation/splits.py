@@ -3,27 +3,34 @@
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 from scipy.sparse import triu
 
+from recsys.data.dataset import Dataset
 from recsys.data.events import UNKNOWN, Events
 from recsys.data.exclusions import Exclusions
 from recsys.data.sparse import (
     Array,
     Matrix,
     keep_entries,
+    ones,
     per_entry,
     row_counts,
+    row_of_entries,
     row_sums,
     symmetric,
+    values_at,
 )
 from recsys.data.splitters import (
     Split,
     TooLittleData,
     share_of_rows,
+    split_at_time,
     split_by_user,
     split_friendships,
+    time_at,
 )
 from recsys.errors import InputError
 from recsys.evaluation.options import Options
@@ -31,10 +38,12 @@ from recsys.models.component import Fitter
 from recsys.models.network import Network
 from recsys.models.ratings import Ratings
 from recsys.models.taste import Taste
+from recsys.ranking.folds import learns_from_future
 
 log = logging.getLogger(__name__)
 
 FEWEST_SAMPLED, LINK_SAMPLE, LIST_SAMPLE, RATING_SAMPLE = 500, 2_000, 5_000, 20_000
+FUTURE_SHARE = 0.05
 RANKED_FOR_AUC = 200_000_000
 """AUC ranks all users for each one scored, so a larger network gets a smaller sample."""
 GROUP_STARTS = {"friends": (0, 1, 3, 10), "listens": (0, 5, 20, 50)}
@@ -62,6 +71,14 @@ def repeated(splitter: Splitter, whole: Fitter, options: Options) -> Iterator[Sp
         users = f"{'a sample of ' * split.sampled}{len(split.users):,} users"
         log.info("Split %d of %d: scoring %s.", repeat + 1, options.repeats, users)
         yield split
+        if options.split == "future":  # the next repeat is the cut before this one
+            whole = whole.on(split.train)
+
+
+def with_list_split(options: Options, data: Dataset) -> Options:
+    """With the split that the job itself would learn from, unless one was chosen."""
+    usual: Literal["future", "random"] = "future" if learns_from_future(data) else "random"
+    return replace(options, split=options.split or usual)
 
 
 def split_links(whole: Fitter, options: Options, random: np.random.Generator) -> Split:
@@ -70,7 +87,7 @@ def split_links(whole: Fitter, options: Options, random: np.random.Generator) ->
     Drawing that share from each user's friends in turn would, with the mirrors, remove twice as
     many. So friendships are drawn, and each user loses the share on average.
     """
-    if options.split == "time":
+    if options.split in ("time", "future"):
         raise InputError("Friendships have no times. Use the random split for links.")
     data = whole.data
     rules = data.rules
@@ -115,6 +132,11 @@ def _split_rows(
     random: np.random.Generator,
     clocks: Sequence[Events],
 ) -> Split:
+    sample = usual_sample if options.sample is None else options.sample
+    if options.split == "future":
+        return _split_future(whole.data, matrix, table, options.holdout or FUTURE_SHARE).sample(
+            sample, random
+        )
     amounts = share_of_rows(matrix, options.holdout or usual_share)
     if not amounts.any():
         raise TooLittleData(
@@ -128,7 +150,26 @@ def _split_rows(
             raise TooLittleData(f"The {table} have no times. Import some, or use the random split.")
     # Users outside the sample lose rows too, so that a sample estimates the figure for everyone.
     split = split_by_user(whole.data, matrix, amounts, random, when)
-    return split.sample(usual_sample if options.sample is None else options.sample, random)
+    if when is None:  # a random hold-out is no future, so the blend must not learn to predict one
+        split = replace(
+            split,
+            train=replace(split.train, listen_times=Events.none(), rating_times=Events.none()),
+        )
+    return split.sample(sample, random)
+
+
+def _split_future(data: Dataset, matrix: Matrix, table: str, share: float) -> Split:
+    if not data.timed:
+        raise TooLittleData(f"The {table} have no times. Import some, or use the random split.")
+    split = split_at_time(data, ones(matrix), *time_at(data, [1 - share, 1]))
+    if not len(split.users):
+        raise TooLittleData(
+            "No user with a history took up a new artist after the cut. Raise --holdout, "
+            "or use the random split."
+        )
+    scored = np.isin(np.arange(data.users), split.users)
+    held = values_at(split.held, row_of_entries(matrix), matrix.indices) != 0
+    return replace(split, held=keep_entries(matrix, held & per_entry(matrix, scored)))
 
 
 def _times_at(matrix: Matrix, clocks: Sequence[Events]) -> Array:

@@ -21,7 +21,7 @@ from recsys.evaluation.lists import affordable, make_lists
 from recsys.evaluation.options import Options
 from recsys.evaluation.ratings import RatingTrial
 from recsys.evaluation.scoring import new_fitter
-from recsys.evaluation.splits import Splitter, split_lists, split_ratings
+from recsys.evaluation.splits import Splitter, split_lists, split_ratings, with_list_split
 from recsys.models.component import Fitter, setting_values
 from recsys.models.ratings import reads_listens
 from recsys.models.taste import Taste
@@ -166,6 +166,8 @@ def _searches(data: Dataset, settings: Settings, fixed: Collection[str]) -> Iter
 def _run(search: Search, whole: Fitter, options: Options, seconds: float) -> Finding:
     deadline, settings, length = time.monotonic() + seconds, whole.settings, max(options.lengths)
     log.info("Searching for up to %.0f s to improve %s.", max(seconds, 0), search.model)
+    if search.metric == "ndcg":
+        options = with_list_split(options, whole.data)
     options = affordable(options, model_names() if search.model == "lists" else (), whole)
     test = search.splitter(whole, options, np.random.default_rng([options.seed, 0]))
     rest = whole.on(test.train)

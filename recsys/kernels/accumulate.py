@@ -131,7 +131,7 @@ def exclude(mask: Sparse, row: Int, sums: Array) -> None:
 
 
 @step
-def drain(sums: Array, touched: Array, count: int, above: float, totals: Array) -> Int:
+def drain(sums: Array, touched: Array, count: Int, above: float, totals: Array) -> Int:
     """Move the sums that exceed `above` to `totals`, and their columns to the front of `touched`.
 
     Returns how many there are, and leaves the accumulator at 0.

@@ -56,8 +56,7 @@ def drop_barred(
 
 def first_permitted(order: Array, excluded: Exclusions, k: int) -> tuple[Array, Array]:
     """For each row, the first k columns of `order` that are not ruled out: counts, then columns."""
-    if excluded.blocked is not None and excluded.blocked.any():
-        order = order[~excluded.blocked[order]]
+    order = excluded.unblocked(order)
     rows, width = excluded.shape
     k = min(k, len(order))
     counts, columns = np.zeros(rows, np.int32), np.empty(rows * k, np.int32)

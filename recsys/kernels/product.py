@@ -10,6 +10,7 @@ from recsys.data.ranked import RankedLists
 from recsys.data.sparse import Array, Matrix, column_counts, from_counts, row_counts, values_at
 from recsys.kernels.accumulate import (
     ONE,
+    ZERO,
     Int,
     Sparse,
     accumulate,
@@ -75,10 +76,15 @@ class Operand:
 
     def at(self, left: Matrix, wanted: Matrix) -> Array:
         """The value of `left @ right` at each stored entry of `wanted`."""
+        return self.weighted_at(left, left.data[None], wanted)[0]
+
+    def weighted_at(self, left: Matrix, weights: Array, wanted: Matrix) -> Array:
+        """`at` for each row of `weights`, which stands in for the values of `left`."""
         inputs = _Inputs(sparse(left), self.right, self.numbering.of(wanted), self.numbering.labels)
-        values = np.empty(wanted.nnz)
-        _at(inputs, scratch(self.width), values)
-        return values
+        values = np.zeros((wanted.nnz + 1, len(weights)), np.float32)
+        memory = scratch(self.width)
+        _at(inputs, fixed(weights.T, np.float32), memory.sums.view(np.uint32), memory, values)
+        return values[1:].T
 
     def column(self, column: int, rows: Array) -> Array:
         """`right[rows, column]`."""
@@ -171,13 +177,27 @@ def _top(
 
 
 @kernel
-def _at(inputs: _Inputs, memory: Scratch, values: Array) -> None:
-    wanted = inputs.marked
-    for row in range(len(wanted.starts) - 1):
-        columns, out = entries(wanted, np.uint32(row))[0], values[wanted.starts[row] :]
-        read_row(
-            inputs.left, np.uint32(row), inputs.right, columns, memory.sums, memory.touched, out
-        )
+def _at(inputs: _Inputs, weights: Array, slots: Array, memory: Scratch, out: Array) -> None:
+    """`slots[column]` is 1 + the place of a wanted entry, and 0 for all other columns."""
+    left, right, wanted = inputs.left, inputs.right, inputs.marked
+    hits, terms = memory.touched, memory.scores
+    for row in range(np.uint64(len(wanted.starts) - 1)):
+        for entry in range(wanted.starts[row], wanted.starts[row + ONE]):
+            slots[wanted.columns[entry]] = entry + ONE
+        for i in range(left.starts[row], left.starts[row + ONE]):
+            fetch_ahead(left.columns, i, right.starts, right.columns, right.values)
+            inner, found = left.columns[i], ZERO
+            for entry in range(right.starts[inner], right.starts[inner + ONE]):
+                # Always store, sometimes advance: a branch here would be unpredictable.
+                slot = slots[right.columns[entry]]
+                hits[found], terms[found] = slot, right.values[entry]
+                found += np.uint64(slot != 0)
+            for feature in range(np.uint64(out.shape[1])):
+                weight = weights[i, feature]
+                for j in range(found):
+                    out[hits[j], feature] += weight * terms[j]
+        for entry in range(wanted.starts[row], wanted.starts[row + ONE]):
+            slots[wanted.columns[entry]] = 0
 
 
 @kernel

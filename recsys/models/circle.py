@@ -1,4 +1,4 @@
-"""A signal from friends and friends of friends."""
+"""A signal from friends and friends of friends, for users who have few likes of their own."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,14 +11,14 @@ from recsys.config.models import Friends
 from recsys.config.section import Count, Length
 from recsys.data.dataset import Dataset
 from recsys.data.exclusions import Exclusions
-from recsys.data.sparse import from_pairs, rows_summing_to_one
+from recsys.data.sparse import from_pairs, row_counts, rows_summing_to_one
 from recsys.kernels.walk import Walk
 from recsys.models.component import Fitter
 from recsys.models.histories import Histories
 from recsys.models.links.walks import srw
 from recsys.models.model import Model, ModelSettings
 from recsys.models.network import Network
-from recsys.models.scores import ProductScores, Scores
+from recsys.models.scores import DenseScores, ProductScores, Scores
 from recsys.models.taste import Taste
 
 
@@ -29,6 +29,7 @@ class Circle(Model):
     taste: Taste
     network: Network
     size: int
+    below: int
 
     name = "circle"
     inputs = ()
@@ -38,14 +39,22 @@ class Circle(Model):
     class Settings(ModelSettings):
         candidates: Count = 15
         size: Length = Field(40, description="Nearest users whose likes count.")
+        below: Count = Field(15, description="It scores only for users with fewer likes than this.")
 
     @classmethod
     def fit(cls, data: Dataset, settings: Settings, fitter: Fitter) -> Self:
-        return cls(fitter.fit(Taste), fitter.fit(Network), settings.size)
+        return cls(fitter.fit(Taste), fitter.fit(Network), settings.size, settings.below)
+
+    @classmethod
+    def suits(cls, data: Dataset) -> bool:
+        return bool(data.trust.nnz)
 
     def score(self, histories: Histories) -> Scores:
         users, shape = histories.users, (len(histories), self.network.users)
-        known = np.flatnonzero(users >= 0)
+        few_likes = row_counts(histories.likes) < self.below
+        known = np.flatnonzero((users >= 0) & few_likes & (row_counts(histories.friends) > 0))
+        if not len(known):
+            return DenseScores.none(len(histories))
         themselves = Exclusions(from_pairs(known, users[known], shape)[known])
         nearest = self._walk.top(users[known], themselves, self.size)._replace(rows=known)
         return ProductScores(rows_summing_to_one(nearest.matrix(shape)), self.taste.likes_operand)

@@ -56,7 +56,7 @@ def setting_values(settings: Settings, names: Iterable[str]) -> dict[str, Any]:
         found = getattr(settings, section)
         if isinstance(found, dict):
             found = {each: part.model_dump() for each, part in found.items()}
-            values[section] = found
+            values[section] = [[each, part] for each, part in found.items()]  # their order counts
         else:
             dumped = found.model_dump(include={key} if key else None)
             values |= {f"{section}.{each}": value for each, value in dumped.items()}

@@ -1,6 +1,7 @@
 """FELTPN (Yin and Chu, 2013): LTPN over the declared and the inferred friendships."""
 
 from recsys.config.section import Count
+from recsys.data.dataset import Dataset
 from recsys.data.sparse import Matrix
 from recsys.models.histories import Histories
 from recsys.models.ltpn import Ltpn
@@ -15,6 +16,10 @@ class Feltpn(Ltpn):
 
     class Settings(ModelSettings):
         candidates: Count = 15
+
+    @classmethod
+    def suits(cls, data: Dataset) -> bool:
+        return bool(data.trust.nnz)
 
     def friends_of(self, histories: Histories) -> Matrix:
         return histories.expanded_friends

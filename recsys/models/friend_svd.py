@@ -9,12 +9,15 @@ import numpy as np
 from recsys.config.section import Count
 from recsys.data.dataset import Dataset
 from recsys.data.sparse import Array, rows_summing_to_one
+from recsys.kernels.factors import multiply
 from recsys.models.component import Fitter
 from recsys.models.histories import Histories
 from recsys.models.model import Model, ModelSettings
 from recsys.models.scores import Scores
 from recsys.models.svd import FactorScores, Svd
 from recsys.models.taste import Taste
+
+RANK = 32
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,7 @@ class FriendSvd(Model):
     name = "friend_svd"
     inputs = ()
     needs = (Taste, Svd)
-    through = "friend"
+    through = "listeners"
 
     class Settings(ModelSettings):
         candidates: Count = 15
@@ -36,13 +39,16 @@ class FriendSvd(Model):
     def fit(cls, data: Dataset, settings: Settings, fitter: Fitter) -> Self:
         return cls(fitter.fit(Taste), fitter.fit(Svd))
 
+    @classmethod
+    def suits(cls, data: Dataset) -> bool:
+        return bool(data.trust.nnz)
+
     def score(self, histories: Histories) -> Scores:
-        friends = rows_summing_to_one(histories.friends)
-        return FactorScores(
-            friends, np.arange(friends.shape[1]), [self._users], [self.svd.factors.first(33)]
-        )
+        friends, rank = histories.friends, min(RANK, self.svd.ranks[0])
+        if not friends.nnz:  # which spares embedding every user
+            return FactorScores(self.svd, np.zeros((len(histories), rank), np.float32))
+        return FactorScores(self.svd, multiply(rows_summing_to_one(friends), self._users))
 
     @cached_property
     def _users(self) -> Array:
-        factors = self.svd.factors.first(33)
-        return self.taste.likes[:, factors.head] @ factors.into
+        return self.svd.truncated(RANK).embed(self.taste.likes)

@@ -5,13 +5,18 @@ from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
+from scipy.sparse import csr_array
 
-from recsys.data.dataset import Dataset
-from recsys.data.sparse import Array, Matrix, empty, ones, symmetric
+from recsys.data.dataset import Dataset, Input
+from recsys.data.events import UNKNOWN
+from recsys.data.sparse import Array, Matrix, empty, ones, per_entry, row_of_entries, symmetric
 from recsys.models.component import Component, Fitter
 from recsys.models.friend_inference import InferredFriends
 from recsys.models.network import Network
 from recsys.models.taste import Taste
+
+HALF_LIVES = (2, 10, 50)
+"""In artists. Signals score with each, and the blend learns how much each is worth."""
 
 
 @dataclass(frozen=True)
@@ -31,32 +36,42 @@ class Histories(Component):
     """Each person's position among the fitted users, or −1."""
     rows: Array
     """The people who are selected."""
+    last_heard: Matrix | None = None
+    """For each of the people's likes, when it was last played or rated. None without times."""
 
+    inputs: ClassVar[tuple[Input, ...]] = ("times",)
     needs = (Taste, Network, InferredFriends)
-    user_axes: ClassVar = {"declared": (0, 1), "expanded": (0, 1)}
+    user_axes: ClassVar = {"declared": (0, 1), "expanded": (0, 1), "last_heard": (0,)}
 
     @classmethod
     def fit(cls, data: Dataset, settings: None, fitter: Fitter) -> Self:
         declared, users = fitter.fit(Network).graph, np.arange(data.users, dtype=np.int32)
         expanded = ones(declared + symmetric(fitter.fit(InferredFriends).edges))
-        return cls(fitter.fit(Taste), declared, expanded, users, users)
+        taste = fitter.fit(Taste)
+        times = last_heard(taste, data) if "times" in cls.inputs else None
+        return cls(taste, declared, expanded, users, users, times)
 
-    def of_strangers(self, listens: Matrix) -> Self:
-        """Histories of people who have these play counts, and no ratings or friends."""
+    def of_strangers(self, listens: Matrix, now: int) -> Self:
+        """Histories of people who have just played these, and have no ratings or friends."""
         count = listens.shape[0]
         taste = replace(self.taste, listens=listens, ratings=empty(*listens.shape))
-        friends = empty(count, self.declared.shape[1])
-        return type(self)(taste, friends, friends, np.full(count, -1), np.arange(count))
+        friends, times = empty(count, self.declared.shape[1]), None
+        if self.last_heard is not None:
+            times = ones(taste.likes).astype(np.uint32) * np.uint32(now)
+        return type(self)(taste, friends, friends, np.full(count, -1), np.arange(count), times)
 
     def only(self, rows: Array) -> Self:
         """`self[rows]` as a copy, which spares deriving everyone else's likes."""
         chosen = self.rows[rows]
         friends = self.declared[chosen], self.expanded[chosen]
+        times = None if self.last_heard is None else self.last_heard[chosen]
         return type(self)(
-            self.taste[chosen], *friends, self.positions[chosen], np.arange(len(chosen))
+            self.taste[chosen], *friends, self.positions[chosen], np.arange(len(chosen)), times
         )
 
     def __getitem__(self, rows: Array) -> Self:
+        if len(rows) == len(self.rows) and (rows == np.arange(len(rows))).all():
+            return self  # which keeps what it has derived
         return replace(self, rows=self.rows[rows])
 
     def __len__(self) -> int:
@@ -65,6 +80,31 @@ class Histories(Component):
     @cached_property
     def likes(self) -> Matrix:
         return self.taste.likes[self.rows]
+
+    @cached_property
+    def times(self) -> Array:
+        """For each entry of `likes`, when it was last heard."""
+        if self.last_heard is None:
+            return np.full(self.likes.nnz, UNKNOWN, np.uint32)
+        return self.last_heard[self.rows].data
+
+    @cached_property
+    def recency(self) -> Array:
+        """Half-lives × entries of `likes`: weights that halve every so many artists back.
+
+        Artists heard at one time, or at no known time, share their weights equally.
+        """
+        likes = self.likes
+        keys = row_of_entries(likes).astype(np.int64) << 32 | ~self.times
+        order = np.argsort(keys, kind="stable")
+        firsts = np.flatnonzero(np.diff(keys[order], prepend=-1))
+        ties = np.diff(firsts, append=likes.nnz)
+        back = np.arange(likes.nnz) - per_entry(likes, likes.indptr[:-1])
+        weights = np.empty((len(HALF_LIVES), likes.nnz), np.float32)
+        for row, half_life in zip(weights, HALF_LIVES if likes.nnz else (), strict=False):
+            decayed = np.exp2(np.maximum(-back / half_life, -30), dtype=np.float32)
+            row[order] = np.repeat(np.add.reduceat(decayed, firsts) / ties, ties)
+        return weights
 
     @property
     def shares(self) -> Matrix:
@@ -81,3 +121,16 @@ class Histories(Component):
     @property
     def users(self) -> Array:
         return self.positions[self.rows]
+
+
+class UntimedHistories(Histories):
+    """For models that read no times, so that a change of times alone does not recompute them."""
+
+    inputs = ()
+
+
+def last_heard(taste: Taste, data: Dataset) -> Matrix | None:
+    if not data.timed:
+        return None
+    likes = taste.likes
+    return csr_array((data.events.latest(likes), likes.indices, likes.indptr), shape=likes.shape)

@@ -9,7 +9,7 @@ from recsys.data.sparse import Array, Matrix, divide, per_entry, row_norms, with
 from recsys.kernels.product import Operand
 from recsys.models.histories import Histories
 from recsys.models.model import MemoryBased
-from recsys.models.scores import ProductScores, Scores
+from recsys.models.scores import DenseScores, ProductScores, Scores
 
 
 class Ltpn(MemoryBased):
@@ -21,6 +21,8 @@ class Ltpn(MemoryBased):
 
     def score(self, histories: Histories) -> Scores:
         own, friends = histories.shares, self.friends_of(histories)
+        if not friends.nnz:  # which spares preparing every user's listens
+            return DenseScores.none(len(histories))
         shares, inverse_norms = self._shares
         norms = per_entry(friends, divide(1, row_norms(own))) * inverse_norms[friends.indices]
         return ProductScores(with_values(friends, shares.dots(own, friends) * norms), shares)

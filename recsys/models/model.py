@@ -1,9 +1,11 @@
 """What a list model is: a component that scores artists for given listening histories."""
 
 from abc import abstractmethod
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, NamedTuple, Self, get_args
+from typing import Any, ClassVar, Literal, Self, get_args
 
+import numpy as np
 from pydantic import Field, ValidationError
 
 from recsys.config import settings as config
@@ -15,11 +17,11 @@ from recsys.data.sparse import Array, Matrix
 from recsys.errors import ConfigError
 from recsys.kernels.product import Operand
 from recsys.models.component import Component, Fitter
-from recsys.models.histories import Histories
-from recsys.models.scores import ProductScores, Scores
+from recsys.models.histories import HALF_LIVES, Histories
+from recsys.models.scores import ProductScores, Scores, WeightedProductScores
 from recsys.models.taste import Taste
 
-Through = Literal["artist", "friend", "listeners", "none"]
+Through = Literal["artist", "friend", "tag", "listeners", "none"]
 
 
 class ModelSettings(Section):
@@ -28,17 +30,6 @@ class ModelSettings(Section):
     candidates: Count = Field(
         20, description="Artists that it proposes to the blend for each user."
     )
-
-
-class Search(NamedTuple):
-    """A setting that the blend chooses on held-out rows when it is left at 0."""
-
-    key: str
-    first: float
-    factor: float
-    """Between one value tried and the next."""
-    steps: int
-    """The most steps to take from `first`, up or down."""
 
 
 class Model(Component):
@@ -50,22 +41,41 @@ class Model(Component):
     name: ClassVar[str]
     Settings: ClassVar[type[ModelSettings]] = ModelSettings
     inputs: ClassVar[tuple[Input, ...]] = get_args(Input)
-    features: ClassVar[tuple[str, ...]] = ("score",)
-    """The names of the scores that it gives the blend. It ranks by the first."""
     through: ClassVar[Through] = "none"
     """What the terms of its score stand for in an explanation. `listeners` are never named."""
+    personal: ClassVar[bool] = True
+    """False if its scores are the same for everyone."""
     in_blend: ClassVar[bool] = True
     """Whether it is a signal when `lists.signals` is empty."""
-    search: ClassVar[Search | None] = None
 
     @abstractmethod
     def score(self, histories: Histories) -> Scores:
         """The scores for some people, who need not be users that the model was fitted on."""
 
+    @property
+    def features(self) -> Sequence[str]:
+        """The names of what it gives the blend for a candidate. It ranks by the first."""
+        return ("score",)
+
     @classmethod
     def suits(cls, data: Dataset) -> bool:
         """Whether it has anything to give the blend on this data."""
         return True
+
+    @classmethod
+    def tune(cls, fitter: Fitter, objective: Callable[["Model"], float]) -> Mapping[str, Any]:
+        """Values for the settings that were left to be learned.
+
+        `objective` gives a fitted model's accuracy on rows that were held out of the fitter's data.
+        """
+        return {}
+
+    @classmethod
+    def fitter_with(cls, fitter: Fitter, values: Mapping[str, Any]) -> Fitter:
+        """A fitter under which this model has these settings."""
+        settings = fitter.settings
+        signals = {**settings.signals, cls.name: {**settings.signals.get(cls.name, {}), **values}}
+        return fitter.under(settings.model_copy(update={"signals": signals}))
 
     @classmethod
     def own_settings(cls, settings: config.Settings) -> Any:
@@ -87,18 +97,30 @@ class Model(Component):
 
 @dataclass(frozen=True)
 class ItemToItem(Model):
-    """A model that links artists to artists, and scores by `likes @ links`."""
+    """A model that links artists to artists, and scores by `likes @ links`.
+
+    If the data has times, it also scores each user's recent likes, at several half-lives.
+    """
 
     links: Operand
+    timed: bool
 
     through = "artist"
 
     @classmethod
-    def of(cls, links: Matrix) -> Self:
-        return cls(Operand.of(links))
+    def of(cls, links: Matrix, data: Dataset) -> Self:
+        return cls(Operand.of(links), data.timed)
+
+    @property
+    def features(self) -> Sequence[str]:
+        return ("score", *(f"last {each}" for each in HALF_LIVES if self.timed))
 
     def score(self, histories: Histories) -> Scores:
-        return ProductScores(histories.likes, self.links)
+        likes = histories.likes
+        if not self.timed:
+            return ProductScores(likes, self.links)
+        weights = np.vstack([likes.data, histories.recency])
+        return WeightedProductScores(likes, self.links, weights, proposing=(0, 2))
 
 
 @dataclass(frozen=True)

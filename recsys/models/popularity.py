@@ -20,10 +20,11 @@ class Popularity(Model):
 
     name = "popular"
     inputs = ()
+    personal = False
     needs = (Taste,)
 
     class Settings(ModelSettings):
-        candidates: Count = 10
+        candidates: Count = 15
 
     @classmethod
     def fit(cls, data: Dataset, settings: Settings, fitter: Fitter) -> Self:

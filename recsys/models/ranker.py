@@ -9,7 +9,7 @@ import numpy as np
 
 from recsys.data.exclusions import Exclusions
 from recsys.data.ranked import RankedLists
-from recsys.data.sparse import Array, Matrix, keep_entries, only_columns, row_counts
+from recsys.data.sparse import Array, Matrix, empty, keep_entries, only_columns, row_counts, union
 from recsys.kernels.engine import Engine, row_blocks
 from recsys.kernels.product import Operand, top_entries
 
@@ -80,3 +80,33 @@ class Batched:
         return RankedLists.join(
             self.ranker.top(rows[piece], excluded[piece], k) for piece in pieces
         )
+
+
+class Filling:
+    """Lists that one ranker after another fills up to a length."""
+
+    def __init__(self, shape: tuple[int, int], length: int) -> None:
+        self.length, self.listed = length, empty(*shape)
+        self.counts = np.zeros(shape[0], np.int64)
+        self.parts: list[RankedLists] = []
+
+    def add(self, ranker: Ranker, rows: Array, excluded: Exclusions) -> None:
+        """Let the ranker add to those of these rows that are still short."""
+        short, top = rows[self.counts[rows] < self.length], RankedLists.join([])
+        if len(short):
+            top = ranker.top(short, excluded.also(self.listed)[short], self.length)
+            top = top.keep(top.ranks() <= self.length - self.counts[top.owners()])
+            self.counts[short] += top.counts
+            self.listed = union(self.listed, top.matrix(self.listed.shape))
+        self.parts.append(top)
+
+    def lists(self) -> tuple[RankedLists, Array]:
+        """The lists, and for each entry the number of the call of `add` that listed it."""
+        found, rows = RankedLists.join(self.parts), np.arange(len(self.counts), dtype=np.int32)
+        order = np.argsort(found.owners(), kind="stable")
+        calls = np.repeat(
+            np.arange(len(self.parts), dtype=np.int32), [len(part.columns) for part in self.parts]
+        )
+        return RankedLists(rows, self.counts, found.columns[order], found.scores[order]), calls[
+            order
+        ]

@@ -1,47 +1,57 @@
-"""RP3β (Paudel et al., 2016)."""
+"""RP3β (Paudel et al., 2016): a walk from an artist to a listener, and on to another artist.
+
+With `R` the likes and `Du`, `Di` their row and column sums, the links are `Di^-½ Rᵀ Du^-1 R Di^-β`.
+"""
 
 from typing import Self
 
 import numpy as np
+from pydantic import Field
 from scipy.sparse import eye_array
 
-from recsys.config.section import Count, Length, Share
+from recsys.config.section import Count, Share
 from recsys.data.dataset import Dataset
 from recsys.data.exclusions import Exclusions
-from recsys.data.sparse import rows_summing_to_one, scale_columns
+from recsys.data.sparse import (
+    Matrix,
+    rows_summing_to_one,
+    scale_columns,
+    scale_rows,
+)
+from recsys.kernels.engine import Engine
 from recsys.kernels.product import Operand
 from recsys.models.component import Fitter
 from recsys.models.model import ItemToItem, ModelSettings
 from recsys.models.ranker import Product, rank_all
 from recsys.models.taste import Taste
 
+WORK, FEWEST_LINKS, MOST_LINKS = 3e8, 64, 500
+"""Each artist keeps as many links as make scoring everyone take about `WORK` terms."""
+
 
 class Rp3Beta(ItemToItem):
-    """A random walk from each of the user's artists to a listener, and on to another artist."""
+    """Artists that share listeners with the user's own, counting choosy listeners the most."""
 
     name = "rp3beta"
-    inputs = ()
+    inputs = ("times",)
     needs = (Taste,)
 
     class Settings(ModelSettings):
-        candidates: Count = 15
-        links: Length = 80
-        beta: Share = 0.1
+        candidates: Count = 80
+        links: Count = Field(0, description="Links kept for each artist; 0: by the data's size.")
+        beta: Share = Field(0.5, description="How much an artist's popularity is discounted.")
 
     @classmethod
     def fit(cls, data: Dataset, settings: Settings, fitter: Fitter) -> Self:
-        taste = fitter.fit(Taste)
-        there = rows_summing_to_one(taste.likes.T.tocsr())
-        back = scale_columns(rows_summing_to_one(taste.likes), taste.fans**-settings.beta)
-        itself, rows = (
-            eye_array(data.artists, format="csr"),
-            np.arange(data.artists, dtype=np.int32),
-        )
-        top = rank_all(
-            Product(there, Operand.of(back)),
-            rows,
-            Exclusions(itself),
-            settings.links,
-            fitter.engine,
-        )
-        return cls.of(top.matrix(itself.shape))
+        return cls.of(cooccurrence_links(fitter.fit(Taste).likes, settings, fitter.engine), data)
+
+
+def cooccurrence_links(likes: Matrix, settings: Rp3Beta.Settings, engine: Engine) -> Matrix:
+    artists = likes.shape[1]
+    totals = np.maximum(likes.T @ np.ones(likes.shape[0], np.float32), 1e-3)
+    there = scale_rows(likes.T.tocsr(), totals**-0.5)
+    back = scale_columns(rows_summing_to_one(likes), totals**-settings.beta)
+    kept = settings.links or int(np.clip(WORK / max(likes.nnz, 1), FEWEST_LINKS, MOST_LINKS))
+    itself, rows = eye_array(artists, format="csr"), np.arange(artists, dtype=np.int32)
+    top = rank_all(Product(there, Operand.of(back)), rows, Exclusions(itself), kept, engine)
+    return top.matrix(itself.shape)

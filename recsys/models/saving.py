@@ -48,6 +48,8 @@ def save(whole: Any) -> Saved:
             for name, axes in getattr(value, "user_axes", {}).items():
                 if getattr(value, name) is not None:
                     saved.user_axes[f"{path}.{name}"] = axes
+        elif isinstance(value, tuple) and all(isinstance(part, str) for part in value):
+            saved.values[path] = list(value)
         elif isinstance(value, tuple):
             saved.values[path] = len(value)
             for place, part in enumerate(value):
@@ -69,6 +71,8 @@ def load(kind: type[Loaded], arrays: Mapping[str, Any], values: Mapping[str, Any
             return None
         if get_origin(kind) is UnionType:
             kind = get_args(kind)[0]
+        if get_origin(kind) is tuple and isinstance(values[path], list):
+            return tuple(values[path])
         if get_origin(kind) is tuple:
             return tuple(
                 walk(f"{path}.{place}", get_args(kind)[0]) for place in range(values[path])

@@ -8,10 +8,10 @@ import numpy as np
 
 from recsys.data.exclusions import Exclusions
 from recsys.data.ranked import RankedLists
-from recsys.data.sparse import Array, Matrix
+from recsys.data.sparse import Array, Matrix, row_of_entries, with_values
 from recsys.kernels.engine import row_blocks
 from recsys.kernels.exclude import first_permitted
-from recsys.kernels.product import Operand
+from recsys.kernels.product import Operand, top_dense
 
 
 class Scores(ABC):
@@ -50,6 +50,23 @@ class ProductScores(Scores):
 
 
 @dataclass(frozen=True)
+class WeightedProductScores(ProductScores):
+    """A feature for each of several weightings of `left`, all read in one pass over `right`."""
+
+    weights: Array
+    """A row for each feature, with a value for each stored entry of `left`."""
+    proposing: tuple[int, ...] = (0,)
+    """The features that propose candidates."""
+
+    def at(self, wanted: Matrix) -> Sequence[Array]:
+        return list(self.right.weighted_at(self.left, self.weights, wanted))
+
+    def propose(self, excluded: Exclusions, k: int) -> list[RankedLists]:
+        lefts = (with_values(self.left, self.weights[feature]) for feature in self.proposing)
+        return [self.right.top(left, excluded, k) for left in lefts]
+
+
+@dataclass(frozen=True)
 class PiecewiseProductScores(Scores):
     """`(first @ second) @ right`, a few rows at a time, as `first @ second` is nearly dense."""
 
@@ -77,12 +94,37 @@ class PiecewiseProductScores(Scores):
 
 
 @dataclass(frozen=True)
+class DenseScores(Scores):
+    """Everyone's scores at some of the columns, and 0 at the rest. Positive ones are listed."""
+
+    scores: Array
+    columns: Array
+
+    @staticmethod
+    def none(people: int) -> "DenseScores":
+        return DenseScores(np.zeros((people, 0), np.float32), np.zeros(0, np.int32))
+
+    def top(self, excluded: Exclusions, k: int) -> RankedLists:
+        top = top_dense(self.scores, self.columns, excluded, k)
+        return top.keep(top.scores > 0)
+
+    def at(self, wanted: Matrix) -> Sequence[Array]:
+        places = np.full(wanted.shape[1], -1, np.int32)
+        places[self.columns] = np.arange(len(self.columns))
+        places, values = places[wanted.indices], np.zeros(wanted.nnz, np.float32)
+        values[places >= 0] = self.scores[row_of_entries(wanted)[places >= 0], places[places >= 0]]
+        return [values]
+
+
+@dataclass(frozen=True)
 class SharedScores(Scores):
     """The same scores for everyone."""
 
     scores: Array
     order: Array
     """The columns that may be listed, best first."""
+    others: Array | None = None
+    """A row for each further feature."""
 
     @staticmethod
     def of(scores: Array, listed: Array | None = None) -> "SharedScores":
@@ -97,4 +139,7 @@ class SharedScores(Scores):
         return RankedLists(rows, counts, columns, self.scores[columns])
 
     def at(self, wanted: Matrix) -> Sequence[Array]:
-        return [self.scores[wanted.indices]]
+        return [
+            row[wanted.indices]
+            for row in [self.scores, *([] if self.others is None else self.others)]
+        ]

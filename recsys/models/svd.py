@@ -1,149 +1,196 @@
-"""A truncated SVD of the likes."""
+"""A truncated SVD of the normalised likes, as in GF-CF (Shen et al., 2021), over every artist.
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Self
+With `N = Du^-½ R Di^-½` and `V` its leading right singular vectors, a row `r` of likes scores
+`r Di^-½ V Vᵀ Di^½`. Each of several ranks is a feature, so the blend learns how many factors help.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
-import scipy.linalg
-from scipy.sparse.linalg import svds
+from pydantic import Field
 
 from recsys.config.section import Count
 from recsys.data.dataset import Dataset
 from recsys.data.exclusions import Exclusions
 from recsys.data.ranked import RankedLists
-from recsys.data.sparse import Array, Matrix, row_of_entries, scale_columns, scale_rows
-from recsys.kernels.product import top_dense
+from recsys.data.sparse import (
+    Array,
+    Matrix,
+    divide,
+    per_entry,
+    row_sums,
+    scale_columns,
+    scale_rows,
+    with_values,
+)
+from recsys.kernels.factors import exact_dots, multiply, partial_dots, quantised
+from recsys.kernels.subspace import singular_vectors
 from recsys.models.component import Fitter
-from recsys.models.ease import head_of
-from recsys.models.histories import Histories
+from recsys.models.histories import HALF_LIVES, Histories
 from recsys.models.model import Model, ModelSettings
-from recsys.models.scores import Scores
+from recsys.models.scores import DenseScores, Scores
 from recsys.models.taste import Taste
 
-MOST_FACTORS = 128
-FACTOR_USERS = 30_000
-"""The factors are found from at most this many users."""
-ARTIST_PRIOR, USER_PRIOR = 1.0, 0.5
-"""Mean totals added to each total. Without them, the first factors of sparse data would describe
-stray pairs of users, and not communities."""
-
-
-def _evening_out(totals: Array, prior: float) -> Array:
-    """Weights that even out the rows or columns, less so where a total is too small to trust."""
-    mean = totals.mean(dtype=np.float64) if totals.any() else 1
-    return ((totals / mean + prior) ** -0.5).astype(np.float32)
-
-
-@dataclass(frozen=True)
-class Factors:
-    """A truncated SVD of the likes of head artists. The score is `likes · into · out_ofᵀ`."""
-
-    head: Array
-    into: Array
-    out_of: Array
-
-    @staticmethod
-    def fit(likes: Matrix, seed: int) -> "Factors":
-        head, random = head_of(likes), np.random.default_rng(seed)
-        matrix = likes[np.sort(random.permutation(likes.shape[0])[:FACTOR_USERS])][:, head]
-        weights = _evening_out(matrix.sum(axis=0), ARTIST_PRIOR)
-        matrix = scale_rows(
-            scale_columns(matrix, weights), _evening_out(matrix.sum(axis=1), USER_PRIOR)
-        )
-        if min(matrix.shape) > 3 * MOST_FACTORS and matrix.nnz:
-            _, strengths, vectors = svds(
-                matrix, MOST_FACTORS, tol=1e-3, rng=random, return_singular_vectors="vh"
-            )
-        else:
-            _, strengths, vectors = scipy.linalg.svd(matrix.toarray(), full_matrices=False)
-        order = np.argsort(-strengths, kind="stable")[:MOST_FACTORS]
-        vectors = vectors[order[strengths[order] > 1e-4]].T
-        whole = Factors(head, vectors * weights[:, None], vectors / weights[:, None])
-        return whole.first(MOST_FACTORS)
-
-    def first(self, count: int) -> "Factors":
-        return Factors(
-            self.head,
-            *(
-                np.ascontiguousarray(part[:, :count], np.float32)
-                for part in (self.into, self.out_of)
-            ),
-        )
-
-
-def _rounded(vectors: Array) -> Array:
-    """Each row in steps of a power of two, and under 2¹² steps long.
-
-    The dot product of two such rows is exact in float32, whatever the order of the sum. BLAS picks
-    that order by the size of the block, and a user's list must not depend on who else is in it.
-    """
-    _, exponents = np.frexp(np.linalg.norm(vectors, axis=1, keepdims=True) / 4000)
-    return np.ldexp(np.rint(np.ldexp(vectors, -exponents)), exponents)
+RANKS = (3, 8, 16, 32, 64, 128, 256, 512, 1024)
+ARTIST_PRIOR, USER_PRIOR = 25, 20
+"""Likes added to each degree. Without them, the first factors of sparse data would describe stray
+pairs of users, and not communities."""
+FIRST_RANK, HIGHEST_RANK, RANK_WORK = 64, 512, 2.5e9
+"""The rank is raised for as long as that helps, and likes × rank stays within `RANK_WORK`."""
+SEARCH_WORK, FEWEST_SEARCHED, MOST_SEARCHED = 5e10, 1000, 4000
+"""Candidates are sought among the artists with the longest vectors, within this many products."""
 
 
 @dataclass(frozen=True)
 class Svd(Model):
     """Artists that lie in the same direction as the user's own, in a space of latent tastes."""
 
-    factors: Factors
+    vectors: Array
+    """Artists × factors: the rows of `V`, as int8."""
+    into: Array
+    """For each artist, the scale of its vector in `Di^-½ V`."""
+    out_of: Array
+    """The same in `Di^½ V`."""
+    lengths: Array
+    """Of each row of `Di^½ V`."""
+    strengths: Array
+    """The singular values, over the largest."""
+    by_length: Array
+    """The artists that have a vector, the longest first."""
+    searched: int
+    """Candidates are sought among this many of those that are not blocked."""
+    timed: bool
 
     name = "svd"
-    inputs = ()
+    inputs = ("times",)
     reads = ("lists.seed",)
     needs = (Taste,)
-    features = ("rank 3", "rank 9", "rank 33", "rank 128")
     through = "artist"
 
     class Settings(ModelSettings):
-        candidates: Count = 15
+        candidates: Count = 25
+        factors: int = Field(0, ge=0, le=1024, description="The highest rank; 0: learn it.")
+
+    @classmethod
+    def tune(cls, fitter: Fitter, objective: Callable[[Model], float]) -> Mapping[str, Any]:
+        if cls.own_settings(fitter.settings).factors:
+            return {}
+        rank, highest = (
+            FIRST_RANK,
+            min(HIGHEST_RANK, RANK_WORK / max(fitter.fit(Taste).likes.nnz, 1)),
+        )
+        while 2 * rank <= highest:
+            # The blend gains from somewhat more factors than are best alone.
+            model = (
+                fitter.fit(cls)
+                if rank == FIRST_RANK
+                else cls.fitter_with(fitter, {"factors": rank}).fit(cls)
+            )
+            if objective(model) <= 1.01 * objective(model.truncated(rank // 2)):
+                break
+            rank *= 4 if 4 * rank <= highest else 2
+        return {"factors": rank} if rank > FIRST_RANK else {}
 
     @classmethod
     def fit(cls, data: Dataset, settings: Settings, fitter: Fitter) -> Self:
-        return cls(Factors.fit(fitter.fit(Taste).likes, fitter.settings.lists.seed))
+        likes = fitter.fit(Taste).likes
+        weights = (likes.T @ np.ones(data.users, np.float32) + ARTIST_PRIOR) ** -0.5
+        matrix = scale_rows(
+            scale_columns(likes, weights), (row_sums(likes, likes.data) + USER_PRIOR) ** -0.5
+        )
+        seeds = data.user_seeds(fitter.settings.lists.seed)
+        factors, strengths = singular_vectors(
+            matrix, settings.factors or FIRST_RANK, seeds, fitter.engine
+        )
+        vectors, scales = quantised(factors)
+        size = int(
+            np.clip(
+                SEARCH_WORK / max(data.users * len(strengths), 1), FEWEST_SEARCHED, MOST_SEARCHED
+            )
+        )
+        lengths = np.linalg.norm(factors, axis=1) / weights
+        order = np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)].astype(np.int32)
+        return cls(
+            vectors, scales * weights, scales / weights, lengths, strengths, order, size, data.timed
+        )
+
+    def truncated(self, rank: int) -> Self:
+        vectors = np.ascontiguousarray(self.vectors[:, :rank])
+        return replace(self, vectors=vectors, strengths=self.strengths[:rank])
+
+    @property
+    def ranks(self) -> list[int]:
+        """Falling, so that the model ranks by all of its factors."""
+        highest = self.vectors.shape[1]
+        return [highest, *(rank for rank in reversed(RANKS) if rank < highest)]
+
+    @property
+    def features(self) -> Sequence[str]:
+        recent = [f"last {each}" for each in HALF_LIVES if self.timed]
+        return [*(f"rank {rank}" for rank in self.ranks), "cosine", "two steps", *recent]
 
     def score(self, histories: Histories) -> Scores:
-        head = self.factors.head
-        left = histories.likes[:, head]
-        ranks = [self.factors.first(rank) for rank in (3, 9, 33, 128)]
-        return FactorScores(left, head, [each.into for each in ranks], ranks)
+        likes = histories.likes
+        recent = [with_values(likes, each) for each in (histories.recency if self.timed else ())]
+        return SvdScores(self, self.embed(likes), likes, recent)
+
+    def embed(self, likes: Matrix) -> Array:
+        return multiply(scale_columns(likes, self.into), self.vectors)
 
 
 @dataclass(frozen=True)
 class FactorScores(Scores):
-    left: Matrix
-    labels: Array
-    into: list[Array]
-    factors: list[Factors]
+    """The dot products of the artists' vectors with a vector for each person."""
 
-    @cached_property
-    def dense(self) -> list[Array]:
-        return [
-            _rounded(self.left @ into) @ _rounded(each.out_of).T
-            for into, each in zip(self.into, self.factors, strict=True)
-        ]
+    svd: Svd
+    embedded: Array
 
     def top(self, excluded: Exclusions, k: int) -> RankedLists:
-        return self.propose(excluded, k)[-1]
-
-    def propose(self, excluded: Exclusions, k: int) -> list[RankedLists]:
-        tops = [top_dense(scores, self.factors[0].head, excluded, k) for scores in self.dense[-3:]]
-        return [top.keep(top.scores > 0) for top in tops]
+        return self._search(self.embedded.shape[1], excluded, k)
 
     def at(self, wanted: Matrix) -> Sequence[Array]:
-        places = np.full(wanted.shape[1], -1, np.int32)
-        places[self.factors[0].head] = np.arange(len(self.factors[0].head))
-        columns, values = (
-            places[wanted.indices],
-            np.zeros((len(self.dense), wanted.nnz), np.float32),
+        return list(self._dots(self.embedded, wanted, self.embedded.shape[1:]))
+
+    def _dots(self, embedded: Array, wanted: Matrix, ranks: Sequence[int]) -> Array:
+        people, scales = quantised(embedded)
+        dots = partial_dots(people, self.svd.vectors, wanted, ranks)
+        dots *= per_entry(wanted, scales) * self.svd.out_of[wanted.indices]
+        return dots
+
+    def _search(self, rank: int, excluded: Exclusions, k: int) -> RankedLists:
+        svd, (people, scales) = self.svd, quantised(self.embedded)
+        artists = excluded.unblocked(svd.by_length)[: svd.searched]
+        scores = exact_dots(people[:, :rank], svd.vectors[artists, :rank])
+        scores *= svd.out_of[artists]
+        top = DenseScores(scores, artists).top(excluded, k)
+        return top._replace(scores=top.scores * scales[top.owners()])
+
+
+@dataclass(frozen=True)
+class SvdScores(FactorScores):
+    likes: Matrix
+    recent: Sequence[Matrix]
+
+    def propose(self, excluded: Exclusions, k: int) -> list[RankedLists]:
+        return [self._search(rank, excluded, k) for rank in self.svd.ranks[:3:2]]
+
+    def at(self, wanted: Matrix) -> Sequence[Array]:
+        svd, highest = self.svd, self.svd.ranks[:1]
+        by_rank = self._dots(self.embedded, wanted, svd.ranks[::-1])[::-1]
+        # The fourth power of the singular values gives `r (NᵀN)²`: two steps of a walk.
+        others = [self.embedded * svd.strengths**4, *map(svd.embed, self.recent)]
+        lengths = (
+            per_entry(wanted, np.linalg.norm(self.embedded, axis=1)) * svd.lengths[wanted.indices]
         )
-        inside = columns >= 0
-        for row, scores in zip(values, self.dense, strict=True):
-            row[inside] = scores[row_of_entries(wanted)[inside], columns[inside]]
-        return list(values)
+        return [
+            *by_rank,
+            divide(by_rank[0], lengths),
+            *(self._dots(each, wanted, highest)[0] for each in others),
+        ]
 
     def terms(self, column: int) -> tuple[Array, Array]:
-        factors, inner = self.factors[-1], self.left.indices
-        target = factors.out_of[factors.head == column].sum(axis=0)
-        return self.labels[inner], self.left.data * (self.into[-1][inner] @ target)
+        svd, own = self.svd, self.likes.indices
+        products = svd.vectors[own].astype(np.float32) @ svd.vectors[column].astype(np.float32)
+        return own, self.likes.data * svd.into[own] * products * svd.out_of[column]

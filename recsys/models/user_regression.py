@@ -1,26 +1,45 @@
 """Each user by ridge regression on the others, who are alike in taste and in their friends.
 
-Unlike EASE it reaches every artist. It is dense in users, so only a small service gets it.
+This is EASE (Steck, 2019) solved on the side of the users, where it covers every artist that two
+of them like. With `K` the users' kernel and `P = (K + λI)⁻¹`, someone whose kernel row is `k`
+scores `k P R`. It is dense in users, so only a small service gets it.
 """
 
-from dataclasses import dataclass
-from typing import ClassVar, Self
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, ClassVar, Self
 
 import numpy as np
-from scipy.sparse import eye_array
+import scipy.linalg
+from pydantic import Field
+from scipy.sparse import hstack
 
+from recsys.config.section import Amount, Count
 from recsys.data.dataset import Dataset
-from recsys.data.sparse import Matrix, scale_columns, scale_rows, unit_rows
+from recsys.data.sparse import (
+    Array,
+    Matrix,
+    divide,
+    from_pairs,
+    row_counts,
+    scale_columns,
+    unit_rows,
+)
+from recsys.errors import ConfigError
+from recsys.kernels.factors import multiply
 from recsys.models.component import Fitter
-from recsys.models.ease import EASE_DISCOUNT, regression_weights
 from recsys.models.histories import Histories
 from recsys.models.model import Model, ModelSettings
 from recsys.models.network import Network
-from recsys.models.scores import ProductScores, Scores
+from recsys.models.scores import DenseScores, Scores
 from recsys.models.taste import Taste
 
-MOST_USERS = 3500
-RIDGE, FRIENDS_WEIGHT, LINKS = 2.5, 0.15, 600
+MOST_USERS, MOST_WORK = 3500, 4e9
+"""The work is users × likes."""
+DISCOUNT, FRIENDS_WEIGHT = 0.2, 0.15
+"""In the kernel an artist counts for `fans ** -DISCOUNT`, and shared friends for this much."""
+RIDGES = (1.2, 3.0, 7.5)
 
 
 @dataclass(frozen=True)
@@ -28,26 +47,80 @@ class UserRegression(Model):
     """What like-minded users like, weighted by a ridge regression of the user on all others."""
 
     taste: Taste
-    links: Matrix
+    network: Network
+    inverse: Array
 
     name = "user_regression"
     inputs = ()
     needs = (Taste, Network)
     through = "listeners"
-    user_axes: ClassVar = {"links": (0, 1)}
+    user_axes: ClassVar = {"inverse": (0, 1)}
+
+    class Settings(ModelSettings):
+        candidates: Count = 60
+        ridge: Amount = Field(0, description="λ; 0: learn it.")
 
     @classmethod
     def suits(cls, data: Dataset) -> bool:
-        return data.users <= MOST_USERS
+        return data.users <= MOST_USERS and data.users * data.seen.nnz <= MOST_WORK
 
     @classmethod
-    def fit(cls, data: Dataset, settings: ModelSettings, fitter: Fitter) -> Self:
-        taste, graph = fitter.fit(Taste), fitter.fit(Network).graph
-        tastes = unit_rows(scale_columns(taste.likes, taste.fans**-EASE_DISCOUNT))
-        circles = unit_rows(graph + eye_array(graph.shape[0], dtype=np.float32, format="csr"))
-        kernel = (tastes @ tastes.T).toarray() + FRIENDS_WEIGHT * (circles @ circles.T).toarray()
-        return cls(taste, regression_weights(kernel, RIDGE, LINKS))
+    def tune(cls, fitter: Fitter, objective: Callable[[Model], float]) -> Mapping[str, Any]:
+        if cls.own_settings(fitter.settings).ridge:
+            return {}
+        ridges = list(RIDGES)
+        scores = fitter.engine.local().map(
+            lambda ridge: objective(cls.fitter_with(fitter, {"ridge": ridge}).fit(cls)), ridges
+        )
+        return {"ridge": ridges[int(np.argmax(list(scores)))]}
+
+    @classmethod
+    def fit(cls, data: Dataset, settings: Settings, fitter: Fitter) -> Self:
+        if data.users > 4 * MOST_USERS:
+            raise ConfigError(
+                f"user_regression is dense in users, and takes at most {4 * MOST_USERS:,}. Use svd."
+            )
+        blank = cls(fitter.fit(Taste), fitter.fit(Network), np.zeros((0, 0), np.float32))
+        kernel = (blank._profiles @ blank._profiles.T).toarray()
+        kernel[np.diag_indices(data.users)] += settings.ridge or RIDGES[1]
+        inverse = scipy.linalg.inv(kernel, overwrite_a=True, check_finite=False, assume_a="pos")
+        return replace(blank, inverse=np.ascontiguousarray(inverse))
 
     def score(self, histories: Histories) -> Scores:
-        weights = scale_rows(self.links[np.maximum(histories.users, 0)], histories.users >= 0)
-        return ProductScores(weights, self.taste.likes_operand)
+        artists, fans = self._fans_by_artist
+        scores = multiply(fans, np.ascontiguousarray(self._weights(histories).T))
+        return DenseScores(np.ascontiguousarray(scores.T), artists)
+
+    def _weights(self, histories: Histories) -> Array:
+        """People × fitted users. A fitted user is regressed on everyone but themselves."""
+        users, known = histories.users, np.flatnonzero(histories.users >= 0)
+        profiles = self._profiles_of(histories.likes, histories.friends, users)
+        # For a fitted user whose history is unchanged, `k P` less their own part is a row of `P`.
+        changed = np.ones(len(users), np.bool_)
+        changed[known] = row_counts(profiles[known] != self._profiles[users[known]]) > 0
+        weights = np.zeros((len(users), len(self.inverse)), np.float32)
+        weights[known, users[known]] = 1
+        weights[changed] = multiply(
+            profiles[np.flatnonzero(changed)] @ self._profiles.T, self.inverse
+        )
+        own = divide(weights[known, users[known]], self.inverse[users[known], users[known]])
+        weights[known] -= own[:, None] * self.inverse[users[known]]
+        return weights
+
+    def _profiles_of(self, likes: Matrix, friends: Matrix, users: Array) -> Matrix:
+        """Rows whose dot products are the kernel."""
+        known = np.flatnonzero(users >= 0)
+        circles = unit_rows(friends + from_pairs(known, users[known], friends.shape))
+        tastes = unit_rows(scale_columns(likes, self.taste.fans**-DISCOUNT))
+        return hstack([tastes, circles * np.float32(FRIENDS_WEIGHT**0.5)], format="csr")
+
+    @cached_property
+    def _profiles(self) -> Matrix:
+        return self._profiles_of(
+            self.taste.likes, self.network.graph, np.arange(self.network.users)
+        )
+
+    @cached_property
+    def _fans_by_artist(self) -> tuple[Array, Matrix]:
+        artists = np.flatnonzero(self.taste.fans >= 2).astype(np.int32)
+        return artists, self.taste.likes[:, artists].T.tocsr()

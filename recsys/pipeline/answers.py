@@ -1,7 +1,7 @@
 """Predictions and explanations from the models kept with the live release."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -12,8 +12,10 @@ from recsys.errors import RecsysError
 from recsys.kernels.engine import Engine
 from recsys.machine import thread_count
 from recsys.models.histories import Histories
+from recsys.models.tags import Tags
 from recsys.pipeline.artifacts import live_artifact, load_lists, load_predictor
 from recsys.ranking.explanation import Reason, explain_score
+from recsys.ranking.serving import ServedLists
 from recsys.releases import lookups
 from recsys.releases.artifacts import Artifact, positions_of
 from recsys.releases.explanations import Explanation, Part, reasons_in_words
@@ -71,13 +73,13 @@ def explain(config: Config, user_id: str, artist: str) -> Explanation:
             f"The live lists were computed without {unknown}. Check the id, or run the job again."
         )
     stored = load_lists(artifact)
-    lists, person = stored.server.lists, stored.server.histories.only(own)
+    lists, person = stored.lists, stored.histories.only(own)
     model = listed.source if listed else lists.names[0]
     excluded = stored.exclusions(own)
     reasons = explain_score(
         lists.sources[lists.names.index(model)].model, person, excluded, int(column[0])
     )
-    parts = _named(config, user_id, artifact, person, reasons)
+    parts = _named(config, user_id, artifact, person, reasons, _tag_names(lists))
     score = sum(part.contribution for part in parts)
     if listed and artifact.user_ids.null_count and not np.isclose(score, listed.score, 1e-5):
         # The published score still includes what users who have since been erased added to it.
@@ -100,12 +102,21 @@ def explain(config: Config, user_id: str, artist: str) -> Explanation:
     return Explanation(summary, model, listed.score if listed else score, parts)
 
 
+def _tag_names(lists: ServedLists) -> Sequence[str]:
+    return next((model.profiles.names for model in lists.leading if isinstance(model, Tags)), ())
+
+
 def _named(
-    config: Config, user_id: str, artifact: Artifact, person: Histories, reasons: Sequence[Reason]
+    config: Config,
+    user_id: str,
+    artifact: Artifact,
+    person: Histories,
+    reasons: Sequence[Reason],
+    tags: Sequence[str],
 ) -> list[Part]:
     """The reasons, with ids and names in place of positions."""
     # For each kind of `Reason.through` that has positions, what they stand for.
-    ids = {"artist": artifact.artist_ids, "friend": artifact.user_ids}
+    ids = {"artist": artifact.artist_ids, "friend": artifact.user_ids, "tag": pa.array(tags)}
     found = [ids[r.through][r.position].as_py() if r.through in ids else None for r in reasons]
 
     def ids_of(through: str) -> list[str]:
@@ -113,9 +124,10 @@ def _named(
 
     with reading_live(config) as db:
         inferred = lookups.inferred_friends(db, user_id)
-        names = {
+        names: dict[str, Mapping[str, str | None]] = {
             "artist": lookups.artist_names(db, ids_of("artist")),
             "friend": lookups.user_names(config, ids_of("friend")),
+            "tag": {tag: tag for tag in ids_of("tag")},
         }
     declared, parts = set(person.friends.indices), []
     for reason, its_id in zip(reasons, found, strict=True):

@@ -1,20 +1,16 @@
 """The fitted models that a release keeps, from which `predict` and `explain` answer."""
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from recsys.config.loading import Config
-from recsys.data.dataset import Rules
-from recsys.data.exclusions import Exclusions
-from recsys.data.sparse import Array, union
 from recsys.errors import RecsysError
 from recsys.models import saving
 from recsys.models.cfbis import Predictor
-from recsys.models.model import Model
 from recsys.pipeline.code_version import outside_versions, scoring_version
-from recsys.ranking.blend import Blend
-from recsys.ranking.serving import ServedLists, Server
+from recsys.ranking.home_page import HomePages
+from recsys.ranking.serving import ServedLists
 from recsys.releases.artifacts import ARTIFACT_SUFFIX, Artifact
 from recsys.releases.store import live_release
 from recsys.warehouse.snapshot import Snapshot
@@ -62,32 +58,18 @@ def load_predictor(artifact: Artifact) -> Predictor:
     return saving.load(Predictor, renamed, values)
 
 
-@dataclass(frozen=True)
-class StoredLists:
-    """All that scores a user exactly as the run did."""
-
-    server: Server
-    rules: Rules
-
-    def exclusions(self, rows: Array) -> Exclusions:
-        taste, rules = self.server.histories.taste[rows], self.rules
-        pairs = union(taste.listens, taste.ratings, rules.blocked_pairs[rows])
-        groups = None if rules.groups is None else rules.groups[rows]
-        return Exclusions(pairs, rules.blocked_artists, groups, rules.barred)
+def lists_artifact(pages: HomePages, snapshot: Snapshot) -> Artifact:
+    artifact = _artifact(pages, snapshot)
+    metadata = artifact.metadata | {"code": _code_of(pages.lists)}
+    return replace(artifact, metadata=metadata, features=_features_of(pages.lists))
 
 
-def lists_artifact(server: Server, rules: Rules, snapshot: Snapshot) -> Artifact:
-    artifact = _artifact(StoredLists(server, rules), snapshot)
-    metadata = artifact.metadata | {"code": _code_of(server.lists)}
-    return replace(artifact, metadata=metadata, features=_features_of(server.lists))
-
-
-def load_lists(artifact: Artifact) -> StoredLists:
+def load_lists(artifact: Artifact) -> HomePages:
     """Refuses models that today's code might read in another way than the code that fitted them."""
     if artifact.version == VERSION and artifact.metadata["code"]["recsys"] == scoring_version():
         with suppress(KeyError):  # an installed signal has other fields now, or is gone
-            stored = saving.load(StoredLists, artifact.arrays, artifact.metadata["values"])
-            lists = stored.server.lists
+            stored = saving.load(HomePages, artifact.arrays, artifact.metadata["values"])
+            lists = stored.lists
             if (artifact.metadata["code"], list(artifact.features)) == (
                 _code_of(lists),
                 _features_of(lists),
@@ -111,14 +93,9 @@ def _artifact(component: Any, snapshot: Snapshot) -> Artifact:
     )
 
 
-def _models_of(lists: ServedLists) -> list[Model]:
-    lead = lists.sources[0].model
-    return list(lead.signals.models) if isinstance(lead, Blend) else [lead]
-
-
 def _features_of(lists: ServedLists) -> list[str]:
-    return [f"{model.name}: {name}" for model in _models_of(lists) for name in model.features]
+    return [f"{model.name}: {name}" for model in lists.leading for name in model.features]
 
 
 def _code_of(lists: ServedLists) -> dict[str, str]:
-    return {"recsys": scoring_version(), **outside_versions(map(type, _models_of(lists)))}
+    return {"recsys": scoring_version(), **outside_versions(map(type, lists.leading))}

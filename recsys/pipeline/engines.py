@@ -15,7 +15,7 @@ from recsys.kernels.engine import Engine, Pending
 from recsys.machine import thread_count
 from recsys.pipeline.code_version import code_version
 
-COMPUTING_LIBRARIES = "numpy", "scipy", "numba", "xgboost"
+COMPUTING_LIBRARIES = "numpy", "scipy", "numba"
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 60
 """How long a run waits while the cluster has no worker at all."""

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from recsys.config.settings import Settings
@@ -23,6 +23,8 @@ FINGERPRINTS = {
     "listens": ["listens", "plays"],
     "trust": ["trust_edges"],
     "times": ["listen_times", "play_times", "ratings"],
+    "tags": ["artist_tags"],
+    "debuts": ["artist_debuts"],
     "groups": ["user_groups", "group_blocks"],
 }
 """The checksums that cover a part of the dataset, where there is not just one of its own name."""
@@ -58,14 +60,11 @@ class Plan:
     steps: list[Step]
     inputs: Inputs
     publishes: bool
+    tables: dict[str, ResultTable]
 
     @property
     def bases(self) -> dict[str, Basis]:
         return {step.stage.name: step.basis for step in self.steps if step.basis}
-
-    @property
-    def tables(self) -> dict[str, ResultTable]:
-        return {table.name: table for step in self.steps for table in step.stage.tables}
 
     def rows(self) -> Rows:
         rows = [(step.stage.name, step.action, step.reason) for step in self.steps]
@@ -103,7 +102,14 @@ def make_plan(
         steps.append(step)
         upstream[stage.name] = digest(json.dumps(step.basis or new, sort_keys=True).encode())
     computes = any(step.action == "compute" for step in steps)
-    return Plan(steps, inputs, computes or live is None or live.fingerprints != inputs.fingerprints)
+    changed_inputs = live is None or live.fingerprints != inputs.fingerprints
+    return Plan(steps, inputs, computes or changed_inputs, _tables(settings))
+
+
+def _tables(settings: Settings) -> dict[str, ResultTable]:
+    tables = {table.name: table for stage in STAGES.values() for table in stage.tables}
+    seen = tuple(name for name, shelf in settings.shelves.items() if shelf.kind == "rediscover")
+    return tables | {"shelves": replace(tables["shelves"], offers_seen=seen)}
 
 
 def _basis(

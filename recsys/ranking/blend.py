@@ -14,20 +14,20 @@ from recsys.data.sparse import Array, Matrix, from_pairs, row_of_entries, values
 from recsys.data.splitters import TooLittleData
 from recsys.kernels.engine import row_blocks
 from recsys.kernels.product import top_entries
+from recsys.models.clock import Clock
 from recsys.models.component import Component, Fitter
 from recsys.models.feltpn import Feltpn
 from recsys.models.histories import Histories
 from recsys.models.model import Model, ModelSettings
 from recsys.models.scores import Scores
+from recsys.models.tag_profiles import TagProfiles
 from recsys.ranking.features import ENTRIES_PER_USER
 from recsys.ranking.reranker import Reranker
 from recsys.ranking.signals import Signals, signal_classes
 from recsys.ranking.training import train
 from recsys.registry import model_class
 
-BASE_DISCOUNT = 0.1
-"""A little novelty costs no accuracy, so every list gets it."""
-NOVELTY_WEIGHT = 0.8
+NOVELTY_WEIGHT = 0.9
 """At novelty 1, an artist with e times the listeners needs this much more log-odds."""
 
 
@@ -41,7 +41,7 @@ class Blend(Model):
     """What a score loses for each factor of e in the artist's number of fans."""
 
     name = "blend"
-    inputs = ("listens", "ratings", "blocked_artists", "groups")
+    inputs = ("listens", "ratings", "times", "trust", "blocked_artists", "groups")
     reads = ("lists.signals", "lists.novelty", "lists.seed")
     in_blend = False
 
@@ -49,15 +49,17 @@ class Blend(Model):
     def fit(cls, data: Dataset, settings: ModelSettings, fitter: Fitter) -> Self:
         """Raises `TooLittleData` if there is too little to learn from."""
         training = train(fitter)
-        return cls.of(training.final_signals(), training.reranker, fitter.settings)
+        return cls.of(
+            Signals.fit(training.fitter, training.kinds), training.reranker, fitter.settings
+        )
 
     @classmethod
     def of(cls, signals: Signals, reranker: Reranker, settings: Settings) -> Self:
-        return cls(signals, reranker, BASE_DISCOUNT + settings.lists.novelty * NOVELTY_WEIGHT)
+        return cls(signals, reranker, settings.lists.novelty * NOVELTY_WEIGHT)
 
     @classmethod
     def own_needs(cls, settings: Settings) -> Sequence[type[Component]]:
-        return [Histories, *signal_classes(settings)]
+        return [Histories, Clock, TagProfiles, *signal_classes(settings)]
 
     def score(self, histories: Histories) -> Scores:
         return BlendScores(self, histories)
@@ -69,9 +71,11 @@ class Blend(Model):
         """For one person, what each signal and each other feature adds to the artist's score."""
         wanted = from_pairs(np.zeros(1), np.array([artist]), excluded.shape)
         candidates, features = self.signals.describe(person, excluded, also=wanted)
-        shares = self.reranker.shares(features[candidates.indices == artist][0])
+        shares = self.reranker.shares(features[:, candidates.indices == artist][:, 0])
         effects = {"novelty": -float(self.penalties(wanted.indices)[0])}
-        for name, share in zip([*self.signals.owners, "starting point"], shares, strict=True):
+        for name, share in zip(
+            [*(owner for owner, _ in self.signals.features), "starting point"], shares, strict=True
+        ):
             effects[name] = effects.get(name, 0) + float(share)
         return effects
 

@@ -15,7 +15,7 @@ class Reason(NamedTuple):
     signal: str
     through: Through
     position: int
-    """Of the user's artist or friend; −1 for a part that belongs to no single one."""
+    """Of the user's artist or friend, or of a tag; −1 for a part that belongs to no single one."""
     amount: float | None
     """This term of the signal's own score."""
     contribution: float
@@ -47,7 +47,7 @@ def _split(model: Model, person: Histories, artist: int, effect: float | None) -
     wanted = from_pairs(np.zeros(1), np.array([artist]), person.likes.shape)
     score = float(scores.at(wanted)[0][0])
     effect = score if effect is None else effect
-    if through in ("artist", "friend"):
+    if through in ("artist", "friend", "tag"):
         positions, terms = scores.terms(artist)
         total = float(terms.sum(dtype=np.float64))
         if total > 0:

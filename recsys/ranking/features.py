@@ -1,35 +1,34 @@
 """The features of a block of users' candidates."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
-from recsys.data.sparse import Array, Matrix, divide, per_entry, row_counts, row_sums
+from recsys.data.sparse import Array, Matrix, divide, row_counts, row_sums
+from recsys.kernels.perceptron import relative_to_best
 
 ENTRIES_PER_USER = 2048
 """For `row_blocks`: about what one user's features and dense scores take."""
 
 
-def score_features(
-    candidates: Matrix, scores: Iterable[Array], proposed: Array | None = None
-) -> list[Array]:
-    """Two features for each score: itself, and its ratio to the best among the user's candidates.
+def feature_table(
+    candidates: Matrix,
+    scores: Sequence[Array],
+    facts: Sequence[Array],
+    proposed: Array | None = None,
+) -> Array:
+    """Features × candidates: the scores, each over its best for the user, and then the facts.
 
     With `proposed`, only the candidates where it is true count towards the best.
     """
-    filled, features = np.flatnonzero(row_counts(candidates)), []
-    for score in scores:
-        values, best = score.astype(np.float32), np.zeros(candidates.shape[0], np.float32)
-        best[filled] = np.maximum.reduceat(
-            values if proposed is None else values * proposed, candidates.indptr[filled]
-        )
-        features += [values, values * per_entry(candidates, divide(1, np.maximum(best, 0)))]
-    return features
-
-
-def stacked(features: Sequence[Array]) -> Array:
-    """Candidates × features."""
-    return np.ascontiguousarray(np.array(features, np.float32).T)
+    table = np.empty((2 * len(scores) + len(facts), candidates.nnz), np.float32)
+    counted = np.ones(candidates.nnz, np.bool_) if proposed is None else proposed
+    for place, values in enumerate(scores):
+        table[place] = values
+        relative_to_best(table[place], candidates.indptr, counted, table[len(scores) + place])
+    for place, values in enumerate(facts, 2 * len(scores)):
+        table[place] = values
+    return table
 
 
 def mainstream(likes: Matrix, fans: Array) -> Array:

@@ -1,25 +1,57 @@
-"""The splits that a run learns from and measures itself on."""
+"""The splits that a run learns from and measures itself on.
 
-from dataclasses import dataclass
+If the data has times, each is a cut of the timeline, and what came next is held out. Otherwise
+each holds out a random share of some users' likes.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import count
 
 import numpy as np
 
+from recsys.data.dataset import Dataset
 from recsys.data.exclusions import Exclusions
+from recsys.data.hashing import uniform
 from recsys.data.metrics import ndcg
-from recsys.data.sparse import Array, Matrix, ones, only_columns, row_counts
-from recsys.data.splitters import sample_users, share_of_rows, split_by_user
+from recsys.data.sparse import (
+    Array,
+    Matrix,
+    keep_entries,
+    ones,
+    only_columns,
+    per_entry,
+    row_counts,
+    row_sums,
+)
+from recsys.data.splitters import (
+    Split,
+    keep_users,
+    share_of_rows,
+    split_at_time,
+    split_by_artist,
+    split_by_user,
+    time_at,
+)
 from recsys.models.component import Fitter
-from recsys.models.histories import Histories
+from recsys.models.histories import Histories, UntimedHistories
 from recsys.models.ranker import Ranker, rank_all
+from recsys.models.tag_profiles import TagProfiles
 from recsys.models.taste import Taste
 
-LISTS_WANTED = 7500
-"""Hold-outs are repeated, up to `MOST_FOLDS` times, until there are about this many lists."""
-MOST_FOLDS = 8
-HELD_SHARE, VALIDATION_SHARE = 0.12, 0.2
-THINNED_SHARE, THINNED_TO = 0.06, 5
-"""Some users keep only a few likes, which shows the learner what serves a newcomer."""
+USERS_PER_FOLD = 7500
+VALIDATION_SHARE = 0.2
+"""Of the users. They take no part in training, in any fold."""
+HELD_SHARE = 0.12
+NEWCOMER_SHARE, NEWCOMER_LIKES = 0.12, 5
+"""Some training users are cut to a few likes, and half of those lose their friends as well, so
+that new users are ranked well."""
+HIDDEN_ARTISTS, COLD_START_USERS = 0.1, 2500
+HORIZON, STEP = 0.05, 0.03
+"""As shares of the timed rows: how much is held out after a cut, and how far apart the cuts are."""
+FEWEST_FUTURE_USERS = 100
+"""Times are ignored unless so many users took up something new in the last third of the rows."""
 
 
 @dataclass(frozen=True)
@@ -29,30 +61,93 @@ class Fold:
     held: Matrix
     training_users: Array
     validation_users: Array
+    friendless: Array | None = None
+    """True for the training users who are scored as if they had no friends."""
+    newcomers: Array | None = None
+    """In a cut of the timeline, the users who had no history yet and took up something after it."""
+    among: Array | None = None
+    """True for the only artists that are ranked, if not all are."""
 
     @cached_property
     def excluded(self) -> Exclusions:
-        return self.fitter.data.exclusions()
+        excluded = self.fitter.data.exclusions()
+        return excluded if self.among is None else excluded.within(self.among)
+
+    @cached_property
+    def histories(self) -> Histories:
+        whole = self.fitter.fit(Histories)
+        if self.friendless is None:
+            return whole
+        declared, expanded = (
+            keep_entries(friends, per_entry(friends, ~self.friendless))
+            for friends in (whole.declared, whole.expanded)
+        )
+        return replace(whole, declared=declared, expanded=expanded)
 
     def ndcg(self, ranker: Ranker, users: Array, length: int) -> Array:
         top = rank_all(ranker, users, self.excluded, length, self.fitter.engine.local())
         return ndcg(top, self.held, length)
 
 
-def make_folds(fitter: Fitter, random: np.random.Generator, learning: bool = True) -> list[Fold]:
-    """Without `learning`, one fold in which every user validates."""
-    fitter.fit(Histories)  # so that the folds share the network and the inferred friends
-    data = fitter.data
+def learns_from_future(data: Dataset) -> bool:
+    if not data.timed:
+        return False
+    first, [cut] = data.first_seen, time_at(data, [2 / 3])
+    earlier = row_sums(first, first.data <= cut, np.int64)
+    return bool(
+        np.count_nonzero((earlier > 0) & (earlier < row_counts(first))) >= FEWEST_FUTURE_USERS
+    )
+
+
+def make_folds(
+    fitter: Fitter, future: bool, validation_share: float = VALIDATION_SHARE
+) -> Iterator[Fold]:
+    """Cuts from the latest back, or random hold-outs without end."""
+    fitter.fit(UntimedHistories)  # so that the folds share the network and the inferred friends
+    data, seed = fitter.data, fitter.settings.lists.seed
     liked = ones(only_columns(fitter.fit(Taste).likes, ~data.rules.blocked_artists))
-    users = sample_users(liked, LISTS_WANTED, random)
-    validates = random.random(len(users)) < (VALIDATION_SHARE if learning else 1)
-    folds = []
-    for _ in range(min(MOST_FOLDS if learning else 1, round(LISTS_WANTED / max(len(users), 1)))):
-        some = share_of_rows(liked, HELD_SHARE)[users]
-        thinned = ~validates & (random.random(len(users)) < THINNED_SHARE)
-        nearly_all = row_counts(liked)[users] - random.integers(1, THINNED_TO + 1, len(users))
+    seeds = data.user_seeds(seed)
+    validates = uniform(seeds, 1) < validation_share
+
+    def fold(split: Split, users: Array) -> Fold:
+        return Fold(
+            fitter.on(split.train), split.held, users[~validates[users]], users[validates[users]]
+        )
+
+    def sample(users: Array) -> Array:
+        return np.sort(users[np.argsort(seeds[users])[:USERS_PER_FOLD]]).astype(np.int32)
+
+    if future:
+        for end in np.arange(1, 0.5, -STEP):
+            split = split_at_time(data, liked, *time_at(data, [end - HORIZON, end]))
+            if len(split.users):
+                new = np.setdiff1d(np.flatnonzero(row_counts(split.held)), split.users)
+                yield replace(fold(split, sample(split.users)), newcomers=sample(new))
+        return
+    users, random = sample(np.flatnonzero(row_counts(liked) >= 2)), np.random.default_rng(seed)
+    for _ in count():
+        draws = np.where(validates, 1, random.random(data.users))
+        few = row_counts(liked) - random.integers(1, NEWCOMER_LIKES + 1, data.users)
+        wanted = np.maximum(share_of_rows(liked, HELD_SHARE), few * (draws < NEWCOMER_SHARE))
         amounts = np.zeros(data.users, np.int64)
-        amounts[users] = np.where(thinned, np.maximum(some, nearly_all), some)
+        amounts[users] = wanted[users]
         split = split_by_user(data, liked, amounts, random)
-        folds.append(Fold(fitter.on(split.train), split.held, users[~validates], users[validates]))
-    return folds
+        yield replace(fold(split, users), friendless=draws < NEWCOMER_SHARE / 2)
+
+
+def cold_start_fold(fitter: Fitter) -> Fold:
+    """Hides some tagged artists whole, and ranks only those.
+
+    That teaches the order among artists that nobody has heard. How those compare with the others is
+    learned from the other folds, where they are as rare as they really are.
+    """
+    data, seed = fitter.data, fitter.settings.lists.seed
+    tagged = row_counts(fitter.fit(TagProfiles).vectors) > 0
+    hidden = tagged & (uniform(np.arange(data.artists), seed) < HIDDEN_ARTISTS)
+    # The tags of an artist need no other user, so the rest of the users are left out for speed.
+    seeds = data.user_seeds(seed)
+    users = np.sort(np.argsort(seeds)[:COLD_START_USERS])
+    sample = keep_users(data, np.isin(np.arange(data.users), users))
+    split = split_by_artist(sample, fitter.fit(Taste).likes, hidden)
+    users = split.users[uniform(seeds[split.users], 1) >= VALIDATION_SHARE]
+    return Fold(fitter.on(split.train), split.held, users, users[:0], among=hidden)

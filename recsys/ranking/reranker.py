@@ -1,168 +1,189 @@
 """Learns from held-out rows to score candidates by their features.
 
-The score mixes two estimates of the log-odds: boosted trees, and a logistic regression. The trees
-find interactions; the regression is smooth, and steadier when there is little data.
+The reranker is a neural network with one hidden layer, on the logarithms of the features. It is
+trained to give each list's held-out candidates the most probability under a softmax over the list.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
-from recsys.data.sparse import Array, Matrix, divide, row_of_entries, values_at
+from recsys.data.sparse import Array, Matrix, divide, per_entry, row_of_entries, row_sums, values_at
 from recsys.kernels.engine import Engine, row_blocks
+from recsys.kernels.perceptron import compress, forward
 from recsys.ranking.features import ENTRIES_PER_USER
 
-ROUNDS, BINS = 100, 64
-PARAMETERS = {
-    "objective": "binary:logistic",
-    "eta": 0.1,
-    "max_depth": 5,
-    "min_child_weight": 10,
-    "colsample_bynode": 0.4,
-    "max_bin": BINS,
-    # More threads would sum in another order, and results must not depend on the thread count.
-    "nthread": 1,
-}
-MISSES_KEPT = 0.3
-"""The share of the candidates that were not held out which the trees are shown."""
-TREES_SHARE = 0.3
-RIDGE, NEWTON_STEPS = 10, 8
+UNITS, MEMBERS = 16, 2
+"""Several small networks are trained apart and averaged, which is steadier than one larger."""
+STEPS, LISTS_PER_STEP = 600, 64
+LEARNING_RATE, WHITENING_RIDGE = 0.03, 2
+WEIGHT_DECAY = 1500
+"""It is divided by the number of lists, so that little data gives a simpler network."""
+MISSES_KEPT = 0.35
+"""The share of the candidates that were not held out which training sees."""
 FEWEST_HITS = 300
-"""With fewer held-out rows among the candidates, trees would learn noise."""
+"""With fewer held-out rows among the candidates, the network would learn noise."""
 
 
 class Examples(NamedTuple):
-    """A block of users' candidates."""
+    """The candidates of some lists, of which each has at least one that was held out."""
 
-    rows: Array
-    candidates: Matrix
+    counts: Array
+    """How many candidates each list has."""
     features: Array
+    """Features × candidates."""
     hits: Array
     """Whether each candidate was held out."""
+    weights: Array
+    """How much each list counts in training."""
 
 
 def gather_examples(
-    describe: Callable[[Array], tuple[Matrix, Array]], users: Array, held: Matrix, engine: Engine
+    describe: Callable[[Array], tuple[Matrix, Array]],
+    users: Array,
+    held: Matrix,
+    seed: int,
+    engine: Engine,
 ) -> list[Examples]:
     """`describe` gives the candidates and features of some of the users."""
 
     def gather(rows: Array) -> Examples:
         candidates, features = describe(rows)
         hits = values_at(held, rows[row_of_entries(candidates)], candidates.indices) != 0
-        return Examples(rows, candidates, features, hits)
+        drawn = np.random.default_rng([seed, int(rows[0])]).random(len(hits)) < MISSES_KEPT
+        kept = (hits | drawn) & per_entry(candidates, row_sums(candidates, hits, np.int64) > 0)
+        counts = row_sums(candidates, kept, np.int64)
+        return Examples(
+            counts[counts > 0], features[:, kept], hits[kept], np.ones(np.count_nonzero(counts))
+        )
 
     return list(engine.local().map(gather, row_blocks(users, ENTRIES_PER_USER)))
 
 
 @dataclass(frozen=True)
-class Regression:
-    """On compressed features, each with a second weight that fades as the user's activity grows."""
-
-    scales: Array
-    weights: Array
-    """Two for each feature, then the constant."""
-    activity: Array
-    """The place of the feature that measures activity, as an array of one."""
-
-    @staticmethod
-    def fit(features: Array, hits: Array, activity: int) -> "Regression":
-        scales = divide(1, np.abs(features).mean(axis=0))
-        blank = Regression(scales, np.zeros(2 * len(scales) + 1), np.array([activity]))
-        compressed, fading = blank._inputs(features)
-        inputs = np.column_stack([compressed, compressed * fading, np.ones(len(hits))])
-        weights = blank.weights
-        for _ in range(NEWTON_STEPS):
-            chance = expit(inputs @ weights)
-            curvature = (inputs.T * (chance * (1 - chance))) @ inputs + RIDGE * np.eye(len(weights))
-            weights = weights + np.linalg.solve(
-                curvature, inputs.T @ (hits - chance) - RIDGE * weights
-            )
-        return replace(blank, weights=weights.astype(np.float32))
-
-    def terms(self, features: Array) -> Array:
-        """Each feature's part of each candidate's log-odds, less the constant."""
-        compressed, fading = self._inputs(features)
-        steady, faded = self.weights[:-1].reshape(2, -1)
-        compressed *= steady + fading * faded
-        return compressed
-
-    def _inputs(self, features: Array) -> tuple[Array, Array]:
-        fading = np.maximum(features[:, self.activity], 1) ** np.float32(-0.5)
-        return _arcsinh(features * self.scales), fading
-
-
-def _arcsinh(values: Array) -> Array:
-    """NumPy vectorises its own only for AVX-512, but its logarithm on most processors."""
-    size = np.minimum(np.abs(values), 1e18)  # so that the square fits a float32
-    size += np.sqrt(size * size + 1)
-    return np.copysign(np.log(size, out=size), values, out=size)
-
-
-@dataclass(frozen=True)
 class Reranker:
-    trees: Array
-    """The bytes of XGBoost's own format."""
-    regression: Regression
-
-    @cached_property
-    def booster(self) -> Any:
-        import xgboost
-
-        return xgboost.Booster({"nthread": 1}, model_file=bytearray(self.trees.tobytes()))
+    scales: Array
+    """For each feature, one over its mean size: it is linear below that, and logarithmic above."""
+    means: Array
+    """Of the logarithms in training."""
+    hidden: Array
+    """Units × features."""
+    biases: Array
+    outputs: Array
 
     @staticmethod
     def learn(
-        examples: Sequence[Examples], activity: int, random: np.random.Generator, engine: Engine
+        examples: Sequence[Examples], seed: int, engine: Engine, related: Sequence[Examples] = ()
     ) -> "Reranker | None":
-        """None if there is too little to learn from."""
+        """None if there is too little to learn from.
+
+        `related` are examples of a similar task. An extra input marks them in training, so that
+        the network takes from them what the two tasks share.
+        """
         if sum(int(block.hits.sum()) for block in examples) < FEWEST_HITS:
             return None
-        shown = [block.hits | (random.random(len(block.hits)) < MISSES_KEPT) for block in examples]
-        features = np.concatenate(
-            [block.features[s] for block, s in zip(examples, shown, strict=True)]
+        counts, features, hits, weights = (
+            np.concatenate(parts, axis=-1) for parts in zip(*examples, *related, strict=True)
         )
-        hits = np.concatenate([block.hits[s] for block, s in zip(examples, shown, strict=True)])
-        trees, regression = engine.together(
-            partial(_grow_trees, features, hits, int(random.integers(2**31))),
-            partial(Regression.fit, features, hits, activity),
+        marks = np.arange(len(hits)) >= sum(len(block.hits) for block in examples)
+        features = np.ascontiguousarray(np.vstack([features, marks]))
+        scales = divide(np.count_nonzero(features, axis=1), np.abs(features).sum(axis=1)).astype(
+            np.float32
         )
-        return Reranker(trees, regression)
+        compress(features, scales)
+        means = features.mean(axis=1)
+        features -= means[:, None]
+        whitening = _whitening(features)
+        inputs = features.T @ whitening
+        members = engine.local().map(
+            partial(_train, Examples(counts, inputs, hits, weights)),
+            [[seed, each] for each in range(MEMBERS)],
+        )
+        hidden, biases, outputs = (np.concatenate(parts) for parts in zip(*members, strict=True))
+        hidden = hidden @ whitening.T
+        return Reranker(
+            scales[:-1], means[:-1], hidden[:, :-1], biases - hidden @ means, outputs / MEMBERS
+        )
 
     def score(self, features: Array) -> Array:
-        """Log-odds, up to a constant, that each candidate would be taken up."""
-        if not len(features):
-            return np.zeros(0, np.float32)
-        trees = self.booster.inplace_predict(
-            features, predict_type="margin", validate_features=False
-        )
-        return _mix(
-            trees, self.regression.terms(features).sum(axis=1) + self.regression.weights[-1]
-        )
+        """The log-probability, up to a constant for each list, that a candidate is taken up.
+
+        It overwrites `features`.
+        """
+        compress(features, self.scales)
+        return forward(features, self.hidden, self.biases, self.outputs)
 
     def shares(self, features: Array) -> Array:
-        """Each feature's part of one score (of the trees', by Shapley), then the constant."""
-        import xgboost
+        """Each feature's part of one candidate's score, and last the score of a mean candidate.
 
-        trees = self.booster.predict(
-            xgboost.DMatrix(features[None], nthread=1), pred_contribs=True
-        )[0]
-        return _mix(
-            trees, np.append(self.regression.terms(features[None]), self.regression.weights[-1])
+        The parts are integrated gradients (Sundararajan et al., 2017), which sum exactly.
+        """
+        inputs = np.array(features[:, None], np.float32)
+        compress(inputs, self.scales)
+        change = inputs[:, 0].astype(np.float64) - self.means
+        before = self.hidden.astype(np.float64) @ self.means + self.biases
+        after = before + self.hidden @ change
+        slopes = divide(np.maximum(after, 0) - np.maximum(before, 0), after - before)
+        return np.append(
+            (self.outputs * slopes) @ self.hidden * change, self.outputs @ np.maximum(before, 0)
         )
 
 
-def _mix(trees: Array, regression: Array) -> Array:
-    return TREES_SHARE * trees + (1 - TREES_SHARE) * regression
+def _whitening(centered: Array) -> Array:
+    """A map that decorrelates the features, which makes gradient descent converge far sooner."""
+    covariance = (centered @ centered.T).astype(np.float64) / centered.shape[1]
+    spreads = np.sqrt(covariance.diagonal()) + 0.05
+    variances, directions = np.linalg.eigh(covariance / np.outer(spreads, spreads))
+    whitening = (directions * (variances + WHITENING_RIDGE) ** -0.5) @ directions.T
+    return (whitening / spreads[:, None]).astype(np.float32)
 
 
-def _grow_trees(features: Array, hits: Array, seed: int) -> Array:
-    import xgboost
+def _train(examples: Examples, seed: Sequence[int]) -> list[Array]:
+    """AdamW on batches of whole lists, with a learning rate that falls to 0."""
+    random, (counts, inputs, hits, importance) = np.random.default_rng(seed), examples
+    width, firsts = inputs.shape[1], np.cumsum(counts) - counts
+    weights = [
+        (random.standard_normal((UNITS, width)) * 0.3 / width**0.5).astype(np.float32),
+        np.full(UNITS, 0.5, np.float32),
+        (np.resize([1, -1], UNITS) * 0.5 / UNITS**0.5).astype(np.float32),
+    ]
+    moments = [[np.zeros_like(each), np.zeros_like(each)] for each in weights]
+    batches = random.choice(len(counts), (STEPS, LISTS_PER_STEP), p=importance / importance.sum())
+    decay = WEIGHT_DECAY * float(np.square(importance).sum() / importance.sum() ** 2)
+    for step, lists in enumerate(batches, start=1):
+        sizes = counts[lists]
+        starts = np.cumsum(sizes) - sizes
+        rows = np.arange(sizes.sum()) + np.repeat(firsts[lists] - starts, sizes)
+        gradients = _gradients(weights, inputs[rows], hits[rows], starts, sizes)
+        rate = LEARNING_RATE * min(step / 20, 1 - step / (STEPS + 1))
+        for weight, gradient, (mean, square) in zip(weights, gradients, moments, strict=True):
+            mean += 0.1 * (gradient - mean)
+            square += 0.01 * (gradient**2 - square)
+            unbiased = mean / (1 - 0.9**step) / (np.sqrt(square / (1 - 0.99**step)) + 1e-8)
+            weight -= rate * (unbiased + min(decay, 10) * weight)
+    return weights
 
-    data = xgboost.QuantileDMatrix(features, hits, max_bin=BINS, nthread=1)
-    return np.frombuffer(
-        xgboost.train(PARAMETERS | {"seed": seed}, data, ROUNDS).save_raw("ubj"), np.uint8
+
+def _gradients(
+    weights: Sequence[Array], inputs: Array, hits: Array, starts: Array, sizes: Array
+) -> list[Array]:
+    """Of the cross-entropy between each list's softmax and its held-out candidates.
+
+    A list with n of those counts √n times.
+    """
+    hidden, biases, outputs = weights
+    active = np.maximum(inputs @ hidden.T + biases, 0)
+    scores = active @ outputs
+    chances = np.exp(scores - np.repeat(np.maximum.reduceat(scores, starts), sizes))
+    # Each miss that was kept stands for those that were not.
+    chances *= np.where(hits, np.float32(MISSES_KEPT), np.float32(1))
+    chances /= np.repeat(np.add.reduceat(chances, starts), sizes)
+    found = np.add.reduceat(hits, starts, dtype=np.float32)
+    errors = (
+        (chances - hits / np.repeat(found, sizes)) * np.repeat(np.sqrt(found), sizes) / len(sizes)
     )
+    backward = (active > 0) * errors[:, None] * outputs
+    return [backward.T @ inputs, backward.sum(axis=0), errors @ active]

@@ -1,26 +1,31 @@
 """Chooses the lists that a run serves, and measures them on held-out rows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
-from typing import NamedTuple
+from itertools import islice
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from recsys.data.sparse import Array
 from recsys.data.splitters import TooLittleData
+from recsys.models.artist_vectors import ArtistVectors
 from recsys.models.component import Fitter
-from recsys.models.histories import Histories
-from recsys.models.influence_sets import InfluenceSets
-from recsys.models.model import Model
+from recsys.models.model import Model, ModelRanker
 from recsys.models.popularity import Popularity
+from recsys.models.ranker import Ranker
+from recsys.models.trending import Trending
 from recsys.ranking.blend import Blend
-from recsys.ranking.folds import Fold, make_folds
+from recsys.ranking.folds import Fold, learns_from_future, make_folds
+from recsys.ranking.reranker import Reranker
 from recsys.ranking.serving import ServedLists, Server, Source
+from recsys.ranking.signals import Signals
 from recsys.ranking.training import train
 from recsys.registry import model_class
 
 LENGTH = 10
+FUTURE_FOLDS = 4
+"""The latest cuts of the timeline, on which the lists are measured."""
 JUDGED_FROM = 50
 """With fewer validation users, no model is called worse than another."""
 
@@ -34,72 +39,129 @@ class Accuracy(NamedTuple):
     served_ndcg: float
     standard_error: float
     users: int
+    protocol: Literal["random", "future"]
+    trending_ndcg: float | None
+    chart: Literal["popular", "trending"]
+    """The one that does better for users who have no history, and that they are served."""
 
 
 class Selection(NamedTuple):
     lists: ServedLists
+    fitter: Fitter
+    """Under the settings that the signals chose, and holding the models that were fitted."""
     accuracy: Accuracy | None
     note: str
+
+
+class Validation(NamedTuple):
+    """Each validation user's NDCG, as a mean over the folds that scored them."""
+
+    own: Array
+    popular: Array
+    trending: Array | None
+    trending_leads: bool
 
 
 def select_lists(fitter: Fitter) -> Selection:
     settings = fitter.settings
     name = note = settings.lists.model
-    fit_lead: Callable[[], Model] | None = None
+    learned = None
     if name == "blend":
         try:
-            fit_lead, (own, popular) = _validate_blend(fitter)
+            fitter, learned, scores = _train_and_validate(fitter)
         except TooLittleData:
             name, note = "feltpn", "too little data to learn a blend, so feltpn leads"
-    if not fit_lead:
-        kind = model_class(name)
-        folds = make_folds(fitter, np.random.default_rng(settings.lists.seed), learning=False)
-        fit_lead = partial(fitter.fit, kind)
-        own, popular = _validate([(fold, fold.fitter.fit(kind)) for fold in folds])
-    rejected = settings.gate.beat_popular and _clearly_worse(own, popular)
-    if rejected:
-        note = f"{name} is clearly worse than popular here, and is not served"
-        lists = ServedLists.fallback(fitter)
-    else:
-        lists = ServedLists.led_by(fit_lead(), fitter)
-    if settings.lists.because:
-        lists = replace(lists, support=fitter.fit(InfluenceSets).links)
-    if not len(own):
-        return Selection(lists, None, note)
-    served = popular if rejected else own
-    error = _standard_error(served) if len(served) >= JUDGED_FROM else 1.0
-    accuracy = Accuracy(
-        name, float(own.mean()), float(popular.mean()), float(served.mean()), error, len(served)
-    )
-    note += f"; hold-out NDCG {accuracy.ndcg:.3f}, popular {accuracy.popular_ndcg:.3f}"
-    return Selection(lists, accuracy, note)
-
-
-def _validate_blend(fitter: Fitter) -> tuple[Callable[[], Model], Array]:
-    """Keeps no fold, so that their copies of the data are freed before the final fit."""
-    training = train(fitter)
-    reranker, final_signals, settings = training.reranker, training.final_signals, fitter.settings
-    scores = _validate(
-        [(fold, Blend.of(signals, reranker, settings)) for fold, signals in training.folds]
-    )
-    return lambda: Blend.of(final_signals(), reranker, settings), scores
-
-
-def _validate(folds: Sequence[tuple[Fold, Model]]) -> Array:
-    """The validation users' NDCG: a row for the lists that the model leads, and one for popular."""
-    scores = []
-    for fold, lead in folds:
-        histories = fold.fitter.fit(Histories)
-        popular = Source(fold.fitter.fit(Popularity))
-        # The blend fills ten places by itself, so the models behind it need not be fitted.
-        led = (
-            ServedLists((Source(lead), popular))
-            if isinstance(lead, Blend)
-            else ServedLists.led_by(lead, fold.fitter)
+    if not learned:
+        future = learns_from_future(fitter.data)
+        folds = islice(
+            make_folds(fitter, future, validation_share=1), FUTURE_FOLDS if future else 1
         )
-        rankers = Server(led, histories), Server(ServedLists((popular,)), histories)
+        scores = _validate([(fold, fold.fitter.fit(model_class(name))) for fold in folds])
+    chart = (
+        scores.trending if scores.trending_leads and scores.trending is not None else scores.popular
+    )
+    lead: Model | None = None
+    if settings.gate.beat_popular and _clearly_worse(scores.own, chart):
+        better = "trending" if scores.trending_leads else "popular"
+        note = f"{name} is clearly worse than {better} here, and is not served"
+    elif learned:
+        lead = Blend.of(Signals.fit(fitter, learned[0]), learned[1], settings)
+    else:
+        lead = fitter.fit(model_class(name))
+    lists = replace(
+        ServedLists.led_by(lead, fitter, scores.trending_leads), vectors=fitter.fit(ArtistVectors)
+    )
+    accuracy = _summary(name, scores, scores.own if lead else chart)
+    return Selection(lists, fitter, accuracy, note + _described(accuracy))
+
+
+def _train_and_validate(
+    fitter: Fitter,
+) -> tuple[Fitter, tuple[list[type[Model]], Reranker], Validation]:
+    """It returns no fold, so that their copies of the data are freed before the final fit."""
+    training = train(fitter)
+    folds = training.folds[:FUTURE_FOLDS] if training.future else training.folds
+    blends = [
+        (fold, Blend.of(signals, training.reranker, fitter.settings)) for fold, signals in folds
+    ]
+    return training.fitter, (training.kinds, training.reranker), _validate(blends)
+
+
+def _validate(folds: Sequence[tuple[Fold, Model]]) -> Validation:
+    users, scores, lead_for_newcomers = [np.zeros(0, np.int32)], [], []
+    future = any(fold.newcomers is not None for fold, _ in folds)
+    for fold, lead in folds:
+        fitter, histories = fold.fitter, fold.histories
+        charts = [fitter.fit(Popularity), *([fitter.fit(Trending)] if future else [])]
+        # The blend fills ten places by itself, so the models behind it need not be fitted.
+        lists = (
+            ServedLists((Source(lead), Source(charts[0])), fitter.fit(ArtistVectors))
+            if isinstance(lead, Blend)
+            else ServedLists.led_by(lead, fitter)
+        )
+        rankers: list[Ranker] = [
+            Server(lists, histories),
+            *(ModelRanker(each, histories) for each in charts),
+        ]
+        users.append(fold.validation_users)
         scores.append([fold.ndcg(ranker, fold.validation_users, LENGTH) for ranker in rankers])
-    return np.mean(scores, axis=0)
+        if fold.newcomers is not None:
+            popular, trending = (
+                fold.ndcg(ranker, fold.newcomers, LENGTH) for ranker in rankers[1:]
+            )
+            lead_for_newcomers += list(trending - popular)
+    places = np.unique(np.concatenate(users), return_inverse=True)[1]
+    table = np.hstack([np.zeros((2 + future, 0)), *scores])
+    own, popular, *rest = (np.bincount(places, row) / np.bincount(places) for row in table)
+    if not future:
+        return Validation(own, popular, None, False)
+    gains = lead_for_newcomers if len(lead_for_newcomers) >= JUDGED_FROM else rest[0] - popular
+    return Validation(own, popular, rest[0], bool(np.sum(gains) > 0))
+
+
+def _summary(name: str, scores: Validation, served: Array) -> Accuracy | None:
+    if not len(served):
+        return None
+    return Accuracy(
+        name,
+        float(scores.own.mean()),
+        float(scores.popular.mean()),
+        float(served.mean()),
+        _standard_error(served) if len(served) >= JUDGED_FROM else 1.0,
+        len(served),
+        "random" if scores.trending is None else "future",
+        None if scores.trending is None else float(scores.trending.mean()),
+        "trending" if scores.trending_leads else "popular",
+    )
+
+
+def _described(accuracy: Accuracy | None) -> str:
+    if not accuracy:
+        return ""
+    figures = f"{accuracy.ndcg:.3f}, popular {accuracy.popular_ndcg:.3f}"
+    if accuracy.protocol == "random":
+        return f"; hold-out NDCG {figures}"
+    return f"; NDCG on what came next {figures}, trending {accuracy.trending_ndcg:.3f}"
 
 
 def _standard_error(values: Array) -> float:

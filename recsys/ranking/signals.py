@@ -7,77 +7,82 @@ import numpy as np
 
 from recsys.config.settings import Settings
 from recsys.data.exclusions import Exclusions
-from recsys.data.ranked import RankedLists
+from recsys.data.ranked import RankedLists, merge
 from recsys.data.sparse import Array, Matrix, ones, per_entry, row_counts, row_of_entries, values_at
+from recsys.models.clock import Clock
 from recsys.models.component import Fitter
 from recsys.models.histories import Histories
 from recsys.models.model import Model
 from recsys.models.taste import Taste
-from recsys.ranking.candidates import merge
-from recsys.ranking.features import mainstream, score_features, stacked
-from recsys.registry import installed_models, model_class
+from recsys.ranking.features import feature_table, mainstream
+from recsys.registry import model_class, model_names
 
 
 def signal_classes(settings: Settings) -> list[type[Model]]:
     """Those of `lists.signals`, or else the usual ones and all that are installed."""
     if settings.lists.signals:
         return [model_class(name) for name in dict.fromkeys(settings.lists.signals)]
-    return [kind for kind in map(model_class, [*ORDER, *installed_models()]) if kind.in_blend]
+    return [kind for kind in map(model_class, model_names()) if kind.in_blend]
 
 
-ORDER = [
-    "ease",
-    "svd",
-    "item_knn",
-    "rp3beta",
-    "feltpn",
-    "friend_likes",
-    "friend_svd",
-    "circle",
-    "popular",
-    "user_regression",
-]
+USER_FACTS = "user's artists", "user's friends", "user's mainstream taste"
+TIME_FACTS = "user's idle time", "user's idle days"
+ARTIST_FACTS = "fans", "fans' devotion", "fans' mainstream taste", "fans' artists"
 
 
 @dataclass(frozen=True)
 class Signals:
-    """Fitted signals, which turn histories into candidates and their features."""
-
     models: tuple[Model, ...]
     candidates: tuple[int, ...]
     """How many each model proposes."""
-    fans: Array
-    devotion: Array
-    fans_mainstream: Array
+    artist_facts: Array
+    """A row for each of `ARTIST_FACTS`."""
+    clock: Clock | None
 
     @staticmethod
     def fit(fitter: Fitter, kinds: Sequence[type[Model]]) -> "Signals":
         taste = fitter.fit(Taste)
         likes, fans = taste.likes, taste.fans
+        of_fans = np.column_stack([mainstream(likes, fans), np.log1p(row_counts(likes))])
+        sums = [
+            likes.T @ np.ones(likes.shape[0], np.float32),
+            *(ones(likes).T @ of_fans.astype(np.float32)).T,
+        ]
         return Signals(
             tuple(fitter.engine.local().map(fitter.fit, kinds)),
             tuple(kind.own_settings(fitter.settings).candidates for kind in kinds),
-            fans,
-            likes.T @ np.ones(likes.shape[0], np.float32) / fans,
-            ones(likes).T @ mainstream(likes, fans).astype(np.float32) / fans,
+            np.array([fans, *(each / fans for each in sums)], np.float32),
+            fitter.fit(Clock) if fitter.data.timed else None,
         )
 
     @property
-    def owners(self) -> list[str]:
-        """For each feature, the signal or the fact that it comes from."""
-        twice = [model.name for model in self.models for _ in 2 * model.features]
+    def fans(self) -> Array:
+        return self.artist_facts[0]
+
+    @property
+    def features(self) -> list[tuple[str, str]]:
+        """For each feature in order, the signal or the fact that it comes from, and its name."""
+        own, shared = (
+            [
+                (model.name, name)
+                for model in self.models
+                if model.personal == personal
+                for name in model.features
+            ]
+            for personal in (True, False)
+        )
+        facts = [*USER_FACTS, *(TIME_FACTS if self.clock else ()), *ARTIST_FACTS]
         return [
-            *twice,
-            "user's artists",
-            "user's friends",
-            "user's mainstream taste",
-            "fans' devotion",
-            "fans' mainstream taste",
+            *own,
+            *((signal, f"{name} / best") for signal, name in own),
+            *shared,
+            *((name, name) for name in facts),
         ]
 
     def describe(
         self, histories: Histories, excluded: Exclusions, also: Matrix | None = None
     ) -> tuple[Matrix, Array]:
+        """The candidates that the signals propose and those of `also`, and their features."""
         scores = [model.score(histories) for model in self.models]
         lists = [
             top
@@ -91,12 +96,22 @@ class Signals:
                 candidates,
                 merge([*lists, RankedLists.of_matrix(also)], excluded.shape),
             )
-            proposed = values_at(usual, row_of_entries(candidates), candidates.indices)
-        features = score_features(
-            candidates, (v for each in scores for v in each.at(candidates)), proposed
-        )
+            proposed = values_at(usual, row_of_entries(candidates), candidates.indices) != 0
+        own: list[Array] = []
+        facts: list[Array] = []
+        for model, each in zip(self.models, scores, strict=True):
+            (own if model.personal else facts).extend(each.at(candidates))
+        facts += [
+            per_entry(candidates, fact.astype(np.float32)) for fact in self._user_facts(histories)
+        ]
+        facts += [fact[candidates.indices] for fact in self.artist_facts]
+        return candidates, feature_table(candidates, own, facts, proposed)
+
+    def _user_facts(self, histories: Histories) -> list[Array]:
         likes = histories.likes
-        for fact in row_counts(likes), row_counts(histories.friends), mainstream(likes, self.fans):
-            features.append(per_entry(candidates, fact))
-        features += [fact[candidates.indices] for fact in (self.devotion, self.fans_mainstream)]
-        return candidates, stacked(features)
+        facts = [row_counts(likes), row_counts(histories.friends), mainstream(likes, self.fans)]
+        if self.clock:
+            last = np.zeros(len(histories), np.uint32)
+            np.maximum.at(last, row_of_entries(likes), histories.times)
+            facts += [self.clock.age(last), self.clock.days(last)]
+        return facts

@@ -16,7 +16,7 @@ from recsys.config.lists import Lists
 from recsys.config.models import Friends
 from recsys.data.dataset import Dataset
 from recsys.data.exclusions import Exclusions
-from recsys.data.ranked import RankedLists
+from recsys.data.ranked import RankedLists, merge
 from recsys.data.sparse import (
     Array,
     Matrix,
@@ -37,9 +37,12 @@ from recsys.models.network import Network
 from recsys.models.ranker import Product
 from recsys.models.similar_users import SimilarUsers
 from recsys.models.taste import Taste
-from recsys.ranking.candidates import merge
-from recsys.ranking.features import ENTRIES_PER_USER, mainstream, score_features, stacked
-from recsys.ranking.reranker import Reranker, gather_examples
+from recsys.ranking.features import (
+    ENTRIES_PER_USER,
+    feature_table,
+    mainstream,
+)
+from recsys.ranking.reranker import Examples, Reranker, gather_examples
 
 HELD_SHARE = 0.1
 LISTS_WANTED, MOST_FOLDS = 6000, 5
@@ -85,10 +88,10 @@ class FriendFeatures(Component):
         )
         taste = self.similar.cosines(rows, candidates).astype(np.float32)
         paths = [each.right.at(each.left[rows], candidates) for each in self.paths]
-        features = score_features(candidates, [walk, taste, *paths])
-        features += [per_entry(candidates, fact[rows]) for fact in self.facts]
-        features += [fact[candidates.indices] for fact in self.facts]
-        return candidates, stacked([*features, (walk + 2e-8) * (taste + 0.02)])
+        facts = [per_entry(candidates, fact[rows]) for fact in self.facts]
+        facts += [fact[candidates.indices] for fact in self.facts]
+        facts.append((walk + 2e-8) * (taste + 0.02))
+        return candidates, feature_table(candidates, [walk, taste, *paths], facts)
 
 
 @dataclass(frozen=True)
@@ -104,7 +107,8 @@ class FriendSuggestions(Component):
     def fit(cls, data: Dataset, settings: Lists, fitter: Fitter) -> Self:
         random, features = np.random.default_rng(settings.seed), fitter.fit(FriendFeatures)
         pairs = triu(fitter.fit(Network).graph, format="csr")
-        examples, lists = [], 0
+        examples: list[Examples] = []
+        lists = 0
         for _ in range(MOST_FOLDS if pairs.nnz else 0):
             share = min(HELD_SHARE, LISTS_WANTED / 2 / pairs.nnz)
             split = split_friendships(data, pairs, random.random(pairs.nnz) < share)
@@ -113,11 +117,13 @@ class FriendSuggestions(Component):
                 fitter.on(split.train).fit(FriendFeatures),
                 split.train.friend_exclusions(),
             )
-            examples += gather_examples(describe, split.users, split.held, fitter.engine)
+            examples += gather_examples(
+                describe, split.users, split.held, len(examples), fitter.engine
+            )
             lists += len(split.users)
             if lists >= 0.8 * LISTS_WANTED:
                 break
-        return cls(features, Reranker.learn(examples, DEGREE, random, fitter.engine))
+        return cls(features, Reranker.learn(examples, settings.seed, fitter.engine))
 
     def top(self, rows: Array, excluded: Exclusions, k: int) -> RankedLists:
         pieces = row_blocks(np.arange(len(rows)), ENTRIES_PER_USER)
@@ -125,10 +131,10 @@ class FriendSuggestions(Component):
 
     def _top(self, rows: Array, excluded: Exclusions, k: int) -> RankedLists:
         candidates, features = self.features.describe(rows, excluded)
-        scores = features[:, -1]
+        scores = features[-1].copy()
         if self.reranker:
             # For someone with no friends, the reranker would offer the best-connected strangers.
-            scores = np.where(features[:, DEGREE] > 0, expit(self.reranker.score(features)), scores)
+            scores = np.where(features[DEGREE] > 0, expit(self.reranker.score(features)), scores)
         return top_entries(with_values(candidates, scores), k)._replace(rows=rows)
 
 

@@ -1,113 +1,136 @@
 """Trains the blend: fits the signals without some rows, and learns which candidates those were."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain, islice
 
 import numpy as np
 
-from recsys.config.settings import Settings
 from recsys.data.exclusions import Exclusions
 from recsys.data.sparse import Array, Matrix, row_counts
 from recsys.data.splitters import TooLittleData
+from recsys.errors import ConfigError
 from recsys.models.component import Fitter
 from recsys.models.histories import Histories
-from recsys.models.model import Model, ModelRanker, Search
+from recsys.models.model import Model, ModelRanker
 from recsys.models.saving import save
+from recsys.models.tags import Tags
 from recsys.models.taste import Taste
-from recsys.ranking.folds import Fold, make_folds
-from recsys.ranking.reranker import Reranker, gather_examples
+from recsys.ranking.folds import Fold, cold_start_fold, learns_from_future, make_folds
+from recsys.ranking.reranker import FEWEST_HITS, Examples, Reranker, gather_examples
 from recsys.ranking.signals import Signals, signal_classes
 
 FEWEST_USERS = 100
+LISTS_WANTED, MOST_FOLDS, FOLDS_WORK = 4000, 8, 8e6
+"""Folds are added until so many lists have a held-out row among their candidates, for as long as
+folds × likes stays within the work."""
+EARLIER_CUT = 0.75
+"""What a cut of the timeline counts for, against the next later one."""
+COLD_START_SHARE = 0.2
+"""What the lists of unheard artists count for, against all the others."""
 NEGLIGIBLE = 0.01
-"""If the hold-out hides less than this share of the likes, its artist models also serve."""
-CHOOSING_USERS, CHOOSING_LENGTH = 4000, 50
-"""The ridge is chosen on long lists, whose NDCG is less noisy."""
+"""If a random fold hides less than this share of the likes, its artist models also serve."""
+TUNING_USERS, TUNING_LENGTH = 2000, 50
+"""Signals choose their settings on long lists, whose NDCG is less noisy."""
 
 
 @dataclass(frozen=True)
 class Training:
     reranker: Reranker
+    future: bool
+    """Whether it learned from cuts of the timeline."""
     folds: list[tuple[Fold, Signals]]
-    final_signals: Callable[[], Signals]
-    """Fits the signals to all of the data."""
+    kinds: list[type[Model]]
+    """The signals that suit the data."""
+    fitter: Fitter
+    """On all of the data, under the settings that the signals chose."""
 
 
 def train(fitter: Fitter) -> Training:
-    random = np.random.default_rng(fitter.settings.lists.seed)
-    folds = make_folds(fitter, random)
-    first = folds[0]
-    if len(first.training_users) + len(first.validation_users) < FEWEST_USERS:
+    """From the future if there is enough of it, and else from random hold-outs."""
+    if np.count_nonzero(row_counts(fitter.fit(Taste).likes) >= 2) < FEWEST_USERS:
         raise TooLittleData("Too few users like two artists.")
+    if learns_from_future(fitter.data):
+        with suppress(TooLittleData):
+            return _train(fitter, future=True)
+    return _train(fitter, future=False)
+
+
+def _train(fitter: Fitter, future: bool) -> Training:
     kinds = [kind for kind in signal_classes(fitter.settings) if kind.suits(fitter.data)]
-    users = random.permutation(first.training_users)[:CHOOSING_USERS]
-    users = users[row_counts(first.held)[users] <= row_counts(first.fitter.fit(Taste).likes)[users]]
-    settings = fitter.settings
-    for kind in kinds:
-        if kind.search and not getattr(kind.own_settings(settings), kind.search.key):
-            value, model = _search(kind, kind.search, first, users)
-            settings = with_setting(settings, kind, kind.search.key, value)
-            first = replace(first, fitter=first.fitter.given(model))
-    folds = [first, *(replace(fold, fitter=fold.fitter.under(settings)) for fold in folds[1:])]
-    fitted = [(fold, Signals.fit(fold.fitter, kinds)) for fold in folds]
-    examples = []
-    for fold, signals in fitted:
-        describe = partial(_describe, signals, fold.fitter.fit(Histories), fold.excluded)
-        examples += gather_examples(describe, fold.training_users, fold.held, fitter.engine)
-    reranker = Reranker.learn(
-        examples, fitted[0][1].owners.index("user's artists"), random, fitter.engine
+    if not kinds:
+        raise ConfigError("None of lists.signals has anything to learn from in this data.")
+    likes, engine = fitter.fit(Taste).likes.nnz, fitter.engine
+    folds = islice(make_folds(fitter, future), int(np.clip(FOLDS_WORK / likes, 1, MOST_FOLDS)))
+    first = next(folds, None)
+    if not first:
+        raise TooLittleData("Nobody took up anything new after a cut of the timeline.")
+    first = _tuned(first, kinds)
+    settings = first.fitter.settings
+    others = (replace(fold, fitter=fold.fitter.under(settings)) for fold in folds)
+    fitted, examples = [], []
+    for number, fold in enumerate(chain([first], others)):
+        fitted.append((fold, Signals.fit(fold.fitter, kinds)))
+        examples += _examples(*fitted[-1], number, EARLIER_CUT**number if future else 1)
+        if _count(examples) >= LISTS_WANTED:
+            break
+    whole, total = fitter.under(settings), _total_weight(examples)
+    if future and sum(int(block.hits.sum()) for block in examples) < FEWEST_HITS:
+        raise TooLittleData("Too few of the artists taken up later are among the candidates.")
+
+    def further(fold: Fold, share: float) -> list[Examples]:
+        blocks = _examples(fold, Signals.fit(fold.fitter, kinds), 0, 1)
+        weight = min(share * total / max(_count(blocks), 1), 1)
+        return [block._replace(weights=weight * block.weights) for block in blocks]
+
+    if Tags in kinds:
+        examples += further(cold_start_fold(whole), COLD_START_SHARE)
+    # Where the cuts give few lists, a random hold-out adds what holds at any time.
+    timeless = (
+        further(next(make_folds(whole, future=False)), 1)
+        if future and total < LISTS_WANTED / 2
+        else []
     )
+    reranker = Reranker.learn(examples, settings.lists.seed, engine, timeless)
     if not reranker:
         raise TooLittleData("Too few held-out rows are among the candidates.")
-    whole = fitter.under(settings)
-    if first.held.nnz <= NEGLIGIBLE * fitter.fit(Taste).likes.nnz:
-        whole = whole.given(*(model for model in fitted[-1][1].models if not save(model).user_axes))
-    return Training(reranker, fitted, partial(Signals.fit, whole, kinds))
+    if not future and first.held.nnz <= NEGLIGIBLE * likes:
+        whole = whole.given(*(model for model in fitted[0][1].models if not save(model).user_axes))
+    return Training(reranker, future, fitted, kinds, whole)
+
+
+def _examples(fold: Fold, signals: Signals, seed: int, weight: float) -> list[Examples]:
+    describe = partial(_describe, signals, fold.histories, fold.excluded)
+    blocks = gather_examples(describe, fold.training_users, fold.held, seed, fold.fitter.engine)
+    return [block._replace(weights=weight * block.weights) for block in blocks]
+
+
+def _count(examples: Sequence[Examples]) -> int:
+    return sum(len(block.counts) for block in examples)
+
+
+def _total_weight(examples: Sequence[Examples]) -> float:
+    return float(sum(block.weights.sum() for block in examples))
+
+
+def _tuned(fold: Fold, kinds: Sequence[type[Model]]) -> Fold:
+    """The fold, under the settings that each signal chooses for itself on the training users."""
+    users = fold.training_users
+    users = users[:: -(-len(users) // TUNING_USERS) or 1]
+
+    def objective(model: Model) -> float:
+        return float(fold.ndcg(ModelRanker(model, fold.histories), users, TUNING_LENGTH).sum())
+
+    fitter = fold.fitter
+    fitter.fit(Histories)
+    for kind in kinds:
+        fitter = kind.fitter_with(fitter, kind.tune(fitter, objective))
+    return replace(fold, fitter=fitter)
 
 
 def _describe(
     signals: Signals, histories: Histories, excluded: Exclusions, rows: Array
 ) -> tuple[Matrix, Array]:
     return signals.describe(histories[rows], excluded[rows])
-
-
-def with_setting(settings: Settings, kind: type[Model], key: str, value: float) -> Settings:
-    own = {**settings.signals.get(kind.name, {}), key: value}
-    return settings.model_copy(update={"signals": {**settings.signals, kind.name: own}})
-
-
-def _search(kind: type[Model], search: Search, fold: Fold, users: Array) -> tuple[float, Model]:
-    """Climbs to the value with which the model alone ranks best for these users."""
-    fitter = fold.fitter
-    for part in kind.needs:
-        fitter.fit(part)
-    histories = fitter.fit(Histories)
-
-    def trial(step: int) -> tuple[float, Model]:
-        settings = with_setting(
-            fitter.settings, kind, search.key, search.first * search.factor**step
-        )
-        model = fitter.under(settings).fit(kind)
-        return float(fold.ndcg(ModelRanker(model, histories), users, CHOOSING_LENGTH).mean()), model
-
-    tried: dict[int, tuple[float, Model]] = {}
-    best = 0
-    while steps := [
-        step
-        for step in (best, best - 1, best + 1)
-        if step not in tried and abs(step) <= search.steps
-    ]:
-        tried |= dict(zip(steps, fitter.engine.local().map(trial, steps), strict=True))
-        best = max(tried, key=lambda step: tried[step][0])
-    return search.first * search.factor ** _peak({s: tried[s][0] for s in tried}, best), tried[
-        best
-    ][1]
-
-
-def _peak(scores: dict[int, float], best: int) -> float:
-    """The top of the parabola through the best step and the two beside it."""
-    if best - 1 not in scores or best + 1 not in scores:
-        return best
-    below, above = scores[best] - scores[best - 1], scores[best] - scores[best + 1]
-    return best + (below - above) / (2 * (below + above)) if below + above else best

@@ -12,6 +12,13 @@ from recsys.warehouse.database import scalar, transaction
 from recsys.warehouse.project import init_project
 
 DEMO_MARK = ".recsys-demo"
+DEMO_SHELVES = {
+    "for_you": {"kind": "for_you"},
+    "because": {"kind": "because"},
+    "new": {"kind": "new", "days": 60},
+    "trending": {"kind": "trending"},
+    "rediscover": {"kind": "rediscover", "days": 120},
+}
 
 
 def demo_project(folder: Path, users: int, overrides: Mapping[str, Any]) -> Config:
@@ -20,7 +27,14 @@ def demo_project(folder: Path, users: int, overrides: Mapping[str, Any]) -> Conf
         raise RecsysError(f"{folder} holds other files. Give the demo a folder of its own.")
     folder.mkdir(parents=True, exist_ok=True)
     (folder / DEMO_MARK).touch()
-    config = init_project(folder / "config.toml", overrides)
+    path = folder / "config.toml"
+    if not path.exists():
+        import tomlkit
+
+        init_project(path, overrides)
+        with path.open("a", encoding="utf-8") as file:
+            file.write("\n" + tomlkit.dumps({"shelves": DEMO_SHELVES}))
+    config = init_project(path, overrides)
     with open_warehouse(config) as db:
         loaded = scalar(db, "SELECT count(*) FROM users")
     if not loaded:

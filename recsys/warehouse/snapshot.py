@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
 from recsys.bundled_files import named_sql
@@ -26,6 +27,11 @@ RATINGS = "SELECT user_id, artist_id, rating, rated_at AS happened_at FROM ratin
 SECONDS = ", coalesce(try_cast(try(epoch_ms(happened_at)) // 1000 AS UINTEGER), 0)"
 """Since 1970. A time before that, or after 2105, counts as unknown."""
 TRUST = "SELECT user_id, friend_id, 1 FROM trust_edges WHERE user_id <> friend_id"
+LISTED_ARTISTS = """
+    SELECT artist_id FROM artists
+    UNION ALL SELECT artist_id FROM artist_tags
+    UNION ALL SELECT artist_id FROM artist_debuts
+"""
 BATCH_ROWS = 1 << 18
 
 
@@ -47,9 +53,7 @@ def pull(db: Connection) -> Snapshot:
     db.execute("SET preserve_insertion_order = false")
     try:
         # Ids are nearly always listed in users and artists, and searching for others takes time.
-        return _pull(
-            db, "SELECT user_id FROM users", "SELECT artist_id FROM artists", complete=False
-        )
+        return _pull(db, "SELECT user_id FROM users", LISTED_ARTISTS, complete=False)
     except _UnlistedIds:
         return _pull(
             db, named_sql("pull/all_user_ids"), named_sql("pull/all_artist_ids"), complete=True
@@ -66,7 +70,9 @@ def _pull(db: Connection, user_ids: str, artist_ids: str, complete: bool) -> Sna
     forgotten = forgotten_among(db, user_ids)
     run_named(db, "pull/ids", {"forgotten": forgotten}, kind="user", ids=user_ids)
     run_named(db, "pull/ids", {"forgotten": []}, kind="artist", ids=artist_ids)
-    users = db.sql("SELECT id FROM user_positions ORDER BY position").to_arrow_table()
+    users = db.sql(
+        "SELECT id, hash(id) AS key FROM user_positions ORDER BY position"
+    ).to_arrow_table()
     artists = db.sql(named_sql("pull/artist_names")).to_arrow_table()
     shape = (len(users), len(artists))
 
@@ -81,7 +87,19 @@ def _pull(db: Connection, user_ids: str, artist_ids: str, complete: bool) -> Sna
     # Merging repeated ratings in SQL is slow, so it is done only where there proved to be some.
     if rated.nnz < scalar(db, "SELECT count(*) FROM ratings"):
         rated = _matrix(entries(named_sql("pull/merged_ratings")), shape)[0]
-    data = Dataset(played, rated, trust, _rules(db, *shape), listen_times, rating_times)
+    tags, tag_names = _tags(db, len(artists))
+    data = Dataset(
+        played,
+        rated,
+        trust,
+        _rules(db, *shape),
+        listen_times,
+        rating_times,
+        tags,
+        tag_names,
+        _debuts(db, len(artists)),
+        users["key"].to_numpy(),
+    )
     columns = users["id"], artists["artist_id"], artists["name"]
     user_column, artist_column, names = (column.combine_chunks() for column in columns)
     return Snapshot(data, user_column, artist_column, names, forgotten)
@@ -121,7 +139,24 @@ def _matrix(entries: Entries, shape: tuple[int, int]) -> tuple[Matrix, Events]:
     # Past 2²⁴ a sum in float32 would round, and so depend on the order of the rows.
     exact = values.astype(np.float64) if values.max(initial=0) > 2**16 else values
     matrix = csr_array((exact, (rows, columns)), shape=shape)
-    return with_values(matrix, matrix.data), events
+    return with_values(matrix, matrix.data), events.plausible()
+
+
+def _tags(db: Connection, artists: int) -> tuple[Matrix | None, tuple[str, ...]]:
+    found = db.sql(named_sql("pull/tags")).to_arrow_table()
+    if not len(found):
+        return None, ()
+    names = found["tag"].unique().sort()
+    where = found["position"].to_numpy(), pc.index_in(found["tag"], names).to_numpy()
+    tags = csr_array((found["weight"].to_numpy(), where), shape=(artists, len(names)))
+    return tags, tuple(names.to_pylist())
+
+
+def _debuts(db: Connection, artists: int) -> Array | None:
+    found = db.sql(named_sql("pull/debuts")).fetchnumpy()
+    debuts = np.full(artists, np.nan)
+    debuts[found["position"]] = found["seconds"]
+    return debuts if len(found["position"]) else None
 
 
 def _rules(db: Connection, users: int, artists: int) -> Rules:

@@ -89,7 +89,7 @@ def test_an_artist_outside_the_list_can_be_explained(learned):
     [(heard,)] = learned.warehouse("SELECT min(artist_id) FROM listens WHERE user_id = '1'")
     done = learned.cli("explain", "1", heard, "--all")
     assert "already knows" in done.stderr
-    assert "ease" in done.stdout
+    assert "svd" in done.stdout
 
 
 def test_novelty_lowers_popularity(project):

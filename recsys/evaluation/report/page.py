@@ -22,6 +22,7 @@ from recsys.evaluation.report.outcomes import outcomes_section
 from recsys.evaluation.report.parts import Section
 from recsys.evaluation.report.verdict import comparison, verdict_section
 from recsys.evaluation.scoring import new_fitter
+from recsys.evaluation.splits import with_list_split
 from recsys.models.component import Fitter
 from recsys.models.feltpn import Feltpn
 from recsys.releases.store import live_release
@@ -82,9 +83,10 @@ def _lists(
 ) -> tuple[list[str], list[Section | None]]:
     """The verdict's sentences on the list models, and their sections."""
     log.info("Evaluating artist lists.")
-    timed = whole.data.listen_times.times.size or whole.data.rating_times.times.size
-    protocol = options.split or ("future" if timed else "random")
-    options = replace(options, lengths=sections.LENGTHS, by=sections.GROUPS, split=protocol)
+    options = with_list_split(
+        replace(options, lengths=sections.LENGTHS, by=sections.GROUPS), whole.data
+    )
+    protocol = str(options.split)
     try:
         results = evaluate_lists(whole, options, examples.keep)
     except TooLittleData as lack:

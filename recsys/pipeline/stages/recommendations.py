@@ -1,36 +1,93 @@
-"""Makes the list that each user is shown, and the chart for users who are not yet known."""
+"""Makes what a home page shows: each user's list and shelves, the charts, and similar artists."""
+
+from collections.abc import Iterator
+from itertools import islice
 
 from recsys.data.dataset import EXCLUSION_INPUTS
 from recsys.data.exclusions import Exclusions
+from recsys.data.ranked import RankedLists
 from recsys.data.sparse import empty
+from recsys.models.clock import Clock
 from recsys.models.component import Fitter
 from recsys.models.histories import Histories
 from recsys.models.popularity import Popularity
+from recsys.models.similar_artists import SimilarArtists
 from recsys.models.taste import Taste
+from recsys.models.trending import Trending
 from recsys.pipeline.artifacts import lists_artifact
 from recsys.pipeline.stage import Outcome, Stage
+from recsys.ranking.filters import with_tags
+from recsys.ranking.home_page import HomePages, Pages
 from recsys.ranking.selection import select_lists
-from recsys.ranking.serving import ServedLists, Server
+from recsys.ranking.serving import ServedLists
+from recsys.ranking.shelves import Shelves
 from recsys.releases.draft import Block, Coded, Draft
 from recsys.releases.tables import ResultTable
 
+BLOCKS_PER_WRITE = 32
+
 
 def recommendations(fitter: Fitter, draft: Draft) -> Outcome:
-    lists, accuracy, note = select_lists(fitter)
-    data, length = fitter.data, fitter.settings.lists.length
-    server, excluded = Server(lists, fitter.fit(Histories)), data.exclusions()
-    blocks = (
-        Block(top, {"source": Coded(sources, lists.names), "because_artist_id": Coded(because)})
-        for top, sources, because in server.blocks(excluded, length, fitter.engine)
+    data, settings = fitter.data, fitter.settings
+    for name, shelf in settings.shelves.items():  # so that a wrong tag fails before the training
+        with_tags(data, name, shelf.tags)
+    lists, fitter, accuracy, note = select_lists(fitter)
+    shelves = Shelves.fit(fitter, lists) if settings.shelves else None
+    pages = HomePages(
+        lists,
+        shelves,
+        fitter.fit(Histories),
+        data.rules,
+        settings.lists.length,
+        settings.lists.because,
+        fitter.fit(Clock).now,
     )
-    draft.write("recommendations", blocks)
+    write_pages(draft, pages, pages.of_everyone(fitter.engine))
+
     anyone = Exclusions(empty(1, data.artists), data.rules.blocked_artists)
-    chart = fitter.fit(Popularity).listeners.top(anyone, length)
+    chart = fitter.fit(Popularity).listeners.top(anyone, settings.lists.length)
     draft.write(
         "popular_artists", [chart._replace(scores=fitter.fit(Taste).listeners[chart.columns])]
     )
-    artifact = lists_artifact(server, data.rules, draft.snapshot)
-    return Outcome(note, {"lists": artifact}, accuracy._asdict() if accuracy else None)
+    if data.timed:
+        draft.write(
+            "trending_artists", [fitter.fit(Trending).chart.top(anyone, settings.lists.length)]
+        )
+    draft.write("similar_artists", RankedLists.blocks_of(fitter.fit(SimilarArtists).table))
+    artifacts = {"lists": lists_artifact(pages, draft.snapshot)}
+    return Outcome(note, artifacts, accuracy._asdict() if accuracy else None)
+
+
+def write_pages(draft: Draft, pages: HomePages, blocks: Iterator[Pages]) -> None:
+    names = [shelf.name for shelf in pages.shelves.shelves] if pages.shelves else []
+    while some := list(islice(blocks, BLOCKS_PER_WRITE)):
+        draft.write(
+            "recommendations",
+            (
+                Block(
+                    served.lists,
+                    {
+                        "source": Coded(served.sources, pages.lists.names),
+                        "because_artist_id": Coded(because),
+                    },
+                )
+                for served, because, _ in some
+            ),
+        )
+        draft.write(
+            "shelves",
+            (
+                Block(
+                    shelved.lists,
+                    {
+                        "shelf": Coded(shelved.shelves, names),
+                        "seed_artist_id": Coded(shelved.seeds),
+                    },
+                )
+                for _, _, shelved in some
+                if shelved
+            ),
+        )
 
 
 STAGE = Stage(
@@ -44,8 +101,18 @@ STAGE = Stage(
             details=("source", "because_artist_id"),
         ),
         ResultTable("popular_artists", None, "artist_id", "listeners", score_type="INTEGER"),
+        ResultTable("trending_artists", None, "artist_id", "score", volatile=True),
+        ResultTable("similar_artists", "artist_id", "neighbor_id", "similarity"),
+        ResultTable(
+            "shelves",
+            "user_id",
+            "artist_id",
+            "score",
+            keys=("shelf", "seed_artist_id"),
+            volatile=True,
+        ),
     ),
-    components=ServedLists.components,
-    inputs=(*EXCLUSION_INPUTS, "users", "artists"),
-    settings=("lists", "gate.beat_popular"),
+    components=lambda settings: [*ServedLists.components(settings), SimilarArtists],
+    inputs=(*EXCLUSION_INPUTS, "users", "artists", "debuts"),
+    settings=("lists", "shelves", "gate.beat_popular"),
 )

@@ -1,0 +1,100 @@
+"""Products of sparse rows with dense factors, and dot products of factors at chosen pairs."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from recsys.data.sparse import Array, Matrix, divide
+from recsys.kernels.accumulate import AHEAD, ONE, ZERO, Sparse, fixed, sparse
+from recsys.kernels.compiler import kernel, prefetch
+
+LARGEST = 127
+"""Of a quantised coordinate. Sums of products of such integers are exact in any order, so a user's
+scores do not depend on who else is in the block, nor on the processor."""
+
+
+def multiply(left: Matrix, dense: Array) -> Array:
+    """`left @ dense` in float32, for a dense array of float32 or int8."""
+    out = np.zeros((left.shape[0], dense.shape[1]), np.float32)
+    multiply_into(out, left, dense, slice(0, len(out)))
+    return out
+
+
+def multiply_into(out: Array, left: Matrix, dense: Array, rows: slice) -> None:
+    """Add these rows of `left @ dense` to the same rows of `out`."""
+    whole = sparse(left)
+    some = whole._replace(starts=whole.starts[rows.start : rows.stop + 1])
+    _multiply(some, fixed(dense, dense.dtype.type), out[rows])
+
+
+def quantised(vectors: Array) -> tuple[Array, Array]:
+    """Each row as int8, and the scale that restores it."""
+    scales = (np.abs(vectors).max(axis=1, initial=0) / LARGEST).astype(np.float32)
+    return np.rint(vectors * divide(1, scales)[:, None]).astype(np.int8), scales
+
+
+def unit_quantised(vectors: Array) -> Array:
+    """Each row as int8, with a length of `LARGEST`, or else 0."""
+    return np.rint(vectors * divide(LARGEST, np.linalg.norm(vectors, axis=1))[:, None]).astype(
+        np.int8
+    )
+
+
+def exact_dots(left: Array, right: Array) -> Array:
+    """`left @ right.T` for int8 rows. BLAS sums them in float32, which holds every sum exactly."""
+    return left.astype(np.float32) @ right.astype(np.float32).T
+
+
+def sparse_dots(left: Array, right: Matrix, wanted: Matrix) -> Array:
+    """For each stored (i, j) of `wanted`, the dot product of dense row i and sparse row j."""
+    out = np.empty(wanted.nnz, np.float32)
+    _sparse_dots(fixed(left, np.float32), sparse(right), sparse(wanted), out)
+    return out
+
+
+def partial_dots(left: Array, right: Array, wanted: Matrix, ends: Sequence[int]) -> Array:
+    """Row b has, for each stored (i, j) of `wanted`, the int8 `left[i] · right[j]` to `ends[b]`."""
+    out = np.empty((len(ends), wanted.nnz), np.float32)
+    vectors = fixed(left, np.int8), fixed(right, np.int8)
+    _partial_dots(*vectors, sparse(wanted), fixed(np.array(ends), np.uint64), out)
+    return out
+
+
+@kernel
+def _multiply(left: Sparse, dense: Array, out: Array) -> None:
+    width, last = np.uint64(dense.shape[1]), np.uint64(len(left.columns))
+    line = np.uint64(64 // dense.itemsize)
+    for row in range(np.uint64(len(out))):
+        total = out[row]
+        for entry in range(left.starts[row], left.starts[row + ONE]):
+            if entry + AHEAD < last:
+                for place in range(ZERO, width, line):
+                    prefetch(dense, left.columns[entry + AHEAD] * width + place)
+            weight, vector = left.values[entry], dense[left.columns[entry]]
+            for place in range(width):
+                total[place] += weight * np.float32(vector[place])
+
+
+@kernel
+def _partial_dots(left: Array, right: Array, wanted: Sparse, ends: Array, out: Array) -> None:
+    width, last = np.uint64(right.shape[1]), np.uint64(len(wanted.columns))
+    for row in range(np.uint64(len(left))):
+        own = left[row]
+        for entry in range(wanted.starts[row], wanted.starts[row + ONE]):
+            if entry + AHEAD < last:
+                prefetch(right, wanted.columns[entry + AHEAD] * width)
+            other, start, total = right[wanted.columns[entry]], ZERO, np.int32(0)
+            for band, end in enumerate(ends):
+                for place in range(start, end):
+                    total = np.int32(total + np.int32(own[place]) * np.int32(other[place]))
+                out[band, entry], start = total, end
+
+
+@kernel
+def _sparse_dots(left: Array, right: Sparse, wanted: Sparse, out: Array) -> None:
+    for row in range(np.uint64(len(left))):
+        for pair in range(wanted.starts[row], wanted.starts[row + ONE]):
+            other, total = wanted.columns[pair], np.float32(0)
+            for entry in range(right.starts[other], right.starts[other + ONE]):
+                total += left[row, right.columns[entry]] * right.values[entry]
+            out[pair] = total

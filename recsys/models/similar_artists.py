@@ -1,0 +1,123 @@
+"""Each artist's most similar others, for "fans also like".
+
+The similarity of b to a is `cos(a, b) · support(b) · (1 + 2 · overlap(a, b)) / 3`. The cosine is of
+their `ArtistVectors`, and the overlap is the shrunk cosine of their columns of likes.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Self
+
+import numpy as np
+
+from recsys.data.dataset import Dataset
+from recsys.data.exclusions import Exclusions
+from recsys.data.ranked import RankedLists, merge
+from recsys.data.sparse import (
+    Array,
+    Matrix,
+    column_counts,
+    from_pairs,
+    only_columns,
+    row_counts,
+    row_of_entries,
+    values_at,
+    with_values,
+)
+from recsys.kernels.engine import row_blocks
+from recsys.kernels.factors import exact_dots
+from recsys.kernels.product import Operand, top_dense, top_entries
+from recsys.kernels.similarity import Cosines
+from recsys.models.artist_vectors import ArtistVectors
+from recsys.models.component import Fitter
+from recsys.models.histories import Histories
+from recsys.models.model import Model, ModelSettings
+from recsys.models.ranker import Product
+from recsys.models.scores import ProductScores, Scores
+from recsys.models.tag_profiles import TagProfiles
+from recsys.models.taste import Taste
+
+FEWEST_KEPT = 20
+OVERLAPPING, TAGGED_ALIKE, NEAREST = 50, 30, 30
+"""Candidates for each artist: by shared fans, by shared tags, and among the best known artists."""
+SHRINKAGE = 1
+SEARCH_WORK, FEWEST_SEARCHED, MOST_SEARCHED = 2e8, 1000, 5000
+"""The best known are as many as keep artists × searched within the work."""
+ARTISTS_PER_TAG = 200
+"""A tag proposes only the artists that it describes best."""
+
+
+@dataclass(frozen=True)
+class SimilarArtists(Model):
+    """The artists that are most similar to the user's own, by their listeners and their tags."""
+
+    table: Matrix
+    """Artists × artists, each row in rank order."""
+
+    name = "similar"
+    inputs = ("blocked_artists",)
+    reads = ("lists.length",)
+    needs = (Taste, ArtistVectors, TagProfiles)
+    through = "artist"
+    in_blend = False
+
+    @classmethod
+    def fit(cls, data: Dataset, settings: ModelSettings, fitter: Fitter) -> Self:
+        taste, tags, vectors = (
+            fitter.fit(Taste),
+            fitter.fit(TagProfiles).vectors,
+            fitter.fit(ArtistVectors),
+        )
+        blocked, k = data.rules.blocked_artists, max(FEWEST_KEPT, fitter.settings.lists.length)
+        # An artist that is only disliked, or was only skipped, has no likes but still gets a list.
+        known = (column_counts(data.seen) > 0) | (row_counts(tags) > 0)
+        by_fans = np.argsort(-column_counts(taste.likes), kind="stable").astype(np.int32)
+        size = int(np.clip(SEARCH_WORK / max(data.artists, 1), FEWEST_SEARCHED, MOST_SEARCHED))
+        by_tag = top_entries(only_columns(tags.T.tocsr(), ~blocked), ARTISTS_PER_TAG).block(
+            data.artists
+        )
+        search = _Search(
+            vectors,
+            Cosines(only_columns(taste.likes, ~blocked), SHRINKAGE, min_common=1),
+            Product(tags, Operand.of(by_tag)),
+            by_fans[(known & ~blocked)[by_fans]][: max(size, k + 1)],
+        )
+        artists = np.flatnonzero(known & ~blocked).astype(np.int32)
+        blocks = row_blocks(artists, len(search.best_known))
+        top = RankedLists.join(fitter.engine.map(partial(search.top, k=k), blocks))
+        return cls(top.matrix((data.artists,) * 2))
+
+    def score(self, histories: Histories) -> Scores:
+        return ProductScores(histories.likes, self._links)
+
+    @cached_property
+    def _links(self) -> Operand:
+        return Operand.of(self.table)
+
+
+@dataclass(frozen=True)
+class _Search:
+    vectors: ArtistVectors
+    overlaps: Cosines
+    shared_tags: Product
+    best_known: Array
+
+    def top(self, artists: Array, k: int) -> RankedLists:
+        vectors, rows = self.vectors, np.arange(len(artists), dtype=np.int32)
+        shape = len(artists), len(vectors.support)
+        themselves = Exclusions(from_pairs(rows, artists, shape))
+        near = exact_dots(vectors.vectors[artists], vectors.vectors[self.best_known])
+        near *= vectors.support[self.best_known]
+        overlapping = self.overlaps.top(artists, OVERLAPPING)._replace(rows=rows)
+        tagged = self.shared_tags.top(artists, themselves, TAGGED_ALIKE)._replace(rows=rows)
+        nearest = top_dense(near, self.best_known, themselves, max(NEAREST, k))
+        candidates = merge([overlapping, tagged, nearest], shape)
+        overlap = values_at(
+            overlapping.block(shape[1]).sorted_indices(),
+            row_of_entries(candidates),
+            candidates.indices,
+        )
+        scores = vectors.cosines(artists, candidates) * vectors.support[candidates.indices]
+        return top_entries(with_values(candidates, scores * (1 + 2 * overlap) / 3), k)._replace(
+            rows=artists
+        )

@@ -1,0 +1,107 @@
+"""Content-based scores from tags, which also reach the artists that nobody has heard.
+
+With `X` the artists' tag profiles, a row `r` of likes is regressed on the tags, and scores
+`r X (XᵀX + λI)⁻¹ Xᵀ`.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import scipy.linalg
+from pydantic import Field
+
+from recsys.config.section import Count
+from recsys.data.dataset import Dataset
+from recsys.data.exclusions import Exclusions
+from recsys.data.ranked import RankedLists
+from recsys.data.sparse import Array, Matrix, column_counts, row_counts, unit_rows
+from recsys.kernels.factors import multiply, sparse_dots
+from recsys.models.component import Fitter
+from recsys.models.histories import Histories
+from recsys.models.model import Model, ModelSettings
+from recsys.models.scores import DenseScores, Scores
+from recsys.models.tag_profiles import TagProfiles
+from recsys.models.taste import Taste
+
+SEARCH_WORK, FEWEST_SEARCHED, MOST_SEARCHED = 5e8, 1000, 20_000
+"""Candidates are sought among as many artists as keep users × artists within the work."""
+
+
+@dataclass(frozen=True)
+class Tags(Model):
+    """Artists whose tags are like those of the user's own, even if nobody has heard them yet."""
+
+    profiles: TagProfiles
+    inverse: Array
+    """`(XᵀX + λI)⁻¹`."""
+    facts: Array
+    """For each artist: whether it is unheard, its tags, their weight, and the fans they predict."""
+    order: Array
+    """The tagged artists as they are searched: the unheard, newest first, and then by fans."""
+    searched: int
+
+    name = "tags"
+    inputs = ("debuts",)
+    needs = (Taste, TagProfiles)
+    through = "tag"
+
+    class Settings(ModelSettings):
+        candidates: Count = 10
+        ridge: float = Field(30, gt=0, description="λ.")
+
+    @classmethod
+    def suits(cls, data: Dataset) -> bool:
+        return data.tags is not None
+
+    @classmethod
+    def fit(cls, data: Dataset, settings: Settings, fitter: Fitter) -> Self:
+        profiles, fans = fitter.fit(TagProfiles), column_counts(fitter.fit(Taste).likes)
+        vectors = profiles.vectors
+        gram = (vectors.T @ vectors).toarray() + settings.ridge * np.eye(
+            vectors.shape[1], dtype=np.float32
+        )
+        inverse = np.ascontiguousarray(scipy.linalg.inv(gram, assume_a="pos"), np.float32)
+        expected = vectors @ (inverse @ (vectors.T @ np.log1p(fans)))
+        facts = np.array([fans == 0, row_counts(vectors), profiles.totals, expected], np.float32)
+        debuts = np.zeros(data.artists) if data.debuts is None else np.nan_to_num(data.debuts)
+        order = np.lexsort((-expected, -np.where(fans > 0, fans, debuts), fans > 0)).astype(
+            np.int32
+        )
+        size = int(np.clip(SEARCH_WORK / max(data.users, 1), FEWEST_SEARCHED, MOST_SEARCHED))
+        return cls(profiles, inverse, facts, order[row_counts(vectors)[order] > 0], size)
+
+    @property
+    def features(self) -> Sequence[str]:
+        return "regression", "cosine", "unheard", "tags", "weight", "expected fans"
+
+    def score(self, histories: Histories) -> Scores:
+        liked = histories.likes @ self.profiles.vectors
+        liked.sort_indices()
+        return TagScores(self, multiply(liked, self.inverse), unit_rows(liked).toarray())
+
+
+@dataclass(frozen=True)
+class TagScores(Scores):
+    model: Tags
+    weights: Array
+    """People × tags: the regression's."""
+    directions: Array
+    """The sum of each person's artists' profiles, at a length of 1."""
+
+    def top(self, excluded: Exclusions, k: int) -> RankedLists:
+        artists = excluded.unblocked(self.model.order)[: self.model.searched]
+        scores = multiply(
+            self.model.profiles.vectors[artists], np.ascontiguousarray(self.weights.T)
+        )
+        return DenseScores(np.ascontiguousarray(scores.T), artists).top(excluded, k)
+
+    def at(self, wanted: Matrix) -> Sequence[Array]:
+        vectors = self.model.profiles.vectors
+        own = [sparse_dots(rows, vectors, wanted) for rows in (self.weights, self.directions)]
+        return [*own, *(fact[wanted.indices] for fact in self.model.facts)]
+
+    def terms(self, column: int) -> tuple[Array, Array]:
+        tags = self.model.profiles.vectors[[column]]
+        return tags.indices, tags.data * self.weights[0, tags.indices]

@@ -1,0 +1,59 @@
+"""A first-order model of sequences: what people play within a few steps of an artist."""
+
+from functools import partial
+from typing import Self
+
+import numpy as np
+from pydantic import Field
+
+from recsys.config.section import Count, Length
+from recsys.data.dataset import Dataset
+from recsys.data.ranked import RankedLists
+from recsys.data.sparse import divide, entry_numbers, scale_rows
+from recsys.kernels.engine import row_blocks
+from recsys.kernels.sequences import Successors
+from recsys.models.component import Fitter
+from recsys.models.model import ItemToItem, ModelSettings
+from recsys.models.taste import Taste
+
+MOST_EVENTS = 4_000_000
+"""Only the latest this many are read."""
+BACKWARDS = 0.5
+"""What an artist played before counts for, against one played after."""
+
+
+class Transitions(ItemToItem):
+    """What other people went on to play after the artists that the user played last."""
+
+    name = "transitions"
+    inputs = ("times",)
+    needs = (Taste,)
+
+    class Settings(ModelSettings):
+        candidates: Count = 25
+        steps: int = Field(10, ge=1, le=100, description="How far apart two plays may be.")
+        links: Length = Field(100, description="Links kept for each artist.")
+
+    @classmethod
+    def suits(cls, data: Dataset) -> bool:
+        return data.timed
+
+    @classmethod
+    def fit(cls, data: Dataset, settings: Settings, fitter: Fitter) -> Self:
+        events, likes = data.events, fitter.fit(Taste).likes
+        if len(events.times) > MOST_EVENTS:
+            events = events.keep(
+                events.times >= np.partition(events.times, -MOST_EVENTS)[-MOST_EVENTS]
+            )
+        events = events.keep(entry_numbers(likes, events.users, events.artists) >= 0)
+        order = np.lexsort((events.artists, events.users.astype(np.int64) << 32 | events.times))
+        users, artists = events.users[order], events.artists[order]
+        changes = np.diff(users.astype(np.int64) << 32 | artists, prepend=-1) != 0
+        users, artists = users[changes], artists[changes]
+        steps = np.arange(-settings.steps, settings.steps + 1)
+        weights = divide(np.where(steps > 0, 1, BACKWARDS), np.sqrt(np.abs(steps)))
+        scale = np.maximum(np.bincount(artists, minlength=data.artists), 1) ** -0.25
+        successors = Successors.of(users, artists, weights, scale)
+        blocks = row_blocks(np.arange(data.artists, dtype=np.int32), settings.links)
+        top = RankedLists.join(fitter.engine.map(partial(successors.top, k=settings.links), blocks))
+        return cls.of(scale_rows(top.matrix((data.artists,) * 2), scale**2), data)

@@ -1,0 +1,41 @@
+"""Gives each of a user's distinct tastes a fair part of their list (after Steck, 2018)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from recsys.data.exclusions import Exclusions
+from recsys.data.ranked import RankedLists
+from recsys.data.sparse import Array, with_values
+from recsys.kernels.product import top_entries
+from recsys.kernels.tastes import fair_order
+from recsys.models.artist_vectors import ArtistVectors
+from recsys.models.histories import Histories
+from recsys.models.ranker import Ranker
+
+DEPTH = 250
+"""How far down the leading model's list an artist for a neglected taste is looked for."""
+FAVOURITES = 30
+"""Tastes are found among this many of the user's likes."""
+ALIKE = 0.15
+"""The cosine from which an artist belongs to a taste."""
+FAIR = 0.4
+"""A taste is owed this much of its share of the likes."""
+
+
+@dataclass(frozen=True)
+class Calibrated:
+    """Moves artists up a ranker's lists for the tastes that would otherwise lack them."""
+
+    ranker: Ranker
+    histories: Histories
+    vectors: ArtistVectors
+
+    def top(self, rows: Array, excluded: Exclusions, k: int) -> RankedLists:
+        top, histories = self.ranker.top(rows, excluded, max(k, DEPTH)), self.histories[rows]
+        likes, width = histories.likes, excluded.shape[1]
+        if histories.last_heard is not None:  # a taste that the user has left behind is owed little
+            likes = with_values(likes, likes.data * histories.recency[1])
+        favourites = top_entries(likes, FAVOURITES).block(width)
+        chosen = fair_order(self.vectors.vectors, favourites, top.block(width), k, ALIKE, FAIR)
+        return RankedLists(rows, np.minimum(top.counts, k), top.columns[chosen], top.scores[chosen])
