@@ -13,6 +13,8 @@ from recsys.warehouse.forgotten import forgotten_among
 
 CARRIED = "recsys_since"
 """The column that takes each row's value of `since_column` through the importer."""
+SLICE_ROWS = 1_500_000
+"""Rows are compared with the ledger so many at a time, which bounds the memory."""
 
 
 def apply_once(db: Connection, name: str, staged: StagedImport) -> ImportSummary:
@@ -21,7 +23,10 @@ def apply_once(db: Connection, name: str, staged: StagedImport) -> ImportSummary
     run_named(db, "sources/fetched_now", rows=staged.rows)
     unseen = None
     if scalar(db, "SELECT EXISTS (FROM fetched_rows WHERE source = ?)", [name]):
-        run_named(db, "sources/unseen", [name])
+        db.execute("CREATE OR REPLACE TEMP TABLE unseen (position BIGINT)")
+        slices = staged.summary.read // SLICE_ROWS + 1
+        for number in range(slices):
+            run_named(db, "sources/unseen", [name, number, slices])
         unseen = "position IN (FROM unseen)"
     db.execute(
         f"""

@@ -7,7 +7,7 @@ SELECT
 FROM (
     FROM ({rows})
     UNION ALL BY NAME
-    SELECT 0 AS play_count, NULL::TIMESTAMP AS played_at, NULL::TIMESTAMP AS last_played_at
+    SELECT 0::BIGINT AS play_count, NULL::TIMESTAMP AS played_at, NULL::TIMESTAMP AS last_played_at
     WHERE false
 )
 WHERE user_id NOT IN (FROM erased_ids);

@@ -257,6 +257,13 @@ def test_what_we_did_not_create_is_left_alone(app, kind, was_ours):
     assert app("SELECT name, run_id FROM artists, release") == [("theirs", 2)]
 
 
+def test_a_table_that_the_app_has_renamed_is_the_apps(app, both_ways):
+    publish(app, release(1))
+    app("ALTER TABLE lists RENAME TO lists_kept")
+    publish(app, release(2))
+    assert app("SELECT DISTINCT lists.score, kept.score FROM lists, lists_kept kept") == [(2, 1)]
+
+
 def test_a_table_that_was_dropped_or_edited_is_restored(app):
     publish(app, release(1))
     app("DROP TABLE lists")

@@ -7,7 +7,7 @@ import pytest
 import tomlkit
 
 from recsys.errors import RecsysError
-from recsys.sources import fetching, position, pulling
+from recsys.sources import fetching, ledger, position, pulling
 from tests.connections.servers import run
 
 PLAYS = "SELECT user_id, artist_id, played_at FROM plays"
@@ -42,6 +42,7 @@ def add(app, *rows):
 @pytest.mark.parametrize("table", ["plays", "listens"])
 def test_late_equal_null_and_identical_rows_each_count_once(app, empty, events, table, monkeypatch):
     monkeypatch.setattr(position, "MARKED_ROWS", 6)
+    monkeypatch.setattr(ledger, "SLICE_ROWS", 10)
     events(table, since_column="id", mode="add")
     seeded, expected, highest = random.Random(3), Counter(), 100
     for _ in range(7):

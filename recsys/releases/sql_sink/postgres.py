@@ -120,11 +120,15 @@ class Postgres(Target):
             super().commit()
 
     def _partitions(self) -> dict[str, str | None]:
-        found = self.run(named_sql("sink/partitions"), schema=self.schema, prefix=PREFIX)
-        return {name: partition and identifier(partition) for name, partition in found}
+        """Every name in the schema, with its partition if that is named as we name ours."""
+        found = self.run(named_sql("sink/partitions"), schema=self.schema)
+        return {
+            name: identifier(partition) if partition[:-8] == _stem(name) else None
+            for name, partition in found
+        }
 
     def _new_partition(self, name: str) -> str:
-        partition = identifier(f"{PREFIX}{name.removeprefix(PREFIX)[:40]}_{secrets.token_hex(4)}")
+        partition = identifier(_stem(name) + secrets.token_hex(4))
         self.run(
             f"CREATE TABLE {partition} (LIKE {identifier(name)} INCLUDING ALL EXCLUDING INDEXES);"
             # A database that replicates all its tables refuses a DELETE without this.
@@ -183,3 +187,8 @@ class Postgres(Target):
         """Until the transaction ends."""
         calls = ", ".join(f"set_config('{name}', :{name}, true)" for name in settings)
         self.run(f"SELECT {calls}", **{name: str(value) for name, value in settings.items()})
+
+
+def _stem(name: str) -> str:
+    """A partition's name, less its 8 random digits."""
+    return f"{PREFIX}{name.removeprefix(PREFIX)[:40]}_"

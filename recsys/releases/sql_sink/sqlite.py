@@ -1,5 +1,6 @@
 """Publishes to a SQLite file, always in place: write-ahead logging hides it from readers."""
 
+import secrets
 from collections.abc import Iterable
 
 import pyarrow as pa
@@ -9,8 +10,8 @@ from recsys.releases.sql_sink.changes import Table
 from recsys.releases.sql_sink.target import PREFIX, Target, column_definitions
 from recsys.warehouse.table_files import identifier
 
-_MARK = "/* published by recsys */"
-"""SQLite keeps the text that created a table, comments too."""
+_MARK = "/* published by recsys as {} */"
+"""SQLite keeps a table's CREATE statement, comments too. Under another name it is the app's."""
 
 
 class Sqlite(Target):
@@ -28,8 +29,8 @@ class Sqlite(Target):
         self.run("BEGIN IMMEDIATE")
 
     def names(self) -> dict[str, bool]:
-        sql = "SELECT lower(name), instr(sql, :mark) FROM sqlite_master WHERE type <> 'trigger'"
-        return {name: bool(marked) for name, marked in self.run(sql, mark=_MARK)}
+        found = self.run("SELECT name, sql FROM sqlite_master WHERE type <> 'trigger'")
+        return {name.lower(): _MARK.format(name) in (sql or "") for name, sql in found}
 
     def columns(self, name: str) -> dict[str, str]:
         sql = "SELECT name, lower(type) FROM pragma_table_info(:name)"
@@ -37,9 +38,9 @@ class Sqlite(Target):
 
     def create(self, table: Table, indexed: bool = True) -> None:
         name = identifier(table.name)
-        self.run(f"CREATE TABLE {name} ({_MARK} {column_definitions(table)})")
+        self.run(f"CREATE TABLE {name} ({_MARK.format(table.name)} {column_definitions(table)})")
         if indexed:
-            index = identifier(f"{PREFIX}{table.name}_index")
+            index = identifier(f"{PREFIX}{table.name}_{secrets.token_hex(4)}")
             self.run(f"CREATE INDEX {index} ON {name} ({table.first_column})")
 
     def load(self, table: Table, batches: Iterable[pa.RecordBatch]) -> None:
