@@ -13,7 +13,7 @@ from recsys.warehouse.forgotten import forgotten_among
 
 CARRIED = "recsys_since"
 """The column that takes each row's value of `since_column` through the importer."""
-SLICE_ROWS = 1_500_000
+SLICE_ROWS = 2_000_000
 """Rows are compared with the ledger so many at a time, which bounds the memory."""
 
 
@@ -23,10 +23,7 @@ def apply_once(db: Connection, name: str, staged: StagedImport) -> ImportSummary
     run_named(db, "sources/fetched_now", rows=staged.rows)
     unseen = None
     if scalar(db, "SELECT EXISTS (FROM fetched_rows WHERE source = ?)", [name]):
-        db.execute("CREATE OR REPLACE TEMP TABLE unseen (position BIGINT)")
-        slices = staged.summary.read // SLICE_ROWS + 1
-        for number in range(slices):
-            run_named(db, "sources/unseen", [name, number, slices])
+        _find_unseen(db, name, staged.summary.read)
         unseen = "position IN (FROM unseen)"
     db.execute(
         f"""
@@ -39,3 +36,14 @@ def apply_once(db: Connection, name: str, staged: StagedImport) -> ImportSummary
         return staged.apply(db, where=f"{unseen} OR user_id IN (FROM erased_ids)", copies="all")
     # The plays of a first fetch may have been imported by hand before.
     return staged.apply(db, where="true", copies="most")
+
+
+def _find_unseen(db: Connection, name: str, fetched: int) -> None:
+    is_few = fetched <= SLICE_ROWS
+    relevant = "hash(since) IN (SELECT hash(since) FROM fetched_now)" if is_few else "true"
+    run_named(db, "sources/row_hashes", [name], relevant=relevant)
+    db.execute("CREATE OR REPLACE TEMP TABLE unseen (position BIGINT)")
+    slices = scalar(db, "SELECT count(*) FROM row_hashes") // SLICE_ROWS + 1
+    for number in range(slices):
+        run_named(db, "sources/unseen", [number, slices])
+    db.execute("DROP TABLE row_hashes")

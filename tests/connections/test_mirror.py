@@ -43,10 +43,12 @@ def publish(app, tables, publisher=OURS, schema="recsys", **options):
         return mirror(target, open_release, publisher, **options)
 
 
-@pytest.fixture(params=["patched", "reloaded"])
-def both_ways(request):
-    if request.param == "reloaded":
+@pytest.fixture(params=["sqlite", "pg", "pg reloaded"])
+def each_way(request):
+    """Each database, and PostgreSQL once more with every publish a reload."""
+    if request.param.endswith("reloaded"):
         request.getfixturevalue("reloads")
+    return request.getfixturevalue(request.param.split()[0])
 
 
 @contextmanager
@@ -76,7 +78,8 @@ def polling(*readers):
     assert seconds
 
 
-def test_text_arrives_as_it_is(app, both_ways):
+def test_text_arrives_as_it_is(each_way):
+    app = each_way
     texts = [
         "",
         " a ",
@@ -143,7 +146,8 @@ def test_only_the_lists_that_changed_are_sent(app, reloads):
     assert publish(app, tables) == 0
 
 
-def test_a_reader_polls_through_20_publishes(app, both_ways):
+def test_a_reader_polls_through_20_publishes(each_way):
+    app = each_way
     publish(app, release(0))
     seen = set()
     lists, number = (
@@ -205,7 +209,8 @@ def test_a_long_query_holds_up_neither_the_publish_nor_other_readers(app, reload
     assert (app.tables(), app.tables_that_mention("u99")) == (tables, [])
 
 
-def test_views_survive_new_columns_and_tables_and_their_loss(app, both_ways):
+def test_views_survive_new_columns_and_tables_and_their_loss(each_way):
+    app = each_way
     publish(app, release(1))
     app("CREATE VIEW firsts AS SELECT user_id, score FROM lists WHERE rank = 1")
     app("CREATE VIEW best AS SELECT max(score) FROM firsts")
@@ -257,7 +262,8 @@ def test_what_we_did_not_create_is_left_alone(app, kind, was_ours):
     assert app("SELECT name, run_id FROM artists, release") == [("theirs", 2)]
 
 
-def test_a_table_that_the_app_has_renamed_is_the_apps(app, both_ways):
+def test_a_table_that_the_app_has_renamed_is_the_apps(each_way):
+    app = each_way
     publish(app, release(1))
     app("ALTER TABLE lists RENAME TO lists_kept")
     publish(app, release(2))

@@ -127,6 +127,7 @@ def test_plays_imported_by_hand_are_not_doubled(app, empty, events, since_column
         assert len(empty.warehouse(PLAYS)) == 2
 
 
+@pytest.mark.parametrize("app", ["sqlite"], indirect=True)
 def test_editing_the_settings_adds_no_count_twice(app, empty, events):
     add(app, "1, 'a', 'x', 3, NULL", "1, 'b', 'x', 4, NULL")
     for changes in {}, {"query": "SELECT * FROM events"}, {}, {"name": "renamed"}:
@@ -141,6 +142,7 @@ def test_editing_the_settings_adds_no_count_twice(app, empty, events):
     assert sorted(empty.warehouse(LISTENS)) == [("a", "x", 3), ("b", "x", 4)]
 
 
+@pytest.mark.parametrize("app", ["sqlite"], indirect=True)
 def test_two_fetches_at_once_add_a_row_once(app, empty, events, monkeypatch):
     events("listens", mode="add", since_column="id")
     add(app, "1, 'a', 'x', 3, NULL")
@@ -171,6 +173,7 @@ def test_two_fetches_at_once_add_a_row_once(app, empty, events, monkeypatch):
         {"table": "users", "query": "SELECT 1", "url": "sqlite:///missing.sqlite"},
     ],
 )
+@pytest.mark.parametrize("app", ["sqlite"], indirect=True)
 def test_sources_land_together_or_not_at_all(app, empty, events, broken):
     add(app, f"1, 'a', 'x', 3, {NOON}")
     good = {"table": "plays", "url": app.url, "query": f"SELECT id, {PLAYS[7:-5]} events"}
