@@ -17,7 +17,6 @@ from recsys.importing.importer import stage_files, stage_query
 from recsys.importing.merging import StagedImport
 from recsys.importing.options import ImportOptions
 from recsys.importing.summary import ImportSummary
-from recsys.machine import memory_limit
 from recsys.sources import ledger
 from recsys.sources.files import LoadedFile, plan_files
 from recsys.sources.position import GrowingQuery, Mark
@@ -79,17 +78,11 @@ def _pull_query(
             # Of two ratings or names the later wins. The order of counts and plays is immaterial.
             sql = query.select(start, carry, ordered=source.table not in ("listens", "plays"))
         staged = staging.enter_context(
-            stage_query(_frugal(config), source.table, connection, sql, options, carry=carry)
+            stage_query(config, source.table, connection, sql, options, carry=carry)
         )
     if carry:
         return Pulled([partial(ledger.apply_once, name=name, staged=staged)], marks)
     return Pulled([partial(staged.apply, copies="most")], marks)
-
-
-def _frugal(config: Config) -> Config:
-    """DuckDB fills what memory it is allowed with the rows that it reads, to no gain."""
-    allowed = config.settings.compute.memory_gb or memory_limit() / 2**30
-    return config.changed({"compute.memory_gb": min(allowed, 0.85)})
 
 
 def _url(config: Config, source: Source) -> sa.URL:

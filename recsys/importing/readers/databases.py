@@ -129,7 +129,8 @@ def _copy_out(work: Workspace, connection: sa.Connection, query: Any) -> Fetched
     except psycopg.Error as error:
         raise ValueError(error) from None
     kinds = {name: kind for name, (_, kind) in forms.items()}
+    # By default a thread's buffer is 16 times the longest line.
     relation = f"""read_csv({literal(path)}, auto_detect = false, header = false, delim = ',',
         quote = '"', escape = '"', new_line = '\\n', max_line_size = {limits.JSON_RECORD_BYTES},
-        columns = {kinds}, hive_partitioning = false)"""
+        buffer_size = {2 * limits.JSON_RECORD_BYTES}, columns = {kinds}, hive_partitioning = false)"""
     return relation, headings, {c for c, oid in enumerate(oids) if oid == _POSTGRES_NUMERIC}
