@@ -65,8 +65,9 @@ def build_release(
             draft.follow("kept", live.results)
         if is_whole(config.published):
             draft.follow("published", config.published)
+        decided = config.changed({"cfbis.input": plan.cfbis_input}).settings
         computed = compute_stages(
-            plan, settings, draft, engine, recorder, live.folder if live else None, progress
+            plan, decided, draft, engine, recorder, live.folder if live else None, progress
         )
         measured = computed.measured
         if measured:

@@ -148,7 +148,8 @@ def _plan(
             return plan, None, live
     check_memory(settings, inputs.row_counts, request)
     snapshot = pull(db)
-    cfbis_input = "listens" if reads_listens(snapshot.data, settings.cfbis) else "ratings"
+    so_far = manifest.cfbis_input if manifest else None
+    cfbis_input = "listens" if reads_listens(snapshot.data, settings.cfbis, so_far) else "ratings"
     return make_plan(request, settings, inputs, cfbis_input, manifest), snapshot, live
 
 

@@ -61,6 +61,8 @@ class Plan:
     inputs: Inputs
     publishes: bool
     tables: dict[str, ResultTable]
+    cfbis_input: str
+    """`ratings` or `listens`: what `cfbis.input` comes to in this run."""
 
     @property
     def bases(self) -> dict[str, Basis]:
@@ -103,7 +105,7 @@ def make_plan(
         upstream[stage.name] = digest(json.dumps(step.basis or new, sort_keys=True).encode())
     computes = any(step.action == "compute" for step in steps)
     changed_inputs = live is None or live.fingerprints != inputs.fingerprints
-    return Plan(steps, inputs, computes or changed_inputs, _tables(settings))
+    return Plan(steps, inputs, computes or changed_inputs, _tables(settings), cfbis_input)
 
 
 def _tables(settings: Settings) -> dict[str, ResultTable]:

@@ -76,7 +76,7 @@ def test_the_seed_decides_the_split_and_the_sample(splitter):
 
 @pytest.mark.parametrize("splitter", [split_lists, split_ratings])
 def test_a_split_by_time_holds_out_the_latest_rows_that_have_times(splitter):
-    data = dataset(np.ones((3, 5)), np.ones((3, 5)))
+    data = dataset(np.ones((3, 5)), np.tile([2, 1, 1, 1, 1], (3, 1)))
     seconds = 1.7e9 + np.array([[3, 5, 1, 4, 2], [np.nan, np.nan, 7, np.nan, np.nan], [np.nan] * 5])
     users, artists = np.nonzero(~np.isnan(seconds))
     times = Events(users, artists, seconds[users, artists].astype(np.uint32), np.ones(len(users)))

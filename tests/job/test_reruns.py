@@ -23,10 +23,10 @@ def test_nothing_changed_publishes_nothing(service):
 @pytest.mark.parametrize(
     ("change", "stages"),
     [
-        ("UPDATE ratings SET rating = 6 - rating WHERE rowid < 9", ALL - {"friends"}),
+        ("UPDATE ratings SET rating = 6 - rating WHERE rowid < 9", ALL - {"friends", "neighbors"}),
         (
             "UPDATE listens SET play_count = play_count + 1 WHERE rowid = 0",
-            ALL - {"friends", "neighbors"},
+            ALL - {"friends"},  # CFBIS reads the listens of this service
         ),
         ("INSERT INTO trust_edges VALUES ('1', 'new')", ALL - {"neighbors", "predictions"}),
         ("INSERT INTO users VALUES ('new', NULL)", {"recommendations"}),

@@ -62,7 +62,7 @@ def test_a_rolled_back_setting_is_held_even_when_data_moves_on(service):
     ("settings", "reason"),
     [
         ({"cfbis__min_common": 1000}, "artist_neighbors had rows and is now empty"),
-        ({"cfbis__input": "listens"}, "CFBIS would read listens"),
+        ({"cfbis__input": "ratings"}, "CFBIS would read ratings"),
         ({"lists__model": "popular"}, "coverage of recommendations"),
     ],
 )
