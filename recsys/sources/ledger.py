@@ -39,8 +39,9 @@ def apply_once(db: Connection, name: str, staged: StagedImport) -> ImportSummary
 
 
 def _find_unseen(db: Connection, name: str, fetched: int) -> None:
-    is_few = fetched <= SLICE_ROWS
-    relevant = "hash(since) IN (SELECT hash(since) FROM fetched_now)" if is_few else "true"
+    # IS TRUE stops DuckDB from turning the join round, and holding the whole ledger in memory.
+    among_fetched = "(hash(since) IN (SELECT hash(since) FROM fetched_now)) IS TRUE"
+    relevant = among_fetched if fetched <= SLICE_ROWS else "true"
     run_named(db, "sources/row_hashes", [name], relevant=relevant)
     db.execute("CREATE OR REPLACE TEMP TABLE unseen (position BIGINT)")
     slices = scalar(db, "SELECT count(*) FROM row_hashes") // SLICE_ROWS + 1
