@@ -1,46 +1,15 @@
 """Sending tables to PostgreSQL and SQLite, from made-up releases."""
 
 import random
-import threading
 import time
-from contextlib import contextmanager
 
 import duckdb
 import pytest
 import sqlalchemy as sa
 
 from recsys.errors import RecsysError
-from recsys.releases.sql_sink.changes import ReleaseRows
-from recsys.releases.sql_sink.mirror import Publisher, mirror
-from recsys.releases.sql_sink.postgres import Postgres
-from recsys.releases.sql_sink.sqlite import Sqlite
-from recsys.warehouse.remote import connect_to
+from tests.connections.made_up import polling, publish, release
 from tests.connections.servers import Database, run
-
-OURS = Publisher("1", "/srv/music")
-
-
-def release(number, users=100, extra=""):
-    """Every row of the lists names its release."""
-    return {
-        "lists": f"""SELECT 'u' || (i // 5) AS user_id, (i % 5 + 1)::INTEGER AS rank,
-                     {number}::FLOAT AS score {extra} FROM range({users * 5}) AS rows(i)""",
-        "artists": "SELECT 'a' AS artist_id, 'Björk' AS name",
-        "release": f"SELECT {number} AS run_id, TIMESTAMP '2025-01-02 03:04:05' AS published_at",
-    }
-
-
-def publish(app, tables, publisher=OURS, schema="recsys", **options):
-    @contextmanager
-    def open_release():
-        with duckdb.connect() as db:
-            for name, query in tables.items():
-                db.execute(f"CREATE TABLE {name} AS {query}")
-            yield ReleaseRows(db, tables)
-
-    with connect_to(app.engine.url) as connection:
-        target = Postgres(connection, schema, 5) if app.is_postgres else Sqlite(connection, 5)
-        return mirror(target, open_release, publisher, **options)
 
 
 @pytest.fixture(params=["sqlite", "pg", "pg reloaded"])
@@ -49,33 +18,6 @@ def each_way(request):
     if request.param.endswith("reloaded"):
         request.getfixturevalue("reloads")
     return request.getfixturevalue(request.param.split()[0])
-
-
-@contextmanager
-def polling(*readers):
-    """Call each reader again and again in a thread of its own. Yields how long each call took."""
-    stop, failures, seconds = threading.Event(), [], []
-
-    def poll(read):
-        while not stop.wait(0.005):
-            start = time.monotonic()
-            try:
-                read()
-            except Exception as error:
-                failures.append(error)
-            seconds.append(time.monotonic() - start)
-
-    threads = [threading.Thread(target=poll, args=[read]) for read in readers]
-    for thread in threads:
-        thread.start()
-    try:
-        yield seconds
-    finally:
-        stop.set()
-        for thread in threads:
-            thread.join()
-    assert not failures
-    assert seconds
 
 
 def test_text_arrives_as_it_is(each_way):
