@@ -1,5 +1,6 @@
 """The methods of `Recommender` that query the live release."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,8 +17,29 @@ if TYPE_CHECKING:
 
 
 class Lookups(Project):
-    def recommend(self, user: Id) -> "pd.DataFrame":
-        return self._table(lookups.recommend(self._live(), str(user)))
+    def recommend(
+        self,
+        user: Id | None = None,
+        *,
+        shelf: str | None = None,
+        artists: Id | Iterable[Id] | None = None,
+        groups: Id | Iterable[Id] | None = None,
+    ) -> "pd.DataFrame":
+        """A user's list, or one `shelf` of theirs; or a list for someone who is not yet a user.
+
+        That person has picked `artists`, given by id or name, and belongs to `groups`.
+        """
+        if user is not None and artists is None and groups is None:
+            if shelf is None:
+                return self._table(lookups.recommend(self._live(), str(user)))
+            return self._table(lookups.shelf(self._live(), str(user), shelf))
+        if user is not None or shelf is not None or (artists is None and groups is None):
+            raise InputError(
+                "Give a user, with or without a shelf; or else picked artists, groups, or both."
+            )
+        from recsys.pipeline import picks
+
+        return self._table(picks.recommend(self._live(), _texts(artists), _texts(groups)))
 
     def similar(self, artist: Id, reverse: bool = False) -> "pd.DataFrame":
         return self._table(lookups.similar(self._live(), str(artist), reverse))
@@ -55,6 +77,13 @@ class Lookups(Project):
         config = self._ready()
         warn_of_idle_overrides(config, self.overrides)
         return config
+
+
+def _texts(given: Id | Iterable[Id] | None) -> list[str]:
+    """A single id stands for a list of one."""
+    if isinstance(given, Iterable) and not isinstance(given, str):
+        return [str(each) for each in given]
+    return [] if given is None else [str(given)]
 
 
 def _id_pairs(pairs: "pd.DataFrame | str | Path") -> "pa.Table":

@@ -8,6 +8,8 @@ from recsys.api.project import Id, Project, as_names
 from recsys.operations import controls
 from recsys.releases import exports
 from recsys.warehouse import history
+from recsys.warehouse.aliases import likely_aliases
+from recsys.warehouse.connection import open_warehouse
 from recsys.warehouse.history import RunRecord
 from recsys.warehouse.rules import Rule
 from recsys.warehouse.table_files import CsvText
@@ -90,9 +92,12 @@ class Operations(Project):
         user: Id | None = None,
         friend: Id | None = None,
         all_friends: bool = False,
+        group: Id | None = None,
+        tag: str | None = None,
     ) -> bool:
         """`artist` is an id or a name. Returns whether the block is new."""
-        return controls.set_rule(self.config, _rule(artist, user, friend, all_friends), True)
+        rule = _rule(artist, user, friend, all_friends, group, tag)
+        return controls.set_rule(self.config, rule, True)
 
     def unblock(
         self,
@@ -101,17 +106,40 @@ class Operations(Project):
         user: Id | None = None,
         friend: Id | None = None,
         all_friends: bool = False,
+        group: Id | None = None,
+        tag: str | None = None,
     ) -> bool:
         """Returns whether there was such a block."""
-        return controls.set_rule(self.config, _rule(artist, user, friend, all_friends), False)
+        rule = _rule(artist, user, friend, all_friends, group, tag)
+        return controls.set_rule(self.config, rule, False)
+
+    def merge(self, alias: Id, artist: Id) -> bool:
+        """Make one artist an alias of another, each by id or name. Returns whether that is new."""
+        return controls.merge(self.config, str(alias), str(artist))
+
+    def unmerge(self, alias: Id) -> bool:
+        """Returns whether there was such an alias."""
+        return controls.unmerge(self.config, str(alias))
+
+    def suggest_merges(self) -> "pd.DataFrame":
+        """Pairs of artists that may be one, by name and audience, the weightiest first."""
+        with open_warehouse(self._ready(), read_only=True) as db:
+            return self._table(likely_aliases(db))
 
     def forget(self, user: Id) -> bool:
         """Erase a user for good, without asking. Returns whether the warehouse knew them."""
         return controls.forget(self.config, str(user))
 
 
-def _rule(artist: Id | None, user: Id | None, friend: Id | None, all_friends: bool) -> Rule:
-    artist_id, user_id, friend_id = (
-        None if given is None else str(given) for given in (artist, user, friend)
+def _rule(
+    artist: Id | None,
+    user: Id | None,
+    friend: Id | None,
+    all_friends: bool,
+    group: Id | None,
+    tag: str | None,
+) -> Rule:
+    artist, user, friend, group, tag = (
+        None if given is None else str(given) for given in (artist, user, friend, group, tag)
     )
-    return Rule.of(artist_id, user_id, friend_id, all_friends)
+    return Rule.of(artist, user, friend, all_friends, group, tag)

@@ -13,17 +13,46 @@ log = logging.getLogger(__name__)
 
 
 @click.command()
-@click.argument("user")
+@click.argument("user", required=False)
+@click.option("--shelf", metavar="NAME", help="One of the user's shelves.")
+@click.option(
+    "--artist",
+    "artists",
+    metavar="ID",
+    multiple=True,
+    help="A picked artist's id or name; repeatable.",
+)
+@click.option(
+    "--group",
+    "groups",
+    metavar="NAME",
+    multiple=True,
+    help="A group of whoever picked; repeatable.",
+)
 @set_option
 @row_output
-def recommend(user: str, assignments: tuple[str, ...], output: Output) -> None:
-    """Show a user's list. An unknown user gets the popular artists.
+def recommend(
+    user: str | None,
+    shelf: str | None,
+    artists: tuple[str, ...],
+    groups: tuple[str, ...],
+    assignments: tuple[str, ...],
+    output: Output,
+) -> None:
+    """Show a user's list, or make one from picked artists. An unknown user gets a chart.
 
     \b
-    Example:
+    Examples:
       recsys recommend 42
+      recsys recommend 42 --shelf new
+      recsys recommend --artist Metallica --artist 227 --group children
     """
-    output.rows(*open_recommender(assignments).recommend(user))
+    if (user is None) != bool(artists or groups) or (shelf is not None and user is None):
+        raise click.UsageError("Give USER, with or without --shelf; or else --artist or --group.")
+    found = open_recommender(assignments).recommend(
+        user, shelf=shelf, artists=artists or None, groups=groups or None
+    )
+    output.rows(*found)
 
 
 @click.command()
@@ -32,7 +61,7 @@ def recommend(user: str, assignments: tuple[str, ...], output: Output) -> None:
 @set_option
 @row_output
 def similar(artist: str, reverse: bool, assignments: tuple[str, ...], output: Output) -> None:
-    """Show the nearest neighbours of an artist, given by id or by name.
+    """Show the artists most like one, given by id or by name.
 
     \b
     Examples:

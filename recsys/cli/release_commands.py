@@ -1,5 +1,6 @@
 """Commands that change or copy the live release between runs."""
 
+import logging
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -7,13 +8,15 @@ from typing import TYPE_CHECKING, Any, Literal
 import click
 
 from recsys.cli.options import open_recommender, set_option
-from recsys.cli.output import csv_text_options
+from recsys.cli.output import Output, csv_text_options, row_output
 from recsys.cli.signals import interruptible
 from recsys.errors import RecsysError
 from recsys.text import printable
 
 if TYPE_CHECKING:
     from recsys.warehouse.table_files import CsvText
+
+log = logging.getLogger(__name__)
 
 OUT_OF_REACH = """Copies that recsys cannot reach, and that may still hold the user:
   - the files and databases you imported from, and files of rejected rows
@@ -40,9 +43,15 @@ def _rule_options(command: Callable[..., None]) -> Callable[..., None]:
     for option in reversed(
         [
             click.option(
-                "--artist", metavar="ID", help="An artist's id or name: for everyone, or --user."
+                "--artist",
+                metavar="ID",
+                help="An artist's id or name: for everyone, a --user or a --group.",
             ),
             click.option("--user", metavar="ID", help="The user whom the rule is for."),
+            click.option(
+                "--group", metavar="NAME", help="The group of users whom the rule is for."
+            ),
+            click.option("--tag", help="Every artist with this tag, for a --group."),
             click.option("--friend", metavar="ID", help="Never infer or suggest this pair."),
             click.option(
                 "--all-friends", is_flag=True, help="Opt the user out of inference and suggestions."
@@ -63,6 +72,7 @@ def block(assignments: tuple[str, ...], **options: Any) -> None:
     Examples:
       recsys block --artist 227
       recsys block --artist "The Beatles" --user 42
+      recsys block --group children --tag explicit
       recsys block --user 42 --friend 7
       recsys block --user 42 --all-friends
     """
@@ -84,6 +94,56 @@ def unblock(assignments: tuple[str, ...], **options: Any) -> None:
         "Unblocked. Rows that were computed without it return with the next run."
         if lifted
         else "There was no such block."
+    )
+
+
+@click.command()
+@click.argument("alias", required=False)
+@click.argument("artist", required=False)
+@click.option("--suggest", is_flag=True, help="List likely pairs, by name and audience.")
+@set_option
+@row_output
+def merge(
+    alias: str | None,
+    artist: str | None,
+    suggest: bool,
+    assignments: tuple[str, ...],
+    output: Output,
+) -> None:
+    """Record that ALIAS is the same artist as ARTIST, each by id or name. No input row changes.
+
+    \b
+    Examples:
+      recsys merge --suggest
+      recsys merge "Bob Marley & The Wailers" "Bob Marley"
+    """
+    if suggest and alias is None:
+        columns, rows = open_recommender(assignments).suggest_merges()
+        output.rows(columns, rows)
+        if not rows:
+            log.info("No two artists look like one.")
+    elif alias is not None and artist is not None and not suggest:
+        new = open_recommender(assignments).merge(alias, artist)
+        click.echo("Merged. The next run treats them as one artist." if new else "Already merged.")
+    else:
+        raise click.UsageError("Give ALIAS and ARTIST, or --suggest.")
+
+
+@click.command()
+@click.argument("alias")
+@set_option
+def unmerge(alias: str, assignments: tuple[str, ...]) -> None:
+    """Make an alias an artist of its own again.
+
+    \b
+    Example:
+      recsys unmerge "Bob Marley & The Wailers"
+    """
+    undone = open_recommender(assignments).unmerge(alias)
+    click.echo(
+        "Unmerged. The next run treats them as two artists."
+        if undone
+        else "There was no such alias."
     )
 
 
@@ -185,4 +245,4 @@ def restore(config_path: Path, folder: Path, assignments: tuple[str, ...]) -> No
     click.echo(f"Restored. Release {live} is live." if live else "Restored. Next: recsys run.")
 
 
-COMMANDS = [rollback, block, unblock, forget, export, backup, restore]
+COMMANDS = [rollback, block, unblock, merge, unmerge, forget, export, backup, restore]

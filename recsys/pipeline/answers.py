@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from recsys.config import Config
-from recsys.data.sparse import from_pairs, union
+from recsys.data.sparse import Array, from_pairs, union
 from recsys.errors import RecsysError
 from recsys.kernels.engine import Engine
 from recsys.machine import thread_count
@@ -19,7 +19,7 @@ from recsys.ranking.serving import ServedLists
 from recsys.releases import lookups
 from recsys.releases.artifacts import Artifact, positions_of
 from recsys.releases.explanations import Explanation, Part, reasons_in_words
-from recsys.releases.release_file import reading_live
+from recsys.releases.reference_tables import reading_catalogue
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +35,7 @@ def predict(config: Config, pairs: pa.Table) -> pa.Table:
     if not len(pairs):
         log.warning("No pairs were given, so there is nothing to predict.")
     users = positions_of(pairs["user_id"], artifact.user_ids)
-    artists = positions_of(pairs["artist_id"], artifact.artist_ids)
+    artists = _artist_positions(config, pairs["artist_id"], artifact)
     engine = Engine(thread_count(config.settings.compute.threads))
     ratings, from_neighbors = predictor.predict(users, artists, engine)
     suffix = "_from_listens" if predictor.ratings.from_listens else ""
@@ -52,15 +52,27 @@ def predict(config: Config, pairs: pa.Table) -> pa.Table:
     )
 
 
+def _artist_positions(config: Config, ids: pa.ChunkedArray, artifact: Artifact) -> Array:
+    """−1 for an unknown id. An alias has the position of its artist."""
+    with reading_catalogue(config) as db:
+        aliases = lookups.aliases(db)
+    own = positions_of(ids, artifact.artist_ids)
+    if not aliases:
+        return own
+    places = positions_of(ids, pa.array(list(aliases)))
+    merged = positions_of(list(aliases.values()), artifact.artist_ids)[places]
+    return np.where((places >= 0) & (merged >= 0), merged, own)
+
+
 def predict_one(config: Config, user_id: str, artist: str) -> pa.Table:
-    with reading_live(config) as db:
+    with reading_catalogue(config) as db:
         artist_id = lookups.find_artist(db, artist)
     return predict(config, pa.table({"user_id": [user_id], "artist_id": [artist_id]}))
 
 
 def explain(config: Config, user_id: str, artist: str) -> Explanation:
     """What makes up the artist's score for the user."""
-    with reading_live(config) as db:
+    with reading_catalogue(config) as db:
         artist_id = lookups.find_artist(db, artist)
         name = lookups.artist_names(db, [artist_id]).get(artist_id) or f"Artist {artist_id}"
         listed = lookups.listed_as(db, user_id, artist_id)
@@ -122,7 +134,12 @@ def _named(
     def ids_of(through: str) -> list[str]:
         return [i for r, i in zip(reasons, found, strict=True) if i and r.through == through]
 
-    with reading_live(config) as db:
+    with reading_catalogue(config) as db:
+        aliases = lookups.aliases(db)  # the models may be older than a merge
+        found = [
+            aliases.get(i or "", i) if r.through == "artist" else i
+            for r, i in zip(reasons, found, strict=True)
+        ]
         inferred = lookups.inferred_friends(db, user_id)
         names: dict[str, Mapping[str, str | None]] = {
             "artist": lookups.artist_names(db, ids_of("artist")),

@@ -11,6 +11,7 @@ from recsys.pipeline.input_drift import fell
 from recsys.ranking.selection import JUDGED_FROM
 from recsys.releases.draft import Draft
 from recsys.releases.manifest import Manifest
+from recsys.releases.reference_tables import REFERENCE_TABLES
 from recsys.warehouse.history import RunRecord
 
 log = logging.getLogger(__name__)
@@ -20,7 +21,8 @@ NOISE_ERRORS = 3
 
 
 def check_invariants(draft: Draft, record: RunRecord) -> None:
-    found = {name: draft.faults(name) for name in draft.tables if draft.count(name)}
+    names = *draft.tables, *REFERENCE_TABLES
+    found = {name: draft.faults(name) for name in names if draft.count(name)}
     record.audits["invariants"] = found
     faults = [
         f"{table} fails {audit} with {count:,} bad rows"

@@ -34,6 +34,7 @@ from recsys.releases.artifacts import ARTIFACT_SUFFIX, Artifact, positions_of
 from recsys.releases.manifest import Release
 from recsys.releases.publisher import Publisher
 from recsys.releases.release_file import reading, table_names
+from recsys.warehouse.aliases import artists_by_alias
 from recsys.warehouse.database import Connection, limit_resources, run_named, scalar, transaction
 from recsys.warehouse.snapshot import Snapshot
 
@@ -70,7 +71,7 @@ def record_outcomes(config: Config, db: Connection, snapshot: Snapshot) -> Pendi
         newest = store.load_release(config, max(store.kept_ids(config), default=None))
         live = store.live_run_id(config)
         if newest and live and live <= newest.run_id and (kept := _kept_seen(newest)):
-            rows = _count(config, snapshot, *_aligned(kept, snapshot, _aliases(db)))
+            rows = _count(config, snapshot, *_aligned(kept, snapshot, artists_by_alias(db)))
             # Until a later release exists, every run counts the same plays, so it replaces what
             # the last run wrote. After a rollback the live release's earlier counts must stay,
             # so the new ones are added to them only when this run publishes.
@@ -118,10 +119,6 @@ def _kept_seen(release: Release) -> Artifact | None:
     lists = Artifact.load(files["lists"])  # in format 0, the pairs are among the list model's
     seen = union(lists.arrays["user_listens"], lists.arrays["user_ratings"])
     return Artifact(lists.user_ids, lists.artist_ids, {SEEN: seen}, {})
-
-
-def _aliases(db: Connection) -> dict[str, str]:
-    return dict(run_named(db, "outcomes/aliases").fetchall())
 
 
 def _aligned(kept: Artifact, snapshot: Snapshot, aliases: dict[str, str]) -> tuple[Array, Matrix]:

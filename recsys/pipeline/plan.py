@@ -20,12 +20,15 @@ Basis = dict[str, Any]
 """All that a stage's tables depend on: checksums of inputs and code, and values of settings."""
 
 FINGERPRINTS = {
-    "listens": ["listens", "plays"],
+    "artists": ["artists", "artist_aliases"],
+    "listens": ["listens", "plays", "artist_aliases"],
+    "ratings": ["ratings", "artist_aliases"],
     "trust": ["trust_edges"],
-    "times": ["listen_times", "play_times", "ratings"],
-    "tags": ["artist_tags"],
-    "debuts": ["artist_debuts"],
-    "groups": ["user_groups", "group_blocks"],
+    "times": ["listen_times", "play_times", "ratings", "artist_aliases"],
+    "tags": ["artist_tags", "artist_aliases"],
+    "debuts": ["artist_debuts", "artist_aliases"],
+    "blocked_artists": ["blocked_artists", "artist_aliases"],
+    "groups": ["user_groups", "group_blocks", "blocked_tags", "artist_aliases"],
 }
 """The checksums that cover a part of the dataset, where there is not just one of its own name."""
 

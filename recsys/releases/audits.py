@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from recsys.bundled_files import named_sql
+from recsys.releases.reference_tables import REFERENCE_TABLES
 from recsys.releases.tables import ResultTable
 from recsys.warehouse.database import Connection, run_named, scalar
 
@@ -35,19 +36,33 @@ def count_faults(db: Connection, table: ResultTable) -> dict[str, int]:
     names += ["no_rank_gaps"] if table.ranked else []
     names += ["not_itself"] if table.owner and table.owner_kind == table.member_kind else []
     audits = offer_audits(table) | {name: audit_sql(name, table) for name in names}
-    passed = [] if _may_repeat(db, table) else ["no_repeats"]
-    return {
-        name: 0 if name in passed else scalar(db, f"SELECT count(*) FROM ({sql})")
-        for name, sql in audits.items()
-    }
+    if not _may_repeat(db, table.name, [*table.list_columns, table.member]):
+        del audits["no_repeats"]
+    return {"no_repeats": 0} | _counts(db, audits)
 
 
-def _may_repeat(db: Connection, table: ResultTable) -> bool:
+def count_reference_faults(db: Connection, name: str) -> dict[str, int]:
+    """The same for a reference table."""
+    keys, audits = REFERENCE_TABLES[name].keys, {}
+    if "artist_id" in db.table(name).columns:
+        audits["no_alias"] = named_sql("audits/no_alias").format(table=name)
+    if name == "artist_tags":
+        audits["well_formed_tags"] = named_sql("audits/well_formed_tags")
+    if _may_repeat(db, name, keys):
+        repeats = named_sql("audits/no_repeated_keys")
+        audits["no_repeats"] = repeats.format(table=name, keys=", ".join(keys))
+    return {"no_repeats": 0} | _counts(db, audits)
+
+
+def _counts(db: Connection, audits: dict[str, str]) -> dict[str, int]:
+    return {name: scalar(db, f"SELECT count(*) FROM ({sql})") for name, sql in audits.items()}
+
+
+def _may_repeat(db: Connection, table: str, keys: Iterable[str]) -> bool:
     """Rows with distinct hashes are distinct, and sorting those is much quicker than grouping."""
     import numpy as np
 
-    columns = ", ".join([*table.list_columns, table.member])
-    hashes = db.sql(f"SELECT hash({columns}) FROM {table.name}").to_arrow_table()
+    hashes = db.sql(f"SELECT hash({', '.join(keys)}) FROM {table}").to_arrow_table()
     ordered = np.concatenate([np.zeros(0, np.uint64), *hashes.column(0).chunks])
     ordered.sort()
     return bool((ordered[1:] == ordered[:-1]).any())

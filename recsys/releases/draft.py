@@ -11,8 +11,15 @@ import pyarrow.compute as pc
 
 from recsys.bundled_files import named_sql
 from recsys.data.ranked import RankedLists
-from recsys.data.sparse import Array, Matrix, from_counts
-from recsys.releases.audits import clear_blocked_details, count_faults, offer_audits, remove_rows
+from recsys.data.sparse import Array, Matrix, from_counts, row_of_entries
+from recsys.releases.audits import (
+    clear_blocked_details,
+    count_faults,
+    count_reference_faults,
+    offer_audits,
+    remove_rows,
+)
+from recsys.releases.reference_tables import REFERENCE_TABLES, write_tables
 from recsys.releases.release_file import create_tables, index_if_needed, tables_of
 from recsys.releases.tables import WRITTEN_BACK, ResultTable
 from recsys.warehouse.database import Connection, attach, run_named, scalar
@@ -51,17 +58,12 @@ class Draft:
         self.attached: dict[str, dict[str, ResultTable]] = {}
         rules.load_into(db)
         self._show_snapshot()
-        names = pa.table({"artist_id": snapshot.artist_ids, "name": snapshot.artist_names})
-        self.add_table("artists", names)
+        self._write_reference_tables(rules)
 
     def follow(self, catalog: str, path: Path) -> None:
         """Attach the live release: `kept` as it was computed, or `published` as readers see it."""
         attach(self.db, path, catalog)
         self.attached[catalog] = tables_of(self.db, catalog)
-
-    def add_table(self, name: str, rows: pa.Table) -> None:
-        """Publish a plain reference table, which is neither ranked nor audited."""
-        self.db.from_arrow(rows).create(name)
 
     def write(self, name: str, blocks: Iterable[RankedLists | Block]) -> None:
         """Append lists, whose owners must not descend. Only a few row groups are held at a time."""
@@ -111,6 +113,8 @@ class Draft:
         return owners, members
 
     def faults(self, name: str) -> dict[str, int]:
+        if name in REFERENCE_TABLES:
+            return count_reference_faults(self.db, name)
         return count_faults(self.db, self.tables[name])
 
     def finish(self, published_at: datetime) -> None:
@@ -148,6 +152,18 @@ class Draft:
         )
         self.db.execute(f"INSERT INTO {name} BY NAME FROM new_rows")
         self.db.unregister("new_rows")
+
+    def _write_reference_tables(self, rules: RuleRows) -> None:
+        write_tables(self.db, rules, list(REFERENCE_TABLES))
+        ids, data = self.snapshot.artist_ids, self.snapshot.data
+        self._insert("artists", pa.table({"artist_id": ids, "name": self.snapshot.artist_names}))
+        if data.tags is not None:
+            tags = {
+                "artist_id": _text(row_of_entries(data.tags), ids),
+                "tag": _text(data.tags.indices, pa.array(data.tag_names)),
+                "weight": data.tags.data,
+            }
+            self._insert("artist_tags", pa.table(tags))
 
     def _show_snapshot(self) -> None:
         """Let the audits see the snapshot, straight from its arrays."""

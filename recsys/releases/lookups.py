@@ -1,13 +1,16 @@
 """Questions to the live release, answered without NumPy or pandas so that they start fast."""
 
 import logging
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import duckdb
 
+from recsys.bundled_files import named_sql
 from recsys.config import Config
 from recsys.errors import RecsysError
-from recsys.releases.release_file import reading_live
+from recsys.releases.reference_tables import reading_catalogue
+from recsys.releases.release_file import reading_live, table_names
 from recsys.releases.store import live_release
 from recsys.warehouse.connection import open_warehouse
 from recsys.warehouse.database import Connection, Rows, run_named, scalar
@@ -29,34 +32,76 @@ def recommend(config: Config, user_id: str) -> Rows:
         computed = scalar(db, "SELECT EXISTS (FROM recommendations)")
         if not computed:
             log.warning("The live release has no recommendations. `recsys run` computes them.")
-        known = _ask_warehouse(config, "lookups/off_limits", user_id) or []
-        popular = Rows.of(run_named(db, "lookups/popular", [[artist for (artist,) in known]]))
-    if popular.rows:
-        log.warning("User %r has no list in the live release; showing popular artists.", user_id)
+    limits = _ask_warehouse(config, "lookups/off_limits", user_id)
+    if limits is None:
+        log.warning("The warehouse is not available, so this user's blocks and groups are unknown.")
+    found = chart(config, *(limits[0] if limits else ([], [])))
+    if found.rows:
+        source = found.rows[0][-1]
+        log.warning("User %r has no list in the live release; showing %s artists.", user_id, source)
     elif computed:
         log.warning("User %r has no list: they know or are barred from every artist.", user_id)
-    return popular
-
-
-def similar(config: Config, artist: str, reverse: bool = False) -> Rows:
-    with reading_live(config) as db:
-        artist_id = find_artist(db, artist)
-        query = "examples/influence_set" if reverse else "examples/fans_also_like"
-        found = Rows.of(run_named(db, query, {"artist_id": artist_id}))
-    if not found.rows:
-        log.warning(
-            "%r has no similar artists: %s.", artist, _why_alone(config, artist_id, reverse)
-        )
     return found
 
 
-def _why_alone(config: Config, artist_id: str, reverse: bool) -> str:
-    blocked, listeners = (_ask_warehouse(config, "lookups/artist_facts", artist_id) or [(0, None)])[
-        0
-    ]
+def chart(config: Config, known: Sequence[str], groups: Sequence[str]) -> Rows:
+    """The chart that the last run found best for newcomers, less some artists and groups' rules."""
+    live, limits = live_release(config), [list(known), list(groups)]
+    with reading_catalogue(config) as db:
+        if live and (live.manifest.accuracy or {}).get("chart") == "trending":
+            found = Rows.of(run_named(db, "lookups/chart", limits, chart="trending", score="score"))
+            if found.rows:
+                return found
+        return Rows.of(run_named(db, "lookups/chart", limits, chart="popular", score="listeners"))
+
+
+def shelf(config: Config, user_id: str, name: str) -> Rows:
+    with reading_live(config) as db:
+        names = []
+        if "shelves" in table_names(db):
+            found = Rows.of(run_named(db, "lookups/shelf", [user_id, name]))
+            if found.rows:
+                return found
+            names = _shelf_names(config)
+    if name not in names:
+        choice = f"Choose from {', '.join(names)}" if names else "Add [shelves.NAME], and run"
+        raise RecsysError(f"The live release has no shelf {name!r}. {choice}.")
+    log.warning("User %r has nothing on the shelf %r in the live release.", user_id, name)
+    return found
+
+
+def _shelf_names(config: Config) -> list[str]:
+    """Those that the live lists were computed with, which a run of other stages carries over."""
+    live = live_release(config)
+    basis = live.manifest.stages.get("recommendations", {}) if live else {}
+    return [name for name, _ in basis.get("shelves", [])]
+
+
+def similar(config: Config, artist: str, reverse: bool = False) -> Rows:
+    with reading_catalogue(config) as db:
+        artist_id = find_artist(db, artist)
+        by_cfbis = reverse or not _has_rows(db, "similar_artists")
+        query = "lookups/nearest_neighbors" if by_cfbis else "examples/fans_also_like"
+        query = "examples/influence_set" if reverse else query
+        found = Rows.of(run_named(db, query, {"artist_id": artist_id}))
+    if not found.rows:
+        if is_blocked(config, None, artist_id):
+            why = "it is blocked"
+        elif by_cfbis:
+            why = _why_no_neighbors(config, artist_id, reverse)
+        else:
+            why = "at the last run, no listener or tag linked it to an artist that may be shown"
+        log.warning("%r has no similar artists: %s.", artist, why)
+    return found
+
+
+def _has_rows(db: Connection, table: str) -> bool:
+    return table in table_names(db) and bool(scalar(db, f"SELECT EXISTS (FROM {table})"))
+
+
+def _why_no_neighbors(config: Config, artist_id: str, reverse: bool) -> str:
+    [(listeners,)] = _ask_warehouse(config, "lookups/artist_facts", artist_id) or [(None,)]
     needed = config.settings.cfbis.min_common
-    if blocked:
-        return "it is blocked"
     if not _has_run(config, "neighbors"):
         return "the stage neighbors has never run"
     if listeners is not None and listeners < needed:
@@ -111,8 +156,8 @@ def inferred_friends(db: Connection, user_id: str) -> set[str]:
     return {friend for source, _, friend, _ in found if source == "inferred"}
 
 
-def is_blocked(config: Config, user_id: str, artist_id: str) -> bool:
-    """Whether the warehouse now has a block on the artist, for this user or for everyone."""
+def is_blocked(config: Config, user_id: str | None, artist_id: str) -> bool:
+    """Whether the warehouse now has a block on the artist, for everyone or for this user."""
     return bool(_ask_warehouse(config, "lookups/blocks", user_id, artist_id))
 
 
@@ -132,10 +177,16 @@ def listed_as(db: Connection, user_id: str, artist_id: str) -> Listing | None:
 
 
 def find_artist(db: Connection, artist: str) -> str:
-    """The artist with this id, or else the only one with this name."""
+    """The artist with this id, or else the only one with this name. An alias gives its artist.
+
+    `db` comes from `reading_catalogue`.
+    """
     if scalar(db, "SELECT count(*) FROM artists WHERE artist_id = ?", [artist]):
         return artist
-    sql = "SELECT artist_id FROM artists WHERE lower(name) = lower(?) ORDER BY artist_id"
+    if merged := scalar(db, "SELECT artist_id FROM artist_aliases WHERE alias_id = ?", [artist]):
+        return str(merged)
+    names = named_sql("lookups/names")
+    sql = f"SELECT DISTINCT artist_id FROM ({names}) WHERE lower(name) = lower(?) ORDER BY 1"
     named = [artist_id for (artist_id,) in db.execute(sql, [artist]).fetchall()]
     if len(named) > 1:
         raise RecsysError(f"Several artists are called {artist!r}. Give an id: {', '.join(named)}.")
@@ -150,6 +201,11 @@ def find_artist(db: Connection, artist: str) -> str:
         )
         raise RecsysError(f"The live release has no artist with the id or name {artist!r}. {hint}")
     return str(named[0])
+
+
+def aliases(db: Connection) -> dict[str, str]:
+    """The artist of each alias."""
+    return dict(db.execute("SELECT alias_id, artist_id FROM artist_aliases").fetchall())
 
 
 def run_query(config: Config, query: str, parameters: Any = None, warehouse: bool = False) -> Any:

@@ -8,6 +8,7 @@ from recsys.releases import store
 from recsys.releases.audits import blocked_details, blocked_rows, clear_blocked_details, remove_rows
 from recsys.releases.erasure import copy_without, forgotten_in
 from recsys.releases.manifest import RESULTS_FILE
+from recsys.releases.reference_tables import merge_new_aliases, outdated_tables, write_tables
 from recsys.releases.release_file import is_whole, reading, tables_of, writing
 from recsys.releases.sinks import PUBLISHED, WRITE_BACK
 from recsys.releases.tables import WRITTEN_BACK
@@ -25,7 +26,7 @@ class PublishedFile:
     name = PUBLISHED
 
     def sync(self) -> None:
-        """Publish the release less whatever is blocked or erased now, in one rename.
+        """Publish the release less whatever is blocked, merged or erased now, in one rename.
 
         The kept file stays as computed, which is what lets an unblock bring rows back. If it is
         lost, the published file is its own source. If that is lost too, nothing can be served.
@@ -48,17 +49,21 @@ class PublishedFile:
                     for rows in (blocked_rows(table), *blocked_details(table).values())
                 )
             ]
+            outdated = outdated_tables(db, rules)
+        edited = bool(affected or outdated)
         with replacing(config.published) as draft:
             if forgotten:
                 copy_without(config, source, draft, forgotten)
             else:
-                (shutil.copyfile if affected else store.link_or_copy)(source.resolve(), draft)
-            if affected:
+                (shutil.copyfile if edited else store.link_or_copy)(source.resolve(), draft)
+            if edited:
                 with writing(draft, config.settings.compute) as db:
                     rules.load_into(db)
                     for table in affected:
                         remove_rows(db, table, [blocked_rows(table)])
                         clear_blocked_details(db, table)
+                    write_tables(db, rules, outdated)
+                    merge_new_aliases(db)
             share_results(config, draft)
             log_of(config.published).unlink(missing_ok=True)
 

@@ -1,5 +1,6 @@
 """Pulls the inputs as sparse matrices. This is where text ids become positions."""
 
+import logging
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
@@ -12,9 +13,14 @@ from scipy.sparse import csr_array
 from recsys.bundled_files import named_sql
 from recsys.data.dataset import Dataset, Rules
 from recsys.data.events import UNKNOWN, Events
+from recsys.data.exclusions import pack_bits
 from recsys.data.sparse import Array, Matrix, from_pairs, with_values
+from recsys.warehouse.aliases import check_aliases
 from recsys.warehouse.database import Connection, run_named, scalar
 from recsys.warehouse.forgotten import forgotten_among
+from recsys.warehouse.group_rules import GroupRules
+
+log = logging.getLogger(__name__)
 
 Entries = tuple[Array, ...]
 """Rows, columns and values, and times if they were asked for."""
@@ -27,6 +33,7 @@ RATINGS = "SELECT user_id, artist_id, rating, rated_at AS happened_at FROM ratin
 SECONDS = ", coalesce(try_cast(try(epoch_ms(happened_at)) // 1000 AS UINTEGER), 0)"
 """Since 1970. A time before that, or after 2105, counts as unknown."""
 TRUST = "SELECT user_id, friend_id, 1 FROM trust_edges WHERE user_id <> friend_id"
+LISTED_USERS = "SELECT user_id FROM users UNION ALL SELECT user_id FROM user_groups"
 LISTED_ARTISTS = """
     SELECT artist_id FROM artists
     UNION ALL SELECT artist_id FROM artist_tags
@@ -49,11 +56,12 @@ class Snapshot:
 
 
 def pull(db: Connection) -> Snapshot:
-    """One consistent snapshot. Repeated pairs, self-edges and unlisted ids are all coped with."""
+    """One consistent snapshot. It merges aliases and repeated pairs, and takes in unlisted ids."""
+    check_aliases(db)
     db.execute("SET preserve_insertion_order = false")
     try:
         # Ids are nearly always listed in users and artists, and searching for others takes time.
-        return _pull(db, "SELECT user_id FROM users", LISTED_ARTISTS, complete=False)
+        return _pull(db, LISTED_USERS, LISTED_ARTISTS, complete=False)
     except _UnlistedIds:
         return _pull(
             db, named_sql("pull/all_user_ids"), named_sql("pull/all_artist_ids"), complete=True
@@ -69,11 +77,13 @@ class _UnlistedIds(Exception):
 def _pull(db: Connection, user_ids: str, artist_ids: str, complete: bool) -> Snapshot:
     forgotten = forgotten_among(db, user_ids)
     run_named(db, "pull/ids", {"forgotten": forgotten}, kind="user", ids=user_ids)
+    artist_ids = named_sql("pull/unaliased_ids").format(ids=artist_ids)
     run_named(db, "pull/ids", {"forgotten": []}, kind="artist", ids=artist_ids)
     users = db.sql(
         "SELECT id, hash(id) AS key FROM user_positions ORDER BY position"
     ).to_arrow_table()
     artists = db.sql(named_sql("pull/artist_names")).to_arrow_table()
+    run_named(db, "pull/alias_positions")
     shape = (len(users), len(artists))
 
     entries = partial(_entries, db, strict=not complete)
@@ -92,7 +102,7 @@ def _pull(db: Connection, user_ids: str, artist_ids: str, complete: bool) -> Sna
         played,
         rated,
         trust,
-        _rules(db, *shape),
+        _rules(db, users["id"], artists["artist_id"]),
         listen_times,
         rating_times,
         tags,
@@ -159,7 +169,9 @@ def _debuts(db: Connection, artists: int) -> Array | None:
     return debuts if len(found["position"]) else None
 
 
-def _rules(db: Connection, users: int, artists: int) -> Rules:
+def _rules(db: Connection, user_ids: pa.ChunkedArray, artist_ids: pa.ChunkedArray) -> Rules:
+    users, artists = len(user_ids), len(artist_ids)
+
     def marked(kind: str, size: int, query: str) -> Array:
         found = db.sql(f"SELECT position FROM {kind}_positions WHERE id IN ({query})").fetchnumpy()
         marks = np.zeros(size, np.bool_)
@@ -173,4 +185,25 @@ def _rules(db: Connection, users: int, artists: int) -> Rules:
         from_pairs(pairs[0], pairs[1], (users, artists)),
         marked("user", users, "SELECT user_id FROM blocked_friends WHERE friend_id IS NULL"),
         from_pairs(np.append(left, right), np.append(right, left), (users, users)),
+        *_groups(db, user_ids, artist_ids),
     )
+
+
+def _groups(
+    db: Connection, user_ids: pa.ChunkedArray, artist_ids: pa.ChunkedArray
+) -> tuple[Matrix | None, Array | None]:
+    """The members of each group that has rules, and what it is barred from."""
+    rules = GroupRules.read(db)
+    if not len(rules.names):
+        return None, None
+    if idle := [repr(tag) for (tag,) in run_named(db, "rules/idle_tags").fetchall()]:
+        log.warning("group_blocks bars tags that no artist has: %s.", ", ".join(idle[:10]))
+    users = pc.index_in(rules.members["user_id"], user_ids).fill_null(-1).to_numpy()
+    groups = rules.members["group_number"].to_numpy()[users >= 0]
+    columns = pc.index_in(rules.barred["artist_id"], artist_ids).fill_null(-1).to_numpy()
+    barred = []
+    for rows in rules.rows_by_group():
+        flags = np.zeros(len(artist_ids) + 1, np.bool_)  # the last is for unknown artists, at −1
+        flags[columns[rows]] = True
+        barred.append(pack_bits(flags[:-1]))
+    return from_pairs(users[users >= 0], groups, (len(user_ids), len(barred))), np.array(barred)

@@ -1,5 +1,5 @@
--- Whether artist $1 is blocked for everyone, and how many users have played or rated it.
-SELECT EXISTS (FROM blocked_artists WHERE artist_id = $1 AND user_id IS NULL), count(DISTINCT user_id)
+-- How many users have played or rated artist $1.
+SELECT count(DISTINCT user_id)
 FROM (
     SELECT user_id FROM listens WHERE artist_id = $1
     UNION ALL SELECT user_id FROM plays WHERE artist_id = $1

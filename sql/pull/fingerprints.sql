@@ -17,5 +17,7 @@ UNION ALL SELECT 'artist_debuts', count(*), sum(hash(hash(artist_id, debuted_at)
 UNION ALL SELECT 'artist_aliases', count(*), sum(hash(hash(alias_id, artist_id))) FROM artist_aliases
 UNION ALL SELECT 'user_groups', count(*), sum(hash(hash(user_id, group_name))) FROM user_groups
 UNION ALL SELECT 'group_blocks', count(*), sum(hash(hash(group_name, artist_id, tag))) FROM group_blocks
+UNION ALL SELECT 'blocked_tags', count(*), sum(hash(hash(artist_id, tag, weight))) FROM artist_tags
+    WHERE lower(trim(tag)) IN (SELECT lower(trim(tag)) FROM group_blocks WHERE tag IS NOT NULL)
 UNION ALL SELECT 'blocked_artists', count(*), sum(hash(hash(artist_id, user_id))) FROM blocked_artists
 UNION ALL SELECT 'blocked_friends', count(*), sum(hash(hash(user_id, friend_id))) FROM blocked_friends

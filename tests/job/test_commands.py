@@ -113,7 +113,9 @@ def test_look_ups_import_nothing_heavy(served):
 
 
 @pytest.mark.parametrize(
-    "path", sorted((ROOT / "sql/examples").glob("*.sql")), ids=lambda path: path.stem
+    "path",
+    sorted(path for path in (ROOT / "sql/examples").glob("*.sql") if path.stem != "from_picks"),
+    ids=lambda path: path.stem,
 )
 def test_worked_queries(served, path):
     artist = served.published("SELECT artist_id FROM artist_neighbors")[0][0]

@@ -94,7 +94,7 @@ def racks(fitter, draft):
         "seed_artist_id": Coded(np.array([-1, seen[1], seen[0]])),
     }
     draft.write("racks", [Block(lists, keys)])
-    draft.add_table("labels", pa.table({"label": ["plain"]}))
+    draft.db.execute("CREATE TABLE labels AS SELECT 'plain' AS label")
     return Outcome()
 
 

@@ -1,0 +1,124 @@
+"""Lists for people who have only picked some artists, from the live release's models.
+
+Opening the published file takes longer than scoring, so a process keeps what it has read until that
+file or the models' is replaced, as every release, block, merge and erasure does.
+"""
+
+import logging
+from bisect import bisect_left
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from recsys.bundled_files import named_sql
+from recsys.config import Config
+from recsys.data.exclusions import Exclusions
+from recsys.data.sparse import Array, empty, from_pairs
+from recsys.pipeline.artifacts import live_artifact, load_lists
+from recsys.releases import lookups, store
+from recsys.releases.artifacts import ARTIFACT_SUFFIX, positions_of
+from recsys.releases.reference_tables import reading_catalogue
+from recsys.warehouse.database import Connection, Rows
+
+log = logging.getLogger(__name__)
+
+_loaded: dict[Path, tuple[object, "_LiveModels"]] = {}
+"""By published file: what identifies its files, and what was read from them."""
+
+
+def recommend(config: Config, artists: Sequence[str], groups: Sequence[str]) -> Rows:
+    """`artists` are ids or names. With none, the list is the one for a newcomer."""
+    models = store.folder_of(config, store.live_run_id(config)) / f"lists{ARTIFACT_SUFFIX}"
+    files = [path.stat() for path in (config.published, models) if path.exists()]
+    signature = [(file.st_ino, file.st_size, file.st_mtime_ns) for file in files]
+    if _loaded.get(config.published, [None])[0] != signature:
+        _loaded[config.published] = signature, _LiveModels(config)
+    return _loaded[config.published][1].recommend(artists, groups)
+
+
+class _LiveModels:
+    """The models of the live release, with the names and rules of the published file."""
+
+    def __init__(self, config: Config) -> None:
+        artifact = live_artifact(config, "lists", "recommendations")
+        self.config, self.pages, self.ids = config, load_lists(artifact), artifact.artist_ids
+        self.barred: dict[str, Array | None] = {}
+        with reading_catalogue(config) as db:
+            self.artists = db.sql("FROM artists ORDER BY artist_id").to_arrow_table()
+            self.aliases = lookups.aliases(db)
+            self.blocked = self._among(
+                db,
+                "SELECT artist_id FROM globally_blocked_artists "
+                "UNION ALL SELECT alias_id FROM artist_aliases",
+            )
+
+    def recommend(self, artists: Sequence[str], groups: Sequence[str]) -> Rows:
+        shape = 1, len(self.ids)
+        columns = np.array(sorted(self._columns(artists)), np.int32)
+        picks = from_pairs(np.zeros_like(columns), columns, shape)
+        excluded = Exclusions(empty(*shape), self._ruled_out(groups))
+        lists, sources = self.pages.of_picks(picks, excluded, self.pages.length)
+        rows = []
+        listed = zip(lists.columns.tolist(), lists.scores.tolist(), sources, strict=True)
+        for rank, (column, score, source) in enumerate(listed, 1):
+            artist_id = self.ids[column].as_py()
+            row = _place(self.artists["artist_id"], artist_id)
+            name = None if row is None else self.artists["name"][row].as_py()
+            rows.append((rank, artist_id, name, score, self.pages.lists.names[source]))
+        if not rows:
+            log.warning("Every artist is picked or blocked, so the list is empty.")
+        return Rows(["rank", "artist_id", "name", "score", "source"], rows)
+
+    def _columns(self, artists: Sequence[str]) -> set[int]:
+        columns = set()
+        for given in artists:
+            column = _place(self.ids, self._id_of(given))
+            if column is None:
+                log.warning("The live lists were computed without %r, so it is left out.", given)
+            else:
+                columns.add(column)
+        return columns
+
+    def _id_of(self, given: str) -> str:
+        if given in self.aliases or _place(self.artists["artist_id"], given) is not None:
+            return self.aliases.get(given, given)
+        same = pc.equal(self._names["name"], pc.utf8_lower(given))
+        named = set(self._names["artist_id"].filter(same).to_pylist())
+        if len(named) == 1:
+            return str(named.pop())
+        with reading_catalogue(self.config) as db:  # which explains what is wrong
+            return lookups.find_artist(db, given)
+
+    @cached_property
+    def _names(self) -> pa.Table:
+        sql = f"SELECT artist_id, lower(name) AS name FROM ({named_sql('lookups/names')})"
+        with reading_catalogue(self.config) as db:
+            return db.sql(sql).to_arrow_table()
+
+    def _ruled_out(self, groups: Sequence[str]) -> Array:
+        flags = self.blocked.copy()
+        for group in groups:
+            if group not in self.barred:
+                sql = "SELECT artist_id FROM group_blocked_artists WHERE group_name = ?"
+                with reading_catalogue(self.config) as db:
+                    barred = self._among(db, sql, [group])
+                self.barred[group] = np.packbits(barred) if barred.any() else None
+            if (bits := self.barred[group]) is None:
+                log.warning("No rule bars the group %r from any artist; check its name.", group)
+            else:
+                flags |= np.unpackbits(bits, count=len(flags)).view(np.bool_)
+        return flags
+
+    def _among(self, db: Connection, query: str, parameters: list[str] | None = None) -> Array:
+        """True for each of the models' artists that the query returns."""
+        found = db.sql(query, params=parameters).to_arrow_table().column(0).combine_chunks()
+        return positions_of(self.ids, found) >= 0
+
+
+def _place(ordered: pa.Array | pa.ChunkedArray, wanted: str) -> int | None:
+    place = bisect_left(ordered, wanted, key=lambda cell: cell.as_py())
+    return place if place < len(ordered) and ordered[place].as_py() == wanted else None

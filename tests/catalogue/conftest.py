@@ -1,0 +1,21 @@
+import pytest
+
+from recsys.warehouse.sample_data import demo_project
+from tests.operations.conftest import copy_of
+from tests.project import Project
+
+
+@pytest.fixture(scope="session")
+def small_demo(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("demo")
+    demo_project(folder, 80, {})
+    template = Project(folder)
+    template.configure(lists__because=True)
+    template.api().run()
+    return template
+
+
+@pytest.fixture
+def demo(small_demo, tmp_path):
+    """The demo with its tags, groups and five shelves, published once."""
+    return copy_of(small_demo, tmp_path)
