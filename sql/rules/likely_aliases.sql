@@ -72,6 +72,6 @@ FROM pairs
 LEFT JOIN overlapping USING (alias_id, main_id)
 JOIN plain a ON a.artist_id = alias_id
 JOIN plain m ON m.artist_id = main_id
-WHERE same_name OR shared >= 0.2 * alias_listeners
+WHERE same_name OR shared >= greatest(2, 0.2 * alias_listeners)
 ORDER BY shared_listeners + if(same_name, alias_listeners, 0) DESC, same_name DESC,
          artist_listeners DESC, alias_id, main_id

@@ -37,7 +37,7 @@ def test_one_shelf(small_demo, caplog):
     assert found[0]["seed_name"]
     assert small_demo.api().recommend("nobody", shelf="new").empty
     assert "nothing on the shelf 'new'" in caplog.text
-    with pytest.raises(RecsysError, match="no shelf 'nwe'. Choose from for_you, because, new"):
+    with pytest.raises(RecsysError, match=r"no shelf 'nwe'\. Choose from for_you, because, new"):
         small_demo.api().recommend("1", shelf="nwe")
 
 
