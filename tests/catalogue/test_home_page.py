@@ -104,3 +104,11 @@ def test_the_rules_reach_the_exports_and_the_database(demo):
             expected = demo.published(f"FROM {table} ORDER BY 1, 2")
             assert db.execute(f"SELECT * FROM {table} ORDER BY 1, 2").fetchall() == expected != []
             assert demo.published(f"FROM '{files[table]}' ORDER BY 1, 2") == expected
+
+
+def test_similar_falls_back_on_the_neighbours_of_cfbis(project):
+    api = project.fill().api()
+    api.run(only="neighbors")
+    nearest = "SELECT artist_id, neighbor_id FROM artist_neighbors WHERE rank = 1"
+    artist, neighbor = project.published(nearest)[0]
+    assert api.similar(artist).neighbor_id[0] == neighbor

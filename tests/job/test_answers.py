@@ -73,7 +73,11 @@ def test_an_empty_answer_gets_its_reason(small, said):
     api.block(user="ed", all_friends=True)
     for lookup, argument, reason in [
         (api.recommend, "all", "every artist"),
-        (api.similar, "e", "must share 2 listeners or raters, and it has 1"),
+        (
+            lambda artist: api.similar(artist, reverse=True),
+            "e",
+            "must share 2 listeners or raters, and it has 1",
+        ),
         (api.similar, "b", "it is blocked"),
         (api.friends, "nobody", "no such user"),
         (api.predict, pd.DataFrame({"user_id": [], "artist_id": []}, dtype=str), "No pairs"),

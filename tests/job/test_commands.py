@@ -44,11 +44,11 @@ def test_an_unknown_artist_is_an_error(served, command):
 
 
 def test_similar_takes_an_id_or_a_name(served):
-    artist, neighbor = served.published(
-        "SELECT artist_id, neighbor_id FROM artist_neighbors WHERE rank = 1"
-    )[0]
+    nearest = "SELECT artist_id, neighbor_id FROM {} WHERE rank = 1"
+    artist, neighbor = served.published(nearest.format("similar_artists"))[0]
     assert served.json("similar", artist)[0]["neighbor_id"] == neighbor
     assert served.json("similar", f"[BOLD]<b>={artist}")[0]["neighbor_id"] == neighbor
+    artist, neighbor = served.published(nearest.format("artist_neighbors"))[0]
     assert artist in [row["neighbor_id"] for row in served.json("similar", neighbor, "--reverse")]
 
 

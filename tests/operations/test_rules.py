@@ -7,6 +7,7 @@ import pytest
 from recsys import RecsysError
 from recsys.pipeline.stages import RESULT_TABLES
 from recsys.releases.artifacts import Artifact
+from recsys.releases.reference_tables import REFERENCE_TABLES
 from tests.operations.traces import SECRET, files_with_the_secret, stored_values
 
 
@@ -184,7 +185,7 @@ def test_an_erasure_is_not_drift(project):
 def test_export(service, format):
     service.cli("export", "--format", format, "--to", "out")
     assert sorted(path.name for path in (service.folder / "out").iterdir()) == sorted(
-        f"{name}.{format}" for name in [*RESULT_TABLES, "artists", "release"]
+        f"{name}.{format}" for name in [*RESULT_TABLES, *REFERENCE_TABLES, "release"]
     )
     found = duckdb.execute(
         "SELECT user_id::VARCHAR, rank, artist_id::VARCHAR FROM "
