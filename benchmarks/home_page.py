@@ -4,7 +4,6 @@ PART is `groups` (200 groups that each bar a fifth of the catalogue), `picks` (t
 `sql` (the accuracy of `sql/examples/from_picks.sql` beside that of the models).
 """
 
-import shutil
 import statistics
 import sys
 import tempfile
@@ -19,6 +18,7 @@ from recsys.bundled_files import named_sql
 from recsys.releases.audits import blocked_rows
 from recsys.releases.release_file import reading_live, tables_of
 from recsys.warehouse.connection import open_warehouse
+from recsys.warehouse.database import attach
 from recsys.warehouse.rules import RuleRows
 from recsys.warehouse.snapshot import pull
 
@@ -26,9 +26,13 @@ GROUPS = 200
 
 
 def copied(name, folder, settings=None):
-    """A project with a copy of the dataset's warehouse."""
+    """A project with a copy of the dataset's inputs."""
     recommender = Recommender.init(Path(folder, "config.toml"), settings)
-    shutil.copyfile(datasets.project(name).warehouse, recommender.config.warehouse)
+    source = datasets.project(name).warehouse
+    with open_warehouse(recommender.config) as db:
+        attach(db, source, "source")
+        for table in "users", "artists", "listens", "ratings", "trust_edges":
+            db.execute(f"INSERT INTO {table} FROM source.{table}")
     return recommender
 
 
@@ -54,10 +58,15 @@ def groups(folder, name="large"):
         sql = f"SELECT count(*) FROM ({blocked_rows(tables_of(db)['recommendations'])})"
         [(found,)] = timed("audit of the lists", lambda: db.execute(sql).fetchall())
     print(f"It finds {found:,} barred rows in lists that were made without the rules.")
-    timing.heading("Command", "Seconds", "GB")
-    run = "run", "--only", "recommendations", "--set", "lists.model=popular"
-    for command in ["publish"], run, ["block", "--group", "g0", "--artist", "1"]:
-        timing.row(" ".join(command[:3]), *timing.recsys(config, *command))
+    timed("publish, once the rules are in", recommender.publish)
+    timed("run", lambda: recommender.run(only=["recommendations"]))
+    [artist] = recommender.sql("""
+        SELECT artist_id FROM popular_artists
+        ANTI JOIN (FROM group_blocked_artists WHERE group_name = 'g0') USING (artist_id)
+        ORDER BY rank LIMIT 1
+    """).artist_id
+    cost = timing.recsys(config, "block", "--group", "g0", "--artist", artist)
+    print("block, as a process: {:.2f} s, {:.2f} GB".format(*cost))
 
 
 def picks(folder, name="large"):
