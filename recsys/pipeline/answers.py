@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +15,7 @@ from recsys.machine import thread_count
 from recsys.models.histories import Histories
 from recsys.models.tags import Tags
 from recsys.pipeline.artifacts import live_artifact, load_lists, load_predictor
+from recsys.pipeline.merged_artists import artist_positions
 from recsys.ranking.explanation import Reason, explain_score
 from recsys.ranking.serving import ServedLists
 from recsys.releases import lookups
@@ -52,16 +54,9 @@ def predict(config: Config, pairs: pa.Table) -> pa.Table:
     )
 
 
-def _artist_positions(config: Config, ids: pa.ChunkedArray, artifact: Artifact) -> Array:
-    """−1 for an unknown id. An alias has the position of its artist."""
+def _artist_positions(config: Config, ids: Any, artifact: Artifact) -> Array:
     with reading_catalogue(config) as db:
-        aliases = lookups.aliases(db)
-    own = positions_of(ids, artifact.artist_ids)
-    if not aliases:
-        return own
-    places = positions_of(ids, pa.array(list(aliases)))
-    merged = positions_of(list(aliases.values()), artifact.artist_ids)[places]
-    return np.where((places >= 0) & (merged >= 0), merged, own)
+        return artist_positions(ids, lookups.aliases(db), artifact.artist_ids)
 
 
 def predict_one(config: Config, user_id: str, artist: str) -> pa.Table:
@@ -78,7 +73,7 @@ def explain(config: Config, user_id: str, artist: str) -> Explanation:
         listed = lookups.listed_as(db, user_id, artist_id)
     artifact = live_artifact(config, "lists", "recommendations")
     own = positions_of([user_id], artifact.user_ids)
-    column = positions_of([artist_id], artifact.artist_ids)
+    column = _artist_positions(config, [artist_id], artifact)
     if own[0] < 0 or column[0] < 0:
         unknown = f"user {user_id!r}" if own[0] < 0 else f"artist {artist_id!r}"
         raise RecsysError(

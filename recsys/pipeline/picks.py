@@ -19,6 +19,7 @@ from recsys.config import Config
 from recsys.data.exclusions import Exclusions
 from recsys.data.sparse import Array, empty, from_pairs
 from recsys.pipeline.artifacts import live_artifact, load_lists
+from recsys.pipeline.merged_artists import merged_positions
 from recsys.releases import lookups, store
 from recsys.releases.artifacts import ARTIFACT_SUFFIX, positions_of
 from recsys.releases.reference_tables import reading_catalogue
@@ -50,11 +51,11 @@ class _LiveModels:
         with reading_catalogue(config) as db:
             self.artists = db.sql("FROM artists ORDER BY artist_id").to_arrow_table()
             self.aliases = lookups.aliases(db)
-            self.blocked = self._among(
-                db,
-                "SELECT artist_id FROM globally_blocked_artists "
-                "UNION ALL SELECT alias_id FROM artist_aliases",
-            )
+            self.merged = merged_positions(self.aliases, self.ids)
+            self.blocked = self._among(db, "FROM globally_blocked_artists")
+        if self.aliases:
+            columns = positions_of(list(self.aliases), self.ids)
+            self.blocked[np.setdiff1d(columns, [-1, *self.merged.values()])] = True
 
     def recommend(self, artists: Sequence[str], groups: Sequence[str]) -> Rows:
         shape = 1, len(self.ids)
@@ -65,9 +66,10 @@ class _LiveModels:
         rows = []
         listed = zip(lists.columns.tolist(), lists.scores.tolist(), sources, strict=True)
         for rank, (column, score, source) in enumerate(listed, 1):
-            artist_id = self.ids[column].as_py()
+            fitted_id = self.ids[column].as_py()
+            artist_id = self.aliases.get(fitted_id, fitted_id)
             row = _place(self.artists["artist_id"], artist_id)
-            name = None if row is None else self.artists["name"][row].as_py()
+            name = None if row < 0 else self.artists["name"][row].as_py()
             rows.append((rank, artist_id, name, score, self.pages.lists.names[source]))
         if not rows:
             log.warning("Every artist is picked or blocked, so the list is empty.")
@@ -76,15 +78,16 @@ class _LiveModels:
     def _columns(self, artists: Sequence[str]) -> set[int]:
         columns = set()
         for given in artists:
-            column = _place(self.ids, self._id_of(given))
-            if column is None:
+            artist_id = self._id_of(given)
+            column = self.merged.get(artist_id, _place(self.ids, artist_id))
+            if column < 0:
                 log.warning("The live lists were computed without %r, so it is left out.", given)
             else:
                 columns.add(column)
         return columns
 
     def _id_of(self, given: str) -> str:
-        if given in self.aliases or _place(self.artists["artist_id"], given) is not None:
+        if given in self.aliases or _place(self.artists["artist_id"], given) >= 0:
             return self.aliases.get(given, given)
         same = pc.equal(self._names["name"], pc.utf8_lower(given))
         named = set(self._names["artist_id"].filter(same).to_pylist())
@@ -116,9 +119,14 @@ class _LiveModels:
     def _among(self, db: Connection, query: str, parameters: list[str] | None = None) -> Array:
         """True for each of the models' artists that the query returns."""
         found = db.sql(query, params=parameters).to_arrow_table().column(0).combine_chunks()
-        return positions_of(self.ids, found) >= 0
+        flags = positions_of(self.ids, found) >= 0
+        if self.merged:
+            columns = np.array(list(self.merged.values()))
+            flags[columns[(columns >= 0) & (positions_of(list(self.merged), found) >= 0)]] = True
+        return flags
 
 
-def _place(ordered: pa.Array | pa.ChunkedArray, wanted: str) -> int | None:
+def _place(ordered: pa.Array | pa.ChunkedArray, wanted: str) -> int:
+    """−1 if it is not there."""
     place = bisect_left(ordered, wanted, key=lambda cell: cell.as_py())
-    return place if place < len(ordered) and ordered[place].as_py() == wanted else None
+    return place if place < len(ordered) and ordered[place].as_py() == wanted else -1

@@ -1,7 +1,6 @@
 """Questions to the live release, answered without NumPy or pandas so that they start fast."""
 
 import logging
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import duckdb
@@ -34,8 +33,11 @@ def recommend(config: Config, user_id: str) -> Rows:
             log.warning("The live release has no recommendations. `recsys run` computes them.")
     limits = _ask_warehouse(config, "lookups/off_limits", user_id)
     if limits is None:
-        log.warning("The warehouse is not available, so this user's blocks and groups are unknown.")
-    found = chart(config, *(limits[0] if limits else ([], [])))
+        log.warning(
+            "The warehouse is not available, so the user's own blocks are unknown, and the rules "
+            "of every group apply."
+        )
+    found = _chart(config, *(limits[0] if limits else ([], None)))
     if found.rows:
         source = found.rows[0][-1]
         log.warning("User %r has no list in the live release; showing %s artists.", user_id, source)
@@ -44,9 +46,9 @@ def recommend(config: Config, user_id: str) -> Rows:
     return found
 
 
-def chart(config: Config, known: Sequence[str], groups: Sequence[str]) -> Rows:
+def _chart(config: Config, known: list[str], groups: list[str] | None) -> Rows:
     """The chart that the last run found best for newcomers, less some artists and groups' rules."""
-    live, limits = live_release(config), [list(known), list(groups)]
+    live, limits = live_release(config), [known, groups]
     with reading_catalogue(config) as db:
         if live and (live.manifest.accuracy or {}).get("chart") == "trending":
             found = Rows.of(run_named(db, "lookups/chart", limits, chart="trending", score="score"))

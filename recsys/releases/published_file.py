@@ -59,11 +59,11 @@ class PublishedFile:
             if edited:
                 with writing(draft, config.settings.compute) as db:
                     rules.load_into(db)
+                    write_tables(db, rules, outdated)
+                    merge_new_aliases(db)
                     for table in affected:
                         remove_rows(db, table, [blocked_rows(table)])
                         clear_blocked_details(db, table)
-                    write_tables(db, rules, outdated)
-                    merge_new_aliases(db)
             share_results(config, draft)
             log_of(config.published).unlink(missing_ok=True)
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from recsys.config import Config
-from recsys.releases.release_file import reading_live, table_names
+from recsys.releases.release_file import reading_live, table_names, tables_of
 from recsys.warehouse.database import Connection, run_named, scalar
 from recsys.warehouse.rules import RuleRows
 
@@ -78,9 +78,19 @@ def write_tables(db: Connection, rules: RuleRows, names: list[str]) -> None:
 
 
 def merge_new_aliases(db: Connection) -> None:
-    """Take aliases out of the names and tags of a release that was computed without them."""
-    if scalar(db, "SELECT EXISTS (FROM artists JOIN rule_aliases ON alias_id = artists.artist_id)"):
-        run_named(db, "release/merge_aliases")
+    """Apply the aliases that the release was computed without. Call it before removing rows.
+
+    An artist that has only changed its id, as when an import brings ids for names, keeps its rows.
+    """
+    if not scalar(db, "SELECT EXISTS (FROM artists a JOIN rule_aliases ON alias_id = a.artist_id)"):
+        return
+    run_named(db, "release/merge_aliases")
+    for table in tables_of(db).values():
+        for column in *table.columns_of("artist"), *table.artist_details:
+            db.execute(
+                f"UPDATE {table.name} t SET {column} = r.artist_id "
+                f"FROM renamed r WHERE r.alias_id = t.{column}"
+            )
 
 
 @contextmanager

@@ -91,6 +91,28 @@ def test_blocks_carry_over_at_once_and_are_lifted_by_either_id(demo):
     assert artist in shown(demo)
 
 
+def test_an_artist_with_a_new_id_keeps_its_place_until_the_next_run(demo):
+    api, lists, pick = demo.api(), demo.lists(), chart(demo)[0]
+    old = api.recommend(artists=pick).artist_id[0]
+
+    def answers(artist):
+        return (
+            api.predict_one("1", artist).rating[0],
+            api.explanation("1", artist).score,
+            api.similar(artist).neighbor_id.tolist(),
+            api.recommend(artists=artist).artist_id.tolist(),
+        )
+
+    before = answers(old)
+    api.import_frame("aliases", pd.DataFrame({"alias_id": [old], "artist_id": ["new"]}))
+    assert demo.lists() == {u: ["new" if a == old else a for a in lists[u]] for u in lists} != lists
+    assert old not in shown(demo)
+    assert answers("new") == answers(old) == before
+    assert api.recommend(artists=pick).artist_id[0] == "new"
+    api.block(artist=old)
+    assert "new" not in shown(demo) | set(api.recommend(artists=pick).artist_id)
+
+
 def test_faulty_aliases_are_refused(project):
     api = project.api()
     project.insert("artists", [(each,) for each in "abcd"])

@@ -1,5 +1,6 @@
 """Rules for groups of users."""
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pytest
@@ -69,6 +70,11 @@ def test_a_user_who_is_only_in_a_group(demo):
     demo.insert("user_groups", [("newcomer", "free")])
     api.block(group="free", artist=first)
     assert first not in api.recommend("newcomer").artist_id.tolist()
+    assert first in api.recommend("stranger").artist_id.tolist()
+    with duckdb.connect(demo.config.warehouse):
+        listed = [row["artist_id"] for row in demo.json("recommend", "newcomer")]
+    assert listed
+    assert first not in listed
     api.run(only="recommendations")
     assert len(demo.lists()["newcomer"]) == 20
     assert first not in demo.lists()["newcomer"]
