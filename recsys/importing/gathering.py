@@ -53,17 +53,21 @@ def gather(db: Connection, inputs: dict[int, Staged], unwanted: dict[str, str]) 
         _identify_artists(db, table)
     else:
         view(db, "kept", "SELECT *, true AS has_artist_id FROM allowed")
+        view(db, "kept_artists", "SELECT artist_id FROM allowed")
     return +left_out
 
 
-def one_per_key(db: Connection, name: str, rows: str, keys: Sequence[str], repeats: str) -> None:
-    """Define a view of `rows`, less those that share a key, plus the query `repeats` over those.
-
-    Sorting hashes takes a fraction of the time and memory of grouping every row by its key.
-    """
-    key = f"hash({', '.join(keys)})"
-    hashes = db.execute(f"SELECT {key} AS key FROM ({rows})").fetchnumpy()["key"]
+def sorted_hashes(db: Connection, columns: Sequence[str], rows: str) -> np.ndarray:
+    """Sorting hashes takes a fraction of the time and memory of grouping or joining their rows."""
+    query = f"SELECT hash({', '.join(columns)}) AS key FROM ({rows})"
+    hashes = np.asarray(db.execute(query).fetchnumpy()["key"])
     hashes.sort()
+    return hashes
+
+
+def one_per_key(db: Connection, name: str, rows: str, keys: Sequence[str], repeats: str) -> None:
+    """Define a view of `rows`, less those that share a key, plus the query `repeats` over those."""
+    key, hashes = f"hash({', '.join(keys)})", sorted_hashes(db, keys, rows)
     repeated = np.unique(hashes[1:][hashes[1:] == hashes[:-1]])
     if not len(repeated):
         view(db, name, rows)

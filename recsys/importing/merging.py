@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
+import numpy as np
+
 from recsys.errors import InputError
 from recsys.importing import tables
-from recsys.importing.gathering import gather, one_per_key, view
+from recsys.importing.gathering import gather, one_per_key, sorted_hashes, view
 from recsys.importing.options import ImportOptions
 from recsys.importing.plays import Copies, Counts, merge_plays
 from recsys.importing.staging import MENTION, Staged
@@ -90,7 +92,7 @@ class StagedImport:
     def _merge(self, db: Connection, table: Table, rows: str, has_several_files: bool) -> Counts:
         mode, columns = self.options.mode, ", ".join([*table.keys, *table.values])
         same = " AND ".join(f"old.{key} IS NOT DISTINCT FROM new.{key}" for key in table.keys)
-        _define_changes(db, table, rows, same, mode, has_several_files)
+        recounted = _define_changes(db, table, rows, same, mode, has_several_files)
         incoming = added = scalar(db, "SELECT count(*) FROM incoming")
         changed = removed = 0
         if has_rows := scalar(db, f"SELECT count(*) FROM {table.name}"):
@@ -111,7 +113,7 @@ class StagedImport:
             _refuse_cycles(db)
         if table in (*tables.RULES, tables.GROUPS, tables.TAGS):
             self.summary.changed_rules |= bool(added or changed or removed)
-        return Counts(incoming, added, changed, removed)
+        return Counts(incoming, added, changed + recounted, removed)
 
     def _merge_tags_and_debuts(self, db: Connection, inputs: Sequence[Staged]) -> None:
         tags = "unnest(tags) AS tag, NULL::DOUBLE AS weight FROM kept"
@@ -158,8 +160,11 @@ class StagedImport:
 
 def _define_changes(
     db: Connection, table: Table, rows: str, same: str, mode: str | None, has_several_files: bool
-) -> None:
-    """Define `incoming` and `stored`, with a row per key, and the `changes` between them."""
+) -> int:
+    """Define `incoming` and `stored`, with a row per key, and the `changes` between them.
+
+    Returns how many play counts `_recount` has changed already.
+    """
     keys, values = ", ".join(table.keys), table.values
 
     def define(name: str, rows: str, aggregates: dict[str, str], order: str | None) -> None:
@@ -172,11 +177,13 @@ def _define_changes(
     repeated = {name: value.repeated for name, value in values.items()}
     order = "source" if has_several_files and mode != "add" else None
     define("incoming", f"source, position FROM {rows}", repeated, order)
-    wanted = "true"
+    wanted, recounted = "true", 0
     if mode in (None, "upsert") and scalar(db, f"SELECT count(*) FROM {table.name}"):
-        key, columns = table.keys[0], ", ".join([keys, *values])
-        run_named(db, "import/differing", table=table.name, key=key, columns=columns)
-        wanted = f"hash({key}) IN (FROM differing)"
+        names = {"table": table.name, "key": table.keys[0], "columns": ", ".join([keys, *values])}
+        uncounted = names["columns"].replace(", play_count", "")
+        run_named(db, "import/differing", uncounted=uncounted, **names)
+        recounted = _recount(db) if mode and table is tables.LISTENS else 0
+        wanted = f"hash({table.keys[0]}) IN (SELECT part FROM differing)"
     stored = {name: value.stored for name, value in values.items()} | {"row_id": "-1"}
     order = "rated_at" if table is tables.RATINGS else None
     define("stored", f"rowid AS row_id FROM {table.name} WHERE {wanted}", stored, order)
@@ -189,6 +196,23 @@ def _define_changes(
     pairs = f"(FROM incoming WHERE {wanted}) AS new LEFT JOIN stored AS old ON {same}"
     selected, test = ", ".join(cells), " OR ".join(differs)
     view(db, "changes", f"SELECT {selected}, old.row_id FROM {pairs} WHERE {test}")
+    return recounted
+
+
+def _recount(db: Connection) -> int:
+    """If most users who differ do so only in counts, rewrite their rows without a join."""
+    if not scalar(db, "SELECT 2 * count_if(is_recount) > count(*) FROM differing"):
+        return 0
+    theirs = "WHERE hash(user_id) IN (SELECT part FROM differing WHERE is_recount)"
+    columns = ["user_id", "artist_id", "play_count", "last_played_at"]
+    old, new = (sorted_hashes(db, columns, f"FROM {t} {theirs}") for t in ("listens", "incoming"))
+    changed = int(np.count_nonzero(old.take(old.searchsorted(new), mode="clip") != new))
+    del old, new  # frees their memory for the rewrite
+    db.execute(f"""
+        DELETE FROM listens {theirs};
+        INSERT INTO listens BY NAME SELECT {", ".join(columns)} FROM incoming {theirs};
+        DELETE FROM differing WHERE is_recount""")
+    return changed
 
 
 def _fingerprinted(staged: Staged, number: int) -> str:

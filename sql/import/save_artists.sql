@@ -8,6 +8,7 @@ WHERE (artist_key, artist_id) IN (SELECT (artist_key, artist_id) FROM old_keys);
 INSERT INTO artist_keys BY NAME FROM new_keys;
 INSERT INTO artist_aliases BY NAME FROM new_aliases;
 
+CREATE OR REPLACE TEMP VIEW kept_artists AS SELECT found_id AS artist_id FROM found;
 CREATE OR REPLACE TEMP VIEW kept AS
 SELECT allowed.* REPLACE (found_id AS artist_id),
     coalesce(allowed.artist_id, allowed.artist_mbid) IS NOT NULL AS has_artist_id
