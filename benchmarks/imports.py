@@ -122,9 +122,9 @@ def main() -> None:
     parser.add_argument("--format-rows", type=int, default=1_000_000)
     parser.add_argument("--only", choices=["large", "formats"])
     arguments = parser.parse_args()
-    fitter = Path(__file__).parent / "work"
-    fitter.mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=fitter) as folder:
+    work = Path(__file__).parent / "work"
+    work.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=work) as folder:
         if arguments.only != "formats":
             large(Path(folder), arguments.rows)
         if arguments.only != "large":

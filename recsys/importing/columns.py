@@ -1,12 +1,12 @@
 """Decides which column is which: as a known export has it, by `--column`, heading or position."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from recsys.errors import InputError
 from recsys.importing import tables
-from recsys.importing.exports import EXPORTS, Export
+from recsys.importing.exports import EXPORTS, USER, Export
 from recsys.importing.tables import Table, plain
 from recsys.importing.workspace import Layout, Sample, Workspace
 from recsys.warehouse.database import literal
@@ -44,15 +44,16 @@ def by_export(work: Workspace, export: Export, headings: Sequence[str], owner: s
     if export.table is tables.LISTENS and work.table is tables.PLAYS:
         raise InputError("this dump has play counts. Import it as `listens`.")
     found = {plain(heading): f"c{column}" for column, heading in enumerate(headings)}
-    if owner := next((literal(h[5:]) for h in headings if h.startswith("Date#")), owner):
-        found["owner"] = owner
+    found |= {"owner": owner} if owner else {}
+    own = {name: f"`{name}`" for name in export.signature if export.table.has(name)}
+    columns = (own if isinstance(export.signature, dict) else {}) | {"user_id": USER}
 
     def filled(sql: str) -> str:
         return HEADING.sub(lambda heading: found.get(plain(heading[1]), "NULL::VARCHAR"), sql)
 
     cells = {
         name: filled(sql)
-        for name, sql in export.columns.items()
+        for name, sql in (columns | export.columns).items()
         if any(plain(heading) in found for heading in HEADING.findall(sql))
     }
     account = None
@@ -61,13 +62,13 @@ def by_export(work: Workspace, export: Export, headings: Sequence[str], owner: s
     elif "user_id" not in cells:
         raise InputError("this play history names no user. Say whose it is with --user ID.")
     leave_out = {reason: filled(sql) for reason, sql in export.leave_out.items()}
-    layout = Layout(export.table, cells, leave_out, account, export=export.name)
-    return replace(layout, stamps_end=export.stamps_end, hides_podcasts=export.hides_podcasts)
+    return Layout(export.table, cells, leave_out, account, export, export.stamps_end)
 
 
-def by_heading(work: Workspace, headings: Sequence[str], sample: Sample) -> Layout:
+def by_heading(work: Workspace, headings: Sequence[str], sample: Sample, owner: str = "") -> Layout:
+    owner = next((literal(h[5:]) for h in headings if h.startswith("Date#")), owner)  # lastfmstats
     if export := export_with(work, headings):
-        return by_export(work, export, headings)
+        return by_export(work, export, headings, owner)
     table, names = work.table, [plain(heading) for heading in headings]
     positions = _match(work, table, headings)
     if table is tables.LISTENS and "play_count" not in positions:
@@ -85,13 +86,13 @@ def by_heading(work: Workspace, headings: Sequence[str], sample: Sample) -> Layo
     for column, name in enumerate(names if table is tables.PLAYS else ()):
         if _DURATION.fullmatch(name) and not positions.keys() & {"ms_played", "seconds_played"}:
             positions |= _duration(column, sample)
-    _require(work, table, positions, headings)
+    _require(work, table, [*positions, *["user_id"] * bool(owner)], headings)
     unread = {c: h for c, h in enumerate(headings) if c not in positions.values()}
     _refuse_unread(work, table, positions, unread, sample)
 
     if "artist" in positions:
         at = positions["artist"]
-        has_titles = any(re.match("(track|album|song)(?!.*id$)", name) for name in names)
+        has_titles = any(re.match("(track|album|song|title)(?!.*id$)", name) for name in names)
         has_words = not all(row[at].isdigit() for row in sample)
         if "artist_id" in positions | dict(work.options.columns) or "artist_mbid" in positions:
             positions.setdefault("artist_name", positions.pop("artist"))
@@ -101,6 +102,8 @@ def by_heading(work: Workspace, headings: Sequence[str], sample: Sample) -> Layo
             positions["artist_name"] = positions["artist"]
     stamps_end = "played_at" in positions and names[positions["played_at"]].startswith("end")
     layout = _layout(work, table, positions, sample)
+    if owner and table.has("user_id"):
+        layout.cells.setdefault("user_id", owner)
     return replace(layout, ignored=list(filter(None, unread.values())), stamps_end=stamps_end)
 
 
@@ -140,7 +143,7 @@ def _duration(column: int, sample: Sample) -> Positions:
     """A usual play lasts minutes, which tells the unit. An implausible column is not read."""
     cells = [row[column].replace(":", "") for row in sample]  # 3:45 is seconds too
     lengths = sorted(float(cell) for cell in cells if re.fullmatch(r"\d+\.?\d*", cell)) or [0]
-    usual = lengths[len(lengths) * 3 // 4]
+    usual = lengths[len(lengths) * 9 // 10]
     return {} if usual < 30 else {"ms_played" if usual > 10_000 else "seconds_played": column}
 
 
@@ -203,8 +206,8 @@ def _chosen(work: Workspace, table: Table, headings: Sequence[str]) -> Positions
     return positions
 
 
-def _require(work: Workspace, table: Table, positions: Positions, seen: Sequence[str]) -> None:
-    given = set(positions) | ({"user_id"} if work.options.user else set())
+def _require(work: Workspace, table: Table, found: Iterable[str], seen: Sequence[str]) -> None:
+    given = set(found) | ({"user_id"} if work.options.user else set())
     given |= {"artist_id"} if given & {*_ARTIST_COLUMNS, "name"} else set()
     for name in (c.name for c in table.columns if c.required and c.name not in given):
         other_way = {

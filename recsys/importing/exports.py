@@ -9,16 +9,15 @@ from dataclasses import dataclass, field, replace
 from recsys.importing.tables import LISTENS, PLAYS, Table
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Export:
     name: str
     signature: tuple[str, ...] | dict[str, str]
     """Headings that it always has. Without a header: each field's name and pattern, in order."""
-    columns: dict[str, str]
+    columns: dict[str, str] = field(default_factory=dict)
+    """Besides the `USER`, and the fields without a header that have a column's own name."""
     leave_out: dict[str, str] = field(default_factory=dict)
     table: Table = PLAYS
-    wrappers: tuple[str, ...] = ()
-    """Where a JSON object holds the list of rows."""
     member: str = ""
     """Its file's name in an archive, if it has no headings to know it by."""
     stamps_end: bool = False
@@ -26,12 +25,16 @@ class Export:
     may_lack_last_field: bool = False
 
 
+WRAPPERS = ("listens", "payload.listens", "scrobbles", "track", "recenttracks.track")
+"""Where a JSON object holds the list of rows."""
 OWNERS = ("username", "user", "@attr.user", "recenttracks.@attr.user", "payload.user_id")
 """Where a JSON wrapper, or `user.json` in an archive, names the user."""
 
+USER = "coalesce(`user_name`, `username`, `user`, `user_id`, `owner`)"
+
 _MBID, _ANY, _SOME = "([0-9a-fA-F-]{36})?", ".*", ".+"
+_SCROBBLE = {"artist_name": _SOME, "album": _ANY, "track": _ANY}
 _NO_ARTIST = "podcasts and other plays with no artist"
-_USER = "coalesce(`user_name`, `user`, `user_id`, `owner`)"
 
 _CREDIT = "`track_metadata.artist_name`"
 _MAPPED, _SENT = "track_metadata.mbid_mapping", "track_metadata.additional_info"
@@ -39,8 +42,8 @@ _LISTENBRAINZ = Export(
     "ListenBrainz export",
     ("listened_at", "track_metadata.artist_name"),
     {
-        "user_id": _USER,
-        "artist_mbid": f"coalesce(`{_MAPPED}.artist_mbids.0`, `{_SENT}.artist_mbids.0`)",
+        "artist_mbid": f"""coalesce(`{_MAPPED}.artist_mbids.0`,
+            `{_MAPPED}.artists.0.artist_mbid`, `{_SENT}.artist_mbids.0`)""",
         "artist_name": f"""first_credited({_CREDIT},
             coalesce(`{_MAPPED}.artists.0.artist_credit_name`, `{_SENT}.artist_names.0`),
             json_array_length(try_cast(
@@ -50,7 +53,6 @@ _LISTENBRAINZ = Export(
         "played_at": "coalesce(`listened_at`, `timestamp`)",
         "ms_played": f"`{_SENT}.ms_played`",
     },
-    wrappers=("payload.listens",),
 )
 
 EXPORTS = [
@@ -64,7 +66,6 @@ EXPORTS = [
         "Spotify account data",
         ("endTime", "msPlayed", "artistName"),
         {
-            "user_id": "coalesce(`username`, `user_id`)",
             "artist_name": "`artistName`",
             "track": "`trackName`",
             "played_at": "`endTime`",
@@ -78,7 +79,6 @@ EXPORTS = [
         "Spotify extended history",
         ("ts", "ms_played", "master_metadata_album_artist_name"),
         {
-            "user_id": "coalesce(`username`, `user_id`)",
             "artist_name": "`master_metadata_album_artist_name`",
             "track": "`master_metadata_track_name`",
             "played_at": "`ts`",
@@ -98,22 +98,19 @@ EXPORTS = [
     ),
     Export(
         "Last.fm API pages",
-        ("artist.mbid", "name", "date.uts"),
+        ("name", "date.uts"),
         {
-            "user_id": _USER,
             "artist_mbid": "`artist.mbid`",
             "artist_name": "coalesce(`artist.#text`, `artist.name`)",
             "track": "`name`",
             "played_at": "`date.uts`",
         },
         {"tracks still playing": "`@attr.nowplaying` IS NOT NULL"},
-        wrappers=("track", "recenttracks.track"),
     ),
     Export(
         "Last.fm scrobbles with a header",
         ("uts", "utc_time", "artist"),
         {
-            "user_id": _USER,
             "artist_mbid": "`artist_mbid`",
             "artist_name": "`artist`",
             "track": "`track`",
@@ -123,8 +120,7 @@ EXPORTS = [
     Export(
         "lastfmstats",
         ("artist", "album", "albumId", "track", "date"),
-        {"user_id": _USER, "artist_name": "`artist`", "track": "`track`", "played_at": "`date`"},
-        wrappers=("scrobbles",),
+        {"artist_name": "`artist`", "track": "`track`", "played_at": "`date`"},
     ),
     Export(
         "Maloja",
@@ -135,19 +131,16 @@ EXPORTS = [
             "played_at": "`time`",
             "seconds_played": "nullif(`duration`, '0')",
         },
-        wrappers=("scrobbles",),
     ),
     Export(
         "Koito",
         ("listened_at", "artists.0.aliases.0.alias"),
         {
-            "user_id": "`owner`",
             "artist_mbid": "primary_of(`artists`) ->> 'mbid'",
             "artist_name": "primary_of(primary_of(`artists`) -> 'aliases') ->> 'alias'",
             "track": "primary_of(`track.aliases`) ->> 'alias'",
             "played_at": "`listened_at`",
         },
-        wrappers=("listens",),
     ),
     Export(
         "Apple Music play activity",
@@ -178,33 +171,30 @@ EXPORTS = [
     ),
     Export(
         "Last.fm 1K",
-        {"user": _SOME, "time": r"\d{4}-\d\d-\d\dT.*", "mbid": _MBID, "artist": _SOME}
-        | {"track mbid": _MBID, "track": _ANY},
-        {"user_id": "`user`", "artist_mbid": "`mbid`", "artist_name": "`artist`"}
-        | {"track": "`track`", "played_at": "`time`"},
+        {"user_id": _SOME, "played_at": r"\d{4}-\d\d-\d\dT.*", "artist_mbid": _MBID}
+        | {"artist_name": _SOME, "track_mbid": _MBID, "track": _ANY},
         member="userid-timestamp-artid",
     ),
     Export(
         "Last.fm 360K",
-        {"user": _SOME, "mbid": _MBID, "artist": _SOME, "plays": r"\d+"},
-        {"user_id": "`user`", "artist_mbid": "`mbid`", "artist_name": "`artist`"}
-        | {"play_count": "`plays`"},
+        {"user_id": _SOME, "artist_mbid": _MBID, "artist_name": _SOME, "play_count": r"\d+"},
         table=LISTENS,
         member="usersha1-artmbid-artname",
     ),
     Export(
         "Last.fm scrobbles without a header",
-        {"artist": _SOME, "album": _ANY, "track": _ANY, "time": r"(\d\d? \w{3} \d{4},? .*)?"},
-        {"artist_name": "`artist`", "track": "`track`", "played_at": "`time`"},
-        {"titles and other rows with no track or time": "coalesce(`track`, `time`) IS NULL"},
+        _SCROBBLE | {"played_at": r"(\d\d? \w{3} \d{4},? .*)?"},
+        leave_out={"rows with no track or time": "coalesce(`track`, `played_at`) IS NULL"},
     ),
     Export(
         "A portable player's .scrobbler.log",
-        {"artist": _SOME, "album": _ANY, "track": _ANY, "number": r"-?\d*", "length": r"\d*"}
-        | {"mark": "[LS]", "time": r"\d+", "track mbid": _ANY},
-        {"artist_name": "`artist`", "track": "`track`", "played_at": "`time`"}
-        | {"seconds_played": "nullif(`length`, '0')"},
-        {"comments": "`artist` LIKE '#%' AND `track` IS NULL", "skips": "`mark` = 'S'"},
+        _SCROBBLE
+        | {"number": r"-?\d*", "length": r"\d*", "mark": "[LS]", "played_at": r"\d+", "mbid": _ANY},
+        {"seconds_played": "nullif(`length`, '0')"},
+        {
+            "comments": "`artist_name` ^@ '#' AND coalesce(`mark`, '#') ^@ '#'",
+            "skips": "`mark` = 'S'",
+        },
         member="scrobbler.log",
         may_lack_last_field=True,
     ),

@@ -36,7 +36,8 @@ def gather(db: Connection, inputs: dict[int, Staged], unwanted: dict[str, str]) 
         register(db, "erased", ["id"], [(user_id,) for user_id in erased])
         tests["rows of forgotten users"] = "user_id IN (FROM erased) OR friend_id IN (FROM erased)"
     # Nothing marks a podcast in Spotify's older files, but most of its time is in very long plays.
-    sources = [n for n, staged in inputs.items() if staged.source.layout.hides_podcasts]
+    exports = {n: staged.source.layout.export for n, staged in inputs.items()}
+    sources = [n for n, export in exports.items() if export and export.hides_podcasts]
     if sources := [n for n in sources if "History_music" not in inputs[n].source.name]:
         tests["podcasts, told by their long plays"] = f"""source IN {sources} AND artist_name IN (
             SELECT artist_name FROM valid WHERE source IN {sources} GROUP BY artist_name

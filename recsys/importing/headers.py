@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from recsys.errors import InputError
@@ -12,6 +13,7 @@ from recsys.importing.tables import plain
 from recsys.importing.workspace import Layout, Sample, Workspace
 
 TITLE_ROWS = 30
+_INDEX = re.compile(r"|index|Unnamed: [\d.]+")
 _COMMENTS = ("# ", "% ")
 
 
@@ -21,7 +23,6 @@ class Start(NamedTuple):
     skip: int
     """Rows before the first row of data."""
     headings: Sequence[str] = ()
-    may_lack_last_field: bool = False
 
 
 def find_start(work: Workspace, name: str, rows: Sample) -> Start:
@@ -36,14 +37,17 @@ def find_start(work: Workspace, name: str, rows: Sample) -> Start:
         return start
     skip = next((n for n, row in enumerate(rows) if any(row) and row[0][:2] not in _COMMENTS), 0)
     first = _trimmed(rows[skip])
-    # pandas writes its row numbers under an empty heading, and numbers the unnamed columns.
-    has_index = first[0] in ("", "Unnamed: 0") and len(first) > 1 and first[1] != ""
-    is_numbered = list(first[has_index:]) == [str(n) for n in range(len(first) - has_index)]
-    has_header = bool(work.options.header or (has_index and is_numbered))
+    # pandas writes its row numbers under such headings, and numbers the columns that have no name.
+    indexes = sum(1 for _ in takewhile(_INDEX.fullmatch, first))
+    is_numbered = list(first[indexes:]) == [str(n) for n in range(len(first) - indexes)]
+    has_header = bool(work.options.header or (indexes and is_numbered and first[indexes:]))
     sample = _of_usual_width([row for row in rows[skip + has_header :] if any(row)] or [first])
     if work.options.header is None and not has_header:
         _refuse_unknown_header(work, sample)
-    layout = columns.by_position(work, sample, first=has_header and has_index)
+        is_alone = not any(row[0] == "0" or "1" in row[1:2] for row in sample[1:])
+        if is_numbered and len(first) > 2 and is_alone:
+            raise InputError("the first row may number the columns. Give --header or --no-header.")
+    layout = columns.by_position(work, sample, first=indexes if has_header else 0)
     read = {c: int(sql[1:]) + 1 for c, sql in layout.cells.items() if re.fullmatch(r"c\d+", sql)}
     read_as = ", ".join(f"{column}={position}" for column, position in read.items())
     work.notes.append(f"{name} has no known header; its columns are read as {read_as}.")
@@ -72,10 +76,12 @@ def _as_dump(work: Workspace, rows: Sample) -> Start | None:
             fits = [all(map(re.fullmatch, fields.values(), row)) for row in (rows[skip], *sample)]
             # Without a word, a dump's rows are as likely a plain table of ids and numbers.
             has_words = not all(NUMBER.fullmatch(row[2]) for row in sample)
-            has_header = not fits[0] and known_headings(work, rows[skip])
-            if 2 * sum(fits[1:]) > len(sample) and has_words and not has_header:
+            has_header = not fits[0] and known_headings(work, rows[skip]) > 0
+            is_sure = len(fields) > 6  # so many fields do not fit by chance, whatever is above them
+            most_fit = 2 * sum(fits[1:]) > len(sample) - has_header
+            if most_fit and (is_sure or (has_words and not has_header)):
                 layout = columns.by_export(work, export, list(fields))
-                return Start(layout, len(fields), skip, (), export.may_lack_last_field)
+                return Start(layout, len(fields), skip + has_header)
     return None
 
 

@@ -3,15 +3,16 @@
 import logging
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import duckdb
 import pyarrow as pa
 
 from recsys.config import Config
-from recsys.errors import InputError, RecsysError, is_interrupt
+from recsys.errors import InputError, RecsysError
 from recsys.importing import rejects, tables
 from recsys.importing.merging import StagedImport
 from recsys.importing.options import ImportOptions
@@ -26,13 +27,11 @@ from recsys.warehouse.connection import open_warehouse
 from recsys.warehouse.database import Connection, connect, limit_resources
 from recsys.warehouse.scratch import scratch_folder
 
-if TYPE_CHECKING:
-    from recsys.importing.readers.databases import Database, Query
-
 log = logging.getLogger(__name__)
 _DEFAULTS = ImportOptions()
 
 Paths = str | Path | Iterable[str | Path]
+Reader = Callable[..., Source | None]
 Staging = AbstractContextManager[StagedImport]
 
 
@@ -47,61 +46,46 @@ def import_frame(
     config: Config, table: str, frame: Any, options: ImportOptions = _DEFAULTS
 ) -> ImportSummary:
     """Import a pandas DataFrame, or an Arrow table or stream."""
-    return _import(config, stage_frame(config, table, frame, options))
+    read = partial(_stage, "The table", read_frame, [frame])
+    return _import(config, _staging(config, table, options, read))
 
 
 def import_query(
-    config: Config,
-    table: str,
-    database: "Database",
-    query: "Query",
-    options: ImportOptions = _DEFAULTS,
+    config: Config, table: str, database: Any, query: Any, options: ImportOptions = _DEFAULTS
 ) -> ImportSummary:
-    """Import the rows of an SQL text or an SQLAlchemy statement."""
+    """Import from an SQLAlchemy URL, engine or connection, by SQL text or a statement."""
     return _import(config, stage_query(config, table, database, query, options))
 
 
-def stage_files(
-    config: Config, table: str, paths: Paths, options: ImportOptions = _DEFAULTS
-) -> Staging:
+def stage_files(config: Config, table: str, paths: Paths, options: ImportOptions) -> Staging:
     listed = [paths] if isinstance(paths, str | Path) else list(paths)
     if not listed:
         raise InputError("There are no files to import. Name at least one.")
-    return _staging(config, table, options, lambda work: _stage_files(work, listed))
-
-
-def stage_frame(
-    config: Config, table: str, frame: Any, options: ImportOptions = _DEFAULTS
-) -> Staging:
-    return _staging(
-        config, table, options, lambda work: _stage(work, "The table", read_frame, frame)
-    )
+    return _staging(config, table, options, partial(_stage_files, listed))
 
 
 def stage_query(
     config: Config,
     table: str,
-    database: "Database",
-    query: "Query",
+    database: Any,
+    query: Any,
     options: ImportOptions = _DEFAULTS,
     carry: str | None = None,
 ) -> Staging:
     from recsys.importing.readers.databases import read_query
 
-    request = "The query", read_query, database, query, carry
-    return _staging(config, table, options, lambda work: _stage(work, *request))
+    read = partial(_stage, "The query", read_query, [database, query, carry])
+    return _staging(config, table, options, read)
 
 
 def read_pairs(path: str | Path, options: ImportOptions = _DEFAULTS) -> pa.Table:
     """The `user_id` and `artist_id` of every row of a file, in order, repeats too."""
     with TemporaryDirectory() as folder, _workspace(tables.PAIRS, options, Path(folder)) as work:
-        inputs = _stage_files(work, [path])
+        inputs = _stage_files([path], work)
         if any(staged.rejected for staged in inputs):
             raise rejects.refusal(work, inputs, "Every row needs a user and an artist.")
-        rows = [staged.select(0) for staged in inputs] or [
-            "SELECT '' user_id, '' artist_id LIMIT 0"
-        ]
-        pairs = f"SELECT user_id, artist_id FROM ({' UNION ALL '.join(rows)})"
+        rows = [f"SELECT user_id, artist_id FROM ({staged.select(0)})" for staged in inputs]
+        pairs = " UNION ALL ".join(rows) or "SELECT '' AS user_id, '' AS artist_id LIMIT 0"
         return work.db.sql(pairs).to_arrow_table()
 
 
@@ -170,10 +154,7 @@ def _workspace(table: tables.Table, options: ImportOptions, folder: Path) -> Ite
     with connect() as db:
         db.execute("SET TimeZone = 'UTC'; SET temp_directory = ?", [str(folder / "spill")])
         define_macros(db)
-        try:
-            yield Workspace(table, options, folder, db)
-        except RuntimeError as error:
-            raise (KeyboardInterrupt() if is_interrupt(error) else error) from None
+        yield Workspace(table, options, folder, db)
 
 
 def bound(db: Connection, config: Config, folder: Path) -> None:
@@ -183,19 +164,17 @@ def bound(db: Connection, config: Config, folder: Path) -> None:
     db.execute("SET temp_directory = ?", [str(folder / "spill")])
 
 
-def _stage_files(work: Workspace, paths: Iterable[str | Path]) -> list[Staged]:
+def _stage_files(paths: Iterable[str | Path], work: Workspace) -> list[Staged]:
     inputs = []
     for path in paths:
         with _reading("standard input" if str(path) == "-" else str(path)):
             files = unpack(work, path)
         for file in files:
-            inputs += _stage(work, file.name, read_file, file)
+            inputs += _stage(file.name, read_file, [file], work)
     return inputs
 
 
-def _stage(
-    work: Workspace, name: str, reader: Callable[..., Source | None], *arguments: Any
-) -> list[Staged]:
+def _stage(name: str, reader: Reader, arguments: list[Any], work: Workspace) -> list[Staged]:
     with _reading(name):
         source = reader(work, *arguments)
         return [stage(work, source)] if source else []
@@ -208,9 +187,6 @@ def _reading(name: str) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
-    except (duckdb.Error, pa.ArrowException, UnicodeError) as error:
-        cause = str(error).partition("\n")[0]
-        raise InputError(
-            f"{name} cannot be read: {cause}. Check that it is whole, and that the data folder has "
-            "room."
-        ) from None
+    except (duckdb.Error, pa.ArrowException, OSError, UnicodeError) as error:
+        cause, check = str(error).partition("\n")[0], "Is it cut off, or is the data folder full?"
+        raise InputError(f"{name} cannot be read: {cause}. {check}") from None

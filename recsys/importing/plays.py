@@ -91,22 +91,21 @@ def _match(db: Connection, new: str, old: str) -> tuple[int, int]:
     artists = db.sql(f"{names} LEFT JOIN artists USING (artist_id) GROUP BY 1").fetchall()
     register(db, "leads", ["artist_id", "lead"], [(i, lead_of(name or i)) for i, name in artists])
     pairs = run_named(db, "import/play_pairs").fetchnumpy()
-    db.register(
-        "chosen", pa.table({"pair": _one_to_one(pairs["new_id"], pairs["old_id"], pairs["pair"])})
-    )
+    chosen = _one_to_one(pairs["new_id"], pairs["old_id"])
+    db.register("chosen", pa.table({"pair": pairs["pair"][chosen]}))
     [(added, changed)] = run_named(db, "import/matched_plays").fetchall()
     return added, changed
 
 
-def _one_to_one(new: np.ndarray, old: np.ndarray, pair: np.ndarray) -> np.ndarray:
-    """Of pairs in order of preference, each that uses no record of an earlier chosen pair."""
+def _one_to_one(new: np.ndarray, old: np.ndarray) -> np.ndarray:
+    """Of pairs in order of preference, marks each that shares no record with a marked one."""
     _, ids, uses = np.unique(np.concatenate([new, old]), return_inverse=True, return_counts=True)
     new, old = ids.reshape(2, -1)
     chosen, taken = (uses[new] == 1) & (uses[old] == 1), np.zeros(len(uses), bool)
     for at in np.flatnonzero(~chosen):
         if not (taken[new[at]] or taken[old[at]]):
             chosen[at] = taken[new[at]] = taken[old[at]] = True
-    return np.asarray(pair[chosen])
+    return np.asarray(chosen)
 
 
 def _delete_outdated(db: Connection, table: str, columns: list[str]) -> None:

@@ -46,12 +46,11 @@ class ImportSummary:
             f"{self.table}: {self.read:,} rows read; {self.added:,} added, "
             f"{self.changed:,} changed, {self.unchanged:,} unchanged."
         ]
+        rejected = f"rejected: see {self.rejects_file}" if self.rejects_file else "rejected"
         details = {
             "merged with a repeat": self.merged,
             **{f"left out: {reason}": rows for reason, rows in self.left_out.items()},
-            f"rejected: see {self.rejects_file}"
-            if self.rejects_file
-            else "rejected": self.rejected,
+            rejected: self.rejected,
             "stored rows removed": self.removed,
             "new users": self.new_users,
             "new artists": self.new_artists,

@@ -53,11 +53,18 @@ class Table:
 def plain(heading: str) -> str:
     """`User ID`, `userID`, `user_id:token` and `User id (text)` all become `userid`."""
     heading = unicodedata.normalize("NFKC", heading).casefold()
-    return re.sub(r":(token|float)(_seq)?$|(?<=^date)#.+|(?<=.)\(.*\)\s*$|[\W_]", "", heading)
+    remark = r"(?<=.)\((?!(ms|s|sec|seconds)\)).*\)\s*$"  # a unit is no mere remark
+    return re.sub(rf":(token|float)(_seq)?$|(?<=^date)#.+|{remark}|[\W_]", "", heading)
 
 
 def _extra(name: str, kind: str, headings: str = "") -> Column:
     return Column(name, kind, headings, is_extra=True)
+
+
+def _durations(*units: str) -> str:
+    """Such as `playedms` and `msplayed`. The time played beats what may be the track's length."""
+    groups = "played listened playduration listenduration playtime", "duration length"
+    return ",".join(" ".join(f"{w}{u} {u}{w}" for w in g.split() for u in units) for g in groups)
 
 
 def _optional(column: Column) -> Column:
@@ -147,26 +154,21 @@ PLAYS = Table(
     (
         *(_USER, _ARTIST, Column("played_at", "time", f"listenedat endtime, {_TIMES}", True)),
         *(*_NAMED, _extra("track", "track", _TRACKS)),
-        _extra("ms_played", "milliseconds", "playedms playdurationms listenms, durationms"),
-        _extra(
-            "seconds_played", "duration", "playedseconds, durationseconds durationsec durations"
-        ),
+        _extra("ms_played", "milliseconds", "listenms " + _durations("ms", "milliseconds")),
+        _extra("seconds_played", "duration", _durations("s", "sec", "secs", "seconds")),
     ),
     (*_PAIR, "played_at"),
     leave_out={
         "placeholders for an artist": "artist_id IS NULL AND is_placeholder(artist_name)",
         "rows of totals": "played_at IS NULL AND track IS NULL AND lower(artist_name) = 'total'",
-        "skips under 30 s": "coalesce(ms_played / 1000, seconds_played) < 30",
+        "skips under 30 s": "least(ms_played / 1000, seconds_played) < 30",
     },
 )
 RATINGS = Table(
     "ratings",
     (
-        *(
-            _USER,
-            _ARTIST,
-            Column("rating", "rating", "ratings bookrating, stars score, value", True),
-        ),
+        *(_USER, _ARTIST),
+        Column("rating", "rating", "ratings bookrating, stars score, value", required=True),
         *(Column("rated_at", "time", _TIMES), *_NAMED),
     ),
     _PAIR,

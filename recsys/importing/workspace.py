@@ -6,6 +6,7 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
+from recsys.importing.exports import Export
 from recsys.importing.limits import Allowance
 from recsys.importing.options import ImportOptions
 from recsys.importing.tables import Table
@@ -53,10 +54,9 @@ class Layout:
     leave_out: dict[str, str] = field(default_factory=dict)
     account: str | None = None
     """SQL for the service's name of the user, where `--user` renames it."""
-    by_position: bool = False
-    export: str = ""
+    export: Export | None = None
     stamps_end: bool = False
-    hides_podcasts: bool = False
+    by_position: bool = False
     ignored: Sequence[str] = ()
     """The headings of columns that are not read."""
 

@@ -44,9 +44,9 @@ CREATE MACRO tags_fault(label, text, _) AS name_fault(label, text, NULL);
 -- Services differ in a title's case and punctuation, and in whether they name its edition.
 CREATE MACRO read_track(text) AS (md5_number_lower(CASE
     WHEN regexp_full_match(text, '[A-Za-z0-9 ]*') THEN replace(lower(text), ' ', '')
-    ELSE regexp_replace(regexp_replace(strip_accents(lower(text)),
+    ELSE regexp_replace(replace(regexp_replace(strip_accents(lower(text)),
         ' (- |[(\[]).*\b(remaster|feat|ft\b|with|version|edit|mono|stereo|live|official|from).*',
-        ''), '[^\pL\pN]', '', 'g') END) >> 1)::BIGINT;
+        ''), ' ', ''), '[^\pL\pN]+', '', 'g') END) >> 1)::BIGINT;
 CREATE MACRO track_fault(label, text, _) AS NULL::VARCHAR;
 
 CREATE MACRO read_duration(text) AS coalesce(

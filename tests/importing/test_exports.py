@@ -43,6 +43,7 @@ APPLE = (
 )
 WATCHED = {"title": "Watched Reed", "subtitles": [{"name": "Grey Heron - Topic"}], "time": ISO}
 MALOJA = {"time": UTS, "track": {"artists": ["Grey Heron", "Moth"], "title": "Reed"}}
+STATS = {"artist": "Grey Heron", "album": "Marsh", "track": "Reed", "date": UTS * 1000}
 KOITO = {
     "listened_at": ISO,
     "artists": [koito_artist("Moth", False), koito_artist("Grey Heron", True)],
@@ -77,6 +78,21 @@ ONE_PLAY = {
     ),
     "scrobbler log": (LOG, False, 1),
     "scrobbler log with a header": (f"#AUDIOSCROBBLER/1.1\n#TZ/UTC\n{LOG}", False, 1),
+    "scrobbler log with named columns": (
+        "#TZ/UTC\n#ARTIST\t#ALBUM\t#TITLE\t#TRACKNUM\t#LENGTH\t#RATING\t#TIMESTAMP\t#MBID\n" + LOG,
+        False,
+        1,
+    ),
+    "lastfmstats without album ids": (
+        json.dumps({"username": "ida", "scrobbles": [STATS]}),
+        True,
+        0,
+    ),
+    "a table with the unit in brackets": (
+        f"Artist,Title,Date,Duration (s),length_ms\nGrey Heron,a,{ISO},40,\nMoth,b,{ISO},2,90000\n",
+        False,
+        1,
+    ),
     "maloja": (json.dumps({"maloja": {}, "scrobbles": [MALOJA]}, indent=1), False, 0),
     "koito": (json.dumps({"user": "ida", "listens": [KOITO]}), True, 0),
     "apple": (APPLE, False, 2),
@@ -122,6 +138,11 @@ def test_names_of_two_words_are_not_split(importer):
     rows = "Grey Heron,Marsh,Reed,01 Jul 2023 12:00\nPale Moth,Lamp,Wing,01 Jul 2023 12:04\n"
     importer.load("plays", rows, user="ida")
     assert importer.rows("artists", "name") == [("Grey Heron",), ("Pale Moth",)]
+
+
+def test_beside_a_title_an_artist_is_a_name(importer):
+    importer.load("plays", f"Date,Artist,Title\n{ISO},U2,Reed\n{ISO},u2,Wing\n", user="ida")
+    assert importer.rows("artists", "name") == [("U2",)]
 
 
 def test_spotify_account_data_less_podcasts_and_placeholders(importer):

@@ -103,3 +103,14 @@ def test_counts_that_swap_places_are_changes(importer):
     summary = importer.load("listens", HEADER + "u,a,2\nu,b,1\nv,a,1\n", mode="upsert")
     assert (summary.changed, summary.unchanged) == (2, 1)
     assert counts(importer) == [("ua", 2), ("ub", 1), ("va", 1)]
+
+
+def test_recounts_keep_stored_times_and_the_rows_that_the_file_lacks(importer):
+    day = datetime(2021, 1, 1)
+    stored = [(user, artist, 1, None) for user in "pqrs" for artist in "ab"] + [("t", "a", 1, day)]
+    importer.insert("listens", stored)
+    rows = "p,a,2\np,b,1\nq,a,3\nq,b,4\nr,a,5\nr,b,6\ns,a,7\nt,a,8\n"
+    summary = importer.load("listens", HEADER + rows, mode="upsert")
+    assert (summary.added, summary.changed, summary.unchanged) == (0, 7, 1)
+    assert [count for _, count in counts(importer)] == [2, 1, 3, 4, 5, 6, 7, 1, 8]
+    assert importer.rows("listens")[-1] == ("t", "a", 8, day)

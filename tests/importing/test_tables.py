@@ -171,11 +171,19 @@ def test_the_real_files_load_with_no_flags(importer, real_data):
 def test_a_pandas_index_is_no_user(importer):
     importer.load("listens", ",0,1,2\n0,8,70,3.0\n1,9,71,5.0\n")
     importer.load("listens", ",who,what,n\n0,7,72,1\n", header=True)
+    importer.load("listens", ",Unnamed: 0,0,1,2\n0,0,6,73,2\n")
+    assert "--header" in importer.refusal("listens", "0,1,2\n8,70,3\n")
     assert [row[:3] for row in importer.rows("listens")] == [
+        ("6", "73", 2),
         ("7", "72", 1),
         ("8", "70", 3),
         ("9", "71", 5),
     ]
+
+
+def test_quotes_may_be_escaped_by_a_backslash(importer):
+    importer.load("artists", '"id";"name"\n"1";"The \\"Moths\\""\n', '"id";"name"\n"2";"/\\"\n')
+    assert importer.rows("artists") == [("1", 'The "Moths"'), ("2", "/\\")]
 
 
 def test_research_sets(importer):
@@ -192,6 +200,7 @@ def test_a_rating_far_off_the_scale_is_a_bad_row(importer):
     assert 'line 11: rating "44" is off the scale' in importer.refusal(
         "ratings", ratings + "u,x,44"
     )
+    assert "2 bad rows" in importer.refusal("ratings", ratings + "u,x,44\nu,y,99")
     assert importer.load("ratings", ratings + "u,x,44", rating_scale=(1, 50)).loaded == 11
     assert importer.load("ratings", ratings + "u,x,6\nu,y,13\nu,z,44").loaded == 13
 

@@ -36,7 +36,7 @@ def _as_utf8(work: Workspace, file: File) -> File:
     try:
         with (
             file.path.open(encoding=encoding) as text,
-            copy.open("w", -1, "utf-8", newline="") as out,
+            copy.open("w", encoding="utf-8", newline="") as out,
         ):
             out.write(text.read(1).removeprefix("\ufeff"))
             shutil.copyfileobj(text, out, 1 << 20)

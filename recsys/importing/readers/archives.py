@@ -21,14 +21,7 @@ from recsys.importing.limits import Allowance
 from recsys.importing.workspace import File, Workspace
 
 _COMPRESSIONS = {rb"\x1f\x8b": gzip, rb"BZh\d1AY&SY": bz2, rb"\xfd7zXZ": lzma}
-_DAMAGE = (
-    EOFError,
-    gzip.BadGzipFile,
-    zlib.error,
-    lzma.LZMAError,
-    zipfile.BadZipFile,
-    tarfile.TarError,
-)
+_DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError)
 _NOT_DATA = re.compile(r"(^|/)(\.(?!scrobbler)|__MACOSX|read.?me|licen[cs]e)[^/]*$", re.IGNORECASE)
 _MOST_LAYERS = 4
 
@@ -48,7 +41,7 @@ def unpack(work: Workspace, given: str | Path) -> list[File]:
         raise InputError(f"it is a folder. Name its files, such as {path / '*'}.") from None
     except PermissionError:
         raise InputError("this account may not read it. Check its permissions.") from None
-    except (*_DAMAGE, RuntimeError) as error:  # zipfile's error for a locked member
+    except (*_DAMAGE, gzip.BadGzipFile, RuntimeError) as error:  # the last for a locked zip
         raise InputError(f"it is cut off, damaged or locked ({error}). Fetch it again.") from None
     if not files:
         raise InputError("it holds no files. Export it again.")

@@ -29,13 +29,11 @@ _POSTGRES_TYPES = {
 }
 _POSTGRES_NUMERIC = 1700
 
-Database = str | sa.URL | sa.Engine | sa.Connection
-Query = str | sa.Executable
 Fetched = tuple[str, list[str], set[int]]
 """A relation with the rows, their headings, and the columns that were typed as numbers."""
 
 
-def read_query(work: Workspace, database: Database, query: Query, carry: str | None) -> Source:
+def read_query(work: Workspace, database: Any, query: Any, carry: str | None) -> Source:
     """The column that `carry` names is staged unread, as `carried`."""
     url = parse_url(database) if isinstance(database, str | sa.URL) else database.engine.url
     failure = None
@@ -69,7 +67,7 @@ def _connect(database: Any, opened: ExitStack) -> sa.Connection:
     return connection
 
 
-def _fetch(work: Workspace, connection: sa.Connection, query: Query) -> Fetched:
+def _fetch(work: Workspace, connection: sa.Connection, query: Any) -> Fetched:
     streaming: dict[str, Any] = {"stream_results": True, "max_row_buffer": _BATCH_ROWS}
     if isinstance(query, str):
         result = connection.exec_driver_sql(query, None, {"no_parameters": True, **streaming})
@@ -101,13 +99,11 @@ def _copy_out(work: Workspace, connection: sa.Connection, query: Any) -> Fetched
         query = cursor.mogrify(str(compiled), compiled.params)
     query = f"({query.strip().rstrip(';')}\n)"
     connection.exec_driver_sql("SET LOCAL DateStyle = ISO")
-    described: Any = connection.exec_driver_sql(
-        f"SELECT * FROM {query} AS q LIMIT 0", None, {"no_parameters": True}
-    )
-    headings, oids = (
-        list(described.keys()),
-        [column.type_code for column in described.cursor.description],
-    )
+    empty = f"SELECT * FROM {query} AS q LIMIT 0"
+    fields: Any = connection.exec_driver_sql(
+        empty, None, {"no_parameters": True}
+    ).cursor.description
+    headings, oids = [field.name for field in fields], [field.type_code for field in fields]
     limits.check_columns(len(headings))
     forms = {f"c{column}": _POSTGRES_TYPES.get(oid, _AS_TEXT) for column, oid in enumerate(oids)}
     cells = ", ".join(written.format(name) for name, (written, _) in forms.items())
@@ -132,5 +128,6 @@ def _copy_out(work: Workspace, connection: sa.Connection, query: Any) -> Fetched
     # By default a thread's buffer is 16 times the longest line.
     relation = f"""read_csv({literal(path)}, auto_detect = false, header = false, delim = ',',
         quote = '"', escape = '"', new_line = '\\n', max_line_size = {limits.JSON_RECORD_BYTES},
-        buffer_size = {2 * limits.JSON_RECORD_BYTES}, columns = {kinds}, hive_partitioning = false)"""
+        buffer_size = {2 * limits.JSON_RECORD_BYTES}, columns = {kinds},
+        hive_partitioning = false)"""
     return relation, headings, {c for c, oid in enumerate(oids) if oid == _POSTGRES_NUMERIC}

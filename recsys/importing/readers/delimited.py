@@ -21,7 +21,8 @@ _DELIMITER_NAMES = {"tab": "\t", r"\t": "\t", "space": " ", "comma": ",", "semic
 
 class Dialect(NamedTuple):
     delimiter: str
-    quoted: bool = True
+    escape: str = '"'
+    """What precedes a quote inside a quoted field; empty if quotes are just letters."""
 
 
 def read_delimited(work: Workspace, file: File) -> Source:
@@ -29,19 +30,15 @@ def read_delimited(work: Workspace, file: File) -> Source:
     delimiter = _DELIMITER_NAMES.get(delimiter, delimiter)
     if len(delimiter.encode()) > 4:
         raise InputError(f"--delimiter takes a character or two, tab or space, not {delimiter!r}.")
-    quoted = work.options.quotes == "csv" or (
-        work.options.quotes is None
-        and any(b'"' in chunk for chunk in _chunks(file.path))
-        and (delimiter in ",; " or _is_well_quoted(file.path, delimiter))
-    )
-    if delimiter == " " and not quoted:
+    dialect = _quoting(work, file.path, delimiter)
+    if delimiter == " " and not dialect.escape:
         copy = work.new_file()
         with copy.open("wb") as single_spaced:
             for chunk in _chunks(file.path):
                 chunk = re.sub(b"  +", b" ", chunk.replace(b"\t", b" "))
                 single_spaced.write(chunk.replace(b"\n ", b"\n").lstrip(b" "))
         file = replace(file, path=copy)
-    return read_dialect(work, file, Dialect(delimiter, quoted))
+    return read_dialect(work, file, dialect)
 
 
 def read_dialect(work: Workspace, file: File, dialect: Dialect) -> Source:
@@ -69,21 +66,22 @@ class _Scan:
     def query(self) -> str:
         names = [f"c{column}" for column in range(self.start.width)]
         cells = ", ".join(f"nullif(trim({name}), '') AS {name}" for name in names)
-        quote = literal('"' if self.dialect.quoted else "")
+        quote = literal(self.dialect.escape and '"')
+        pads = bool((export := self.start.layout.export) and export.may_lack_last_field)
         return f"""
             SELECT {cells} FROM read_csv(
                 {literal(self.path)}, auto_detect = false, header = false, strict_mode = true,
                 columns = {dict.fromkeys(names, "VARCHAR")}, skip = {self.start.skip},
-                delim = {literal(self.dialect.delimiter)}, quote = {quote}, escape = {quote},
-                new_line = '\\n', max_line_size = {limits.LINE_BYTES}, hive_partitioning = false,
-                null_padding = {self.start.may_lack_last_field},
+                delim = {literal(self.dialect.delimiter)}, quote = {quote}, new_line = '\\n',
+                escape = {literal(self.dialect.escape)}, max_line_size = {limits.LINE_BYTES},
+                null_padding = {pads}, hive_partitioning = false,
                 rejects_table = '{self.name}', rejects_scan = '{self.name}_scans'
             )"""
 
     def unsplit(self) -> list[BadRow]:
         spacing = " \t\n\xa0" + self.dialect.delimiter
         skipped = {n: found for n, found in self._skipped().items() if found[1].strip(spacing)}
-        last = max(skipped, default=0) if self.dialect.quoted else 0
+        last = max(skipped, default=0) if self.dialect.escape else 0
         records = enumerate(islice(_records(self.path, self.dialect), last), start=1)
         lines = {number: line for number, (line, _) in records if number in skipped}
         causes = {
@@ -118,7 +116,8 @@ def _split(lines: Iterable[str], dialect: Dialect, strict: bool = False) -> Any:
     return csv.reader(
         (line.replace(dialect.delimiter, letter) for line in lines),
         delimiter=letter,
-        quoting=csv.QUOTE_MINIMAL if dialect.quoted else csv.QUOTE_NONE,
+        quoting=csv.QUOTE_MINIMAL if dialect.escape else csv.QUOTE_NONE,
+        escapechar="\\" if dialect.escape == "\\" else None,
         skipinitialspace=letter != " ",
         strict=strict,
     )
@@ -134,7 +133,7 @@ def _records(path: Path, dialect: Dialect, strict: bool = False) -> Iterator[tup
                 yield line, record
                 line = reader.line_num + 1
         except csv.Error:
-            raise _unreadable(line, is_quote=dialect.quoted) from None
+            raise _unreadable(line, is_quote=bool(dialect.escape)) from None
 
 
 def _unreadable(line: int, is_quote: bool) -> InputError:
@@ -173,14 +172,25 @@ def _delimiter(work: Workspace, path: Path) -> str:
     return best
 
 
-def _is_well_quoted(path: Path, delimiter: str) -> bool:
-    """Spreadsheets quote tab-separated text by the CSV rules; in dumps a quote is just a letter.
+def _quoting(work: Workspace, path: Path, delimiter: str) -> Dialect:
+    """Spreadsheets quote tab-separated text by the CSV rules; in dumps a quote is just a letter."""
+    letters, doubled, backslashed = (Dialect(delimiter, escape) for escape in ("", '"', "\\"))
+    if work.options.quotes == "literal" or not any(b'"' in chunk for chunk in _chunks(path)):
+        return letters
+    if work.options.quotes is None and delimiter not in ",; ":
+        return doubled if _keeps(path, doubled) else letters
+    if any(b'\\"' in chunk for chunk in _chunks(path)) and not _keeps(path, doubled):
+        return backslashed if _keeps(path, backslashed) else doubled  # as MySQL writes
+    return doubled
 
-    Two stray quotes can pass for a pair, but then they enclose whole rows.
-    """
+
+def _keeps(path: Path, dialect: Dialect) -> bool:
+    """Whether all the file is quoted so. Two stray quotes pass for a pair, but enclose rows."""
+    cells = (
+        cell for _, row in _records(path, dialect, strict=True) for cell in row if "\n" in cell
+    )
     try:
-        cells = (cell for _, row in _records(path, Dialect(delimiter), True) for cell in row)
-        return not any("\n" in cell and (delimiter in cell or "\x1f" in cell) for cell in cells)
+        return not any(dialect.delimiter in cell or "\x1f" in cell for cell in cells)
     except InputError:
         return False
 

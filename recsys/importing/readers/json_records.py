@@ -13,7 +13,7 @@ import duckdb
 
 from recsys.errors import InputError
 from recsys.importing import columns, limits
-from recsys.importing.exports import OWNERS
+from recsys.importing.exports import OWNERS, WRAPPERS
 from recsys.importing.headers import known_headings
 from recsys.importing.readers.archives import head
 from recsys.importing.readers.typed_tables import sample_of
@@ -54,16 +54,14 @@ def read_json(work: Workspace, file: File) -> Source | None:
 
     if export := columns.export_with(work, headings):
         # Its optional keys may first appear after the records that were sampled.
-        sql = str([*export.columns.values(), *export.leave_out.values()])
-        wanted = dict.fromkeys(columns.HEADING.findall(sql))
+        wanted = dict.fromkeys(columns.HEADING.findall(str([export.columns, export.leave_out])))
         absent = [h for h in wanted if "." in h and plain(h) not in set(map(plain, headings))]
         headings += absent
         paths += [tuple(heading.split(".")) for heading in absent]
-        has_owner = scalar(work.db, f"SELECT count(owner) FROM {records}")
-        owner = "owner" if has_owner else literal(file.owner) if file.owner else ""
-        layout = columns.by_export(work, export, headings, owner)
-    else:
-        layout = columns.by_heading(work, headings, sample_of(work, query(range(len(paths)))))
+    has_owner = scalar(work.db, f"SELECT count(owner) FROM {records}")
+    owner = "owner" if has_owner else literal(file.owner) if file.owner else ""
+    sample = [] if export else sample_of(work, query(range(len(paths))))
+    layout = columns.by_heading(work, headings, sample, owner)
     sql = str([layout.cells, layout.leave_out, layout.account])
     used = [column for column in range(len(paths)) if re.search(rf"\bc{column}\b", sql)]
     single = {cell for name, cell in layout.cells.items() if name not in ("tags", "track")}
@@ -114,15 +112,12 @@ def _unwrap(work: Workspace, records: str) -> bool:
     headings = [".".join(path) for path in inside]
     if columns.export_with(work, headings):
         return False
-    wrappers = [w for export in columns.exports_for(work) for w in export.wrappers]
-    lists = list({tuple(w.split(".")) for w in wrappers if _is_page(first, w.split("."))})
+    is_alone = scalar(work.db, f"SELECT count(*) = 1 FROM {records}")
+    wrappers = [tuple(w.split(".")) for w in WRAPPERS if columns.exports_for(work)]
+    lists = [path for path in wrappers if _is_page(first, path)]
     if isinstance(first, list):
         lists = [()] if first and isinstance(first[0], dict) else []
-    elif (
-        not lists
-        and known_headings(work, headings) < 2
-        and scalar(work.db, f"SELECT count(*) = 1 FROM {records}")
-    ):
+    elif not lists and is_alone and known_headings(work, headings) < 2:
         lists = list({path[:1] for path in inside if path[1:2] == ("0",) and path[2:]})
     if len(lists) == 1:
         owners = ", ".join(f"text_at(json, {_pointer(owner.split('.'))})" for owner in OWNERS)
@@ -140,21 +135,15 @@ def _is_page(value: Any, path: Sequence[str]) -> bool:
 
 def _paths(work: Workspace, records: str) -> list[Keys]:
     """Every record's own keys, and the keys further down in the first records."""
-    keys = (
-        f"SELECT json_keys(json) FROM {records} WHERE json NOT NULL GROUP BY 1 ORDER BY min(rowid)"
-    )
-    found, outer = work.db.execute(keys), dict[Keys, None]()
+    valid, outer = f"FROM {records} WHERE json NOT NULL", dict[Keys, None]()
+    found = work.db.execute(f"SELECT json_keys(json) {valid} GROUP BY 1 ORDER BY min(rowid)")
     while rows := found.fetchmany(100):
         outer |= dict.fromkeys((key,) for (keys,) in rows for key in keys)
         limits.check_columns(len(outer))
-    first = work.db.execute(f"SELECT json FROM {records} WHERE json NOT NULL LIMIT 200").fetchall()
+    first = work.db.execute(f"SELECT json {valid} LIMIT 200").fetchall()
     inner = dict.fromkeys(path for (text,) in first for path in _inside(json.loads(text), ()))
     objects = {path[:1] for path in inner if len(path) > 1 and path[1] != "0"}
-    return (
-        [path for path in outer | inner if path not in objects][: 2 * limits.COLUMNS]
-        if outer
-        else []
-    )
+    return [path for path in outer | inner if outer and path not in objects][: 2 * limits.COLUMNS]
 
 
 def _inside(value: Any, path: Keys) -> Iterator[Keys]:

@@ -21,10 +21,7 @@ _LONG = ("varchar", "blob", *_NESTED)
 def read_parquet(work: Workspace, file: File) -> Source:
     import pyarrow.parquet as pq
 
-    try:
-        footer = pq.read_metadata(file.path)
-    except (pa.ArrowException, OSError):
-        raise InputError("the Parquet file is cut off or damaged. Fetch it again.") from None
+    footer = pq.read_metadata(file.path)
     limits.check_columns(footer.num_columns)
     pages = sum(footer.row_group(n).total_byte_size for n in range(footer.num_row_groups))
     file.allowance.check(max(pages, 8 * footer.num_rows))
@@ -32,10 +29,8 @@ def read_parquet(work: Workspace, file: File) -> Source:
     # A value that repeats is stored once, so the footer does not tell the size of the text.
     kinds = enumerate(work.db.sql(f"FROM {relation}").types, start=1)
     sizes = [f"coalesce(sum(strlen(#{n}::VARCHAR)), 0)" for n, kind in kinds if kind.id in _LONG]
-    if sizes:
-        file.allowance.spend(
-            scalar(work.db, f"SELECT list_sum([{', '.join(sizes)}]) FROM {relation}")
-        )
+    if total := ", ".join(sizes):
+        file.allowance.spend(scalar(work.db, f"SELECT list_sum([{total}]) FROM {relation}"))
     return read_relation(work, file.name, relation)
 
 
