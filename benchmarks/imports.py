@@ -51,23 +51,27 @@ book.save("listens.xlsx")
 """
 
 
-def measure(folder: Path, *command: str) -> tuple[float, float]:
-    """Seconds and peak GB. This process stays small, since a child starts at its parent's peak."""
+Cost = tuple[float, float, float]
+"""Seconds, CPU seconds and peak GB."""
+
+
+def measure(folder: Path, *command: str) -> Cost:
+    """This process stays small, since a child starts at its parent's peak."""
     start = time.perf_counter()
     process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"Failed: {' '.join(command)}")
     peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return time.perf_counter() - start, peak_bytes / 1e9
+    return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, peak_bytes / 1e9
 
 
-def run_sql(folder: Path, sql: str, database: str = ":memory:") -> tuple[float, float]:
+def run_sql(folder: Path, sql: str, database: str = ":memory:") -> Cost:
     script = "import duckdb, sys; duckdb.connect(sys.argv[1]).execute(sys.argv[2]).close()"
     return measure(folder, sys.executable, "-c", script, database, sql)
 
 
-def import_listens(folder: Path, project: str, *arguments: str) -> tuple[float, float]:
+def import_listens(folder: Path, project: str, *arguments: str) -> Cost:
     command = [*RECSYS, "--config", f"{project}/config.toml"]
     (folder / project).mkdir(exist_ok=True)
     (folder / project / "config.toml").write_text("# Every setting has its default.\n")
@@ -100,9 +104,9 @@ def large(folder: Path, rows: int) -> None:
         ),
     }
     baseline = results["bare DuckDB, into a file"][0]
-    print(f"| {rows:,} listens | Seconds | Times bare | Peak GB |\n|---|---|---|---|")
-    for name, (seconds, peak) in results.items():
-        print(f"| {name} | {seconds:.1f} | {seconds / baseline:.2f} | {peak:.2f} |")
+    print(f"| {rows:,} listens | Seconds | Times bare | CPU seconds | Peak GB |\n{'|---' * 5}|")
+    for name, (seconds, cpu, peak) in results.items():
+        print(f"| {name} | {seconds:.1f} | {seconds / baseline:.2f} | {cpu:.1f} | {peak:.2f} |")
 
 
 def formats(folder: Path, rows: int) -> None:
@@ -112,7 +116,7 @@ def formats(folder: Path, rows: int) -> None:
     measure(folder, sys.executable, "-c", WRITE_SHEET, LISTENS.format(rows=sheet_rows))
     print("\n| File | Rows | Seconds | Rows per second |\n|---|---|---|---|")
     for name, count in (dict.fromkeys(FORMATS, rows) | {"listens.xlsx": sheet_rows}).items():
-        seconds, _ = import_listens(folder, f"{name}-project", name)
+        seconds, *_ = import_listens(folder, f"{name}-project", name)
         print(f"| {name} | {count:,} | {seconds:.1f} | {count / seconds:,.0f} |")
 
 
