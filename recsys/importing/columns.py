@@ -26,7 +26,8 @@ class MissingColumn(InputError):
 
 
 def exports_for(work: Workspace) -> list[Export]:
-    return EXPORTS if work.table in (tables.LISTENS, tables.PLAYS) else []
+    known = EXPORTS if work.table in (tables.LISTENS, tables.PLAYS) else []
+    return [export for export in known if work.options.user or not export.only_with_user]
 
 
 def export_with(work: Workspace, headings: Sequence[str]) -> Export | None:
@@ -111,21 +112,22 @@ def by_position(work: Workspace, sample: Sample, first: int = 0) -> Layout:
     """For a file without a header: the table's own order from column `first`, less `--column`."""
     table, width = work.table, len(sample[0])
     positions = _chosen(work, table, [str(column + 1) for column in range(width)])
-    thirds = [row[first + 2] for row in sample if width > first + 2 and row[first + 2]]
-    if table is tables.LISTENS and thirds and not work.options.columns:
-        if all(re.match(r"\d+[-/:]\d", cell) for cell in thirds):
+    at = first + 1 + (work.options.user is None)  # where the count, time or rating is
+    values = [row[at] for row in sample if width > at and row[at]]
+    if table is tables.LISTENS and values and not work.options.columns:
+        if all(re.match(r"\d+[-/:]\d", cell) for cell in values):
             table = tables.PLAYS
-        elif all(re.fullmatch(r"\d{9,}", cell) for cell in thirds):
+        elif all(re.fullmatch(r"\d{9,}", cell) for cell in values):
             raise InputError(
-                f"column {first + 3} looks like times, not play counts. Import the file as "
-                f"`plays`, or confirm with --column play_count={first + 3}."
+                f"column {at + 1} looks like times, not play counts. Import the file as "
+                f"`plays`, or confirm with --column play_count={at + 1}."
             )
     names = [column.name for column in table.columns if not column.is_extra]
     names = [name for name in names if name != "user_id" or work.options.user is None]
-    if table is tables.RATINGS and width == first + 4 and all(r[-1].isdigit() for r in sample):
+    if table is tables.RATINGS and width == at + 2 and all(r[-1].isdigit() for r in sample):
         # Some research sets end in a serial number, which is too small for a time and no rating.
         is_serial = 10 < max(int(row[-1]) for row in sample) < 10**7
-        width -= is_serial and all(re.fullmatch(r"(10|\d)([.,]\d+)?", cell) for cell in thirds)
+        width -= is_serial and all(re.fullmatch(r"(10|\d)([.,]\d+)?", cell) for cell in values)
     for position, name in zip(range(first, width), names, strict=False):
         if name not in work.options.columns and position not in positions.values():
             positions[name] = position

@@ -23,6 +23,8 @@ class Export:
     stamps_end: bool = False
     hides_podcasts: bool = False
     may_lack_last_field: bool = False
+    only_with_user: bool = False
+    """Without `--user`, its first field is as likely a user."""
 
 
 WRAPPERS = ("listens", "payload.listens", "scrobbles", "track", "recenttracks.track")
@@ -185,6 +187,11 @@ EXPORTS = [
         "Last.fm scrobbles without a header",
         _SCROBBLE | {"played_at": r"(\d\d? \w{3} \d{4},? .*)?"},
         leave_out={"rows with no track or time": "coalesce(`track`, `played_at`) IS NULL"},
+    ),
+    Export(
+        "The same with another form of date, given `--user`",
+        _SCROBBLE | {"album": r"(\D.*)?", "played_at": r"\d+[./-]\w+[./-]\d.*|\d{9,}"},
+        only_with_user=True,
     ),
     Export(
         "A portable player's .scrobbler.log",

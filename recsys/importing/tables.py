@@ -53,8 +53,8 @@ class Table:
 def plain(heading: str) -> str:
     """`User ID`, `userID`, `user_id:token` and `User id (text)` all become `userid`."""
     heading = unicodedata.normalize("NFKC", heading).casefold()
-    remark = r"(?<=.)\((?!(ms|s|sec|seconds)\)).*\)\s*$"  # a unit is no mere remark
-    return re.sub(rf":(token|float)(_seq)?$|(?<=^date)#.+|{remark}|[\W_]", "", heading)
+    heading = re.sub(r"(duration|length|played|listened) *\((ms|s|sec|seconds)\)", r"\1\2", heading)
+    return re.sub(r":(token|float)(_seq)?$|(?<=^date)#.+|(?<=.)\(.*\)\s*$|[\W_]", "", heading)
 
 
 def _extra(name: str, kind: str, headings: str = "") -> Column:
@@ -77,6 +77,7 @@ _USERS = "user listener customer member"
 _ARTIST_IDS = "artistid itemid movieid productid iid aid itemidx isbn"
 _MBIDS = "artistmbid musicbrainzartistid, mbid musicbrainzid"
 _TIMES = "uts timestamp ts epoch unixtime, datetime utctime, date, time createdat updatedat"
+_PLAYED_AT = "listenedat endtime scrobbledat datescrobbled timems"
 _TRUSTERS = (
     f"{_USER_IDS} truster trustor trusterid trustorid, {_USERS} username follower followerid "
     "source sourceid src from fromid fromnodeid user1 userid1 user1id usera"
@@ -152,7 +153,7 @@ LISTENS = Table(
 PLAYS = Table(
     "plays",
     (
-        *(_USER, _ARTIST, Column("played_at", "time", f"listenedat endtime, {_TIMES}", True)),
+        *(_USER, _ARTIST, Column("played_at", "time", f"{_PLAYED_AT}, {_TIMES}", True)),
         *(*_NAMED, _extra("track", "track", _TRACKS)),
         _extra("ms_played", "milliseconds", "listenms " + _durations("ms", "milliseconds")),
         _extra("seconds_played", "duration", _durations("s", "sec", "secs", "seconds")),

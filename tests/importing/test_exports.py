@@ -5,7 +5,7 @@ from datetime import datetime
 
 import pytest
 
-from tests.importing.files import tarred, zipped
+from tests.importing.files import tarred, workbook, zipped
 
 HERON, MOTH = "aaaaaaaa-0000-4000-8000-000000000001", "bbbbbbbb-0000-4000-8000-000000000002"
 UTS, START = 1688212805, datetime(2023, 7, 1, 12, 0, 5)
@@ -93,6 +93,16 @@ ONE_PLAY = {
         False,
         1,
     ),
+    "scrobbles saved as a workbook": (
+        workbook(Sheet=[["Grey Heron", "Marsh", "Reed", START]]),
+        False,
+        0,
+    ),
+    "a table with remarks in its headings": (
+        f"Track Name,Artist Name(s),Timestamp (ms)\nReed,Grey Heron,{UTS}000\n",
+        False,
+        0,
+    ),
     "maloja": (json.dumps({"maloja": {}, "scrobbles": [MALOJA]}, indent=1), False, 0),
     "koito": (json.dumps({"user": "ida", "listens": [KOITO]}), True, 0),
     "apple": (APPLE, False, 2),
@@ -138,6 +148,11 @@ def test_names_of_two_words_are_not_split(importer):
     rows = "Grey Heron,Marsh,Reed,01 Jul 2023 12:00\nPale Moth,Lamp,Wing,01 Jul 2023 12:04\n"
     importer.load("plays", rows, user="ida")
     assert importer.rows("artists", "name") == [("Grey Heron",), ("Pale Moth",)]
+
+
+def test_other_tables_of_four_fields_are_not_taken_for_scrobbles(importer):
+    assert "--column" in importer.refusal("plays", f"ida,Grey Heron,Reed,{ISO}\n")
+    assert importer.load("listens", f"a,5,{ISO},{ISO}\n", user="ida").table == "listens"
 
 
 def test_beside_a_title_an_artist_is_a_name(importer):
