@@ -45,6 +45,13 @@ class HeldError(RecsysError):
     exit_code = 3
 
 
+class RunNeededError(HeldError):
+    """A refresh cannot do what is needed, so it published nothing."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(f"A run is needed, not a refresh: {reason}. Run `recsys run`.")
+
+
 def is_interrupt(error: BaseException) -> bool:
     """Whether this is Ctrl-C, which DuckDB reports as a `RuntimeError` when it stops a query."""
     return isinstance(error, KeyboardInterrupt) or (

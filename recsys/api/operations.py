@@ -41,6 +41,18 @@ class Operations(Project):
         request = Request(as_names(only), force, accept, fetch)
         return run_job(self.config, request, progress, write_metrics)
 
+    def refresh(
+        self, *, fetch: bool = True, progress: Callable[[str, int, int], None] | None = None
+    ) -> RunRecord:
+        """Fetch the sources, and rescore the users who have changed, with the live models.
+
+        It raises `RunNeededError` if only a run will do.
+        """
+        from recsys.operations.monitoring import write_metrics
+        from recsys.pipeline.refresh.job import refresh_job
+
+        return refresh_job(self.config, fetch, progress, write_metrics)
+
     def plan(self, only: Sequence[str] = (), force: bool = False) -> "pd.DataFrame":
         """What `run` would do, and why."""
         from recsys.pipeline.job import plan_job

@@ -1,7 +1,7 @@
 """Commands that run the job and tell how it went."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from datetime import UTC, datetime
 from itertools import islice
@@ -54,9 +54,32 @@ def run(
         return
     with interruptible(), progress_bars(recommender.config) as progress:
         record = recommender.run(only, force, accept, fetch=not no_fetch, progress=progress)
-    output.rows(
-        STAGE_COLUMNS, [[getattr(s, name) for name in STAGE_COLUMNS] for s in record.stages]
-    )
+    _print_stages(output, record.stages)
+
+
+@click.command()
+@click.option("--no-fetch", is_flag=True, help="Do not fetch the sources first.")
+@set_option
+@row_output
+def refresh(no_fetch: bool, assignments: tuple[str, ...], output: Output) -> None:
+    """Publish new lists for the users who have changed, from the last run's models.
+
+    It exits 3 if a run is needed instead.
+
+    \b
+    Example:
+      recsys refresh
+    """
+    from recsys.cli.progress import progress_bars
+
+    recommender = open_recommender(assignments)
+    with interruptible(), progress_bars(recommender.config) as progress:
+        record = recommender.refresh(fetch=not no_fetch, progress=progress)
+    _print_stages(output, record.stages)
+
+
+def _print_stages(output: Output, stages: Iterable[Any]) -> None:
+    output.rows(STAGE_COLUMNS, [[getattr(s, name) for name in STAGE_COLUMNS] for s in stages])
 
 
 @click.command()
@@ -65,12 +88,12 @@ def run(
     "count",
     type=click.IntRange(1, 100_000),
     metavar="N",
-    help="Print the next N times, and exit.",
+    help="Print the times of the next N runs, and exit.",
 )
 @set_option
 @row_output
 def schedule(count: int | None, assignments: tuple[str, ...], output: Output) -> None:
-    """Run the job as schedule.cron says, until stopped.
+    """Run and refresh as schedule.cron and schedule.refresh_cron say, until stopped.
 
     \b
     Examples:
@@ -163,4 +186,4 @@ def _flattened(values: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, 
             yield prefix + name, value if isinstance(value, str) else json.dumps(value)
 
 
-COMMANDS = [run, schedule, status, runs]
+COMMANDS = [run, refresh, schedule, status, runs]

@@ -25,7 +25,7 @@ class Storage(Section):
     lock_wait_seconds: Amount = Field(
         60, description="How long a command waits for a locked warehouse before it gives up."
     )
-    keep_releases: Length = Field(3, description="Releases kept for rollback, the live one too.")
+    keep_releases: Length = Field(3, description="Runs' releases kept for rollback, the live one too.")
     published_mode: str = Field(
         "",
         pattern=r"^(0?[0-7]{3})?$",
@@ -61,7 +61,8 @@ class Export(Section):
 
 class Schedule(Section):
     cron: str = Field("0 3 * * *", description="When the scheduler runs the job, as in crontab.")
-    timezone: str = Field("UTC", description="Time zone of the cron expression.")
+    refresh_cron: str = Field("", description="When the scheduler refreshes lists; empty: never.")
+    timezone: str = Field("UTC", description="Time zone of the cron expressions.")
     retries: int = Field(2, ge=0, le=20, description="Further tries after a failed run.")
     retry_seconds: Amount = Field(60, description="Wait before the first retry; doubles each time.")
     on_failure: list[str] = Field(
@@ -79,6 +80,11 @@ class Schedule(Section):
             cause = str(error) or "It never fires"
             raise ValueError(f"{cause}; give minute, hour, day, month and weekday") from None
         return cron
+
+    @field_validator("refresh_cron")
+    @classmethod
+    def _fires_if_given(cls, cron: str) -> str:
+        return cron.strip() and cls._fires(cron)
 
     @field_validator("timezone")
     @classmethod

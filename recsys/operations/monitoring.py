@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 from typing import get_args
 
 from recsys.config import Config
-from recsys.releases.store import live_stamp
+from recsys.releases.store import live_stamp, load_release
 from recsys.warehouse.files import write_text
-from recsys.warehouse.history import RunRecord, RunStatus, now
+from recsys.warehouse.history import RunKind, RunRecord, RunStatus, journal, latest, now
 
 
 def write_metrics(config: Config, record: RunRecord) -> None:
@@ -26,23 +26,31 @@ def write_metrics(config: Config, record: RunRecord) -> None:
             if value is not None:
                 family.labels(labelled).set(value)
 
-    started = datetime.fromisoformat(record.started_at)
-    finished = datetime.fromisoformat(record.finished_at) if record.finished_at else now()
-    gauge("last_run_id", "Number of the last run.", record.run_id)
-    gauge("last_run_success", "1 if it succeeded.", record.succeeded)
-    statuses = {status: status == record.status for status in get_args(RunStatus)}
-    gauges("last_run_status", "1 for the way that it ended.", "status", statuses)
-    gauge("last_run_finished_timestamp_seconds", "When it ended.", _timestamp(finished))
-    gauge("last_run_duration_seconds", "How long it took.", (finished - started).total_seconds())
-    gauge("last_run_peak_memory_bytes", "Its peak memory.", (record.peak_memory_mb or 0) << 20)
-    stages, accuracy = record.stages, record.accuracy or {}
+    # A refresh has gauges of its own, so that it hides no run that failed or never came.
+    records = [*journal(config), record]
+    for kind in get_args(RunKind):
+        if not (last := latest(records, kind)):
+            continue
+        started, name = datetime.fromisoformat(last.started_at), f"last_{kind}"
+        finished = datetime.fromisoformat(last.finished_at) if last.finished_at else now()
+        gauge(f"{name}_id", f"Number of the last {kind}.", last.run_id)
+        gauge(f"{name}_success", "1 if it succeeded.", last.succeeded)
+        statuses = {status: status == last.status for status in get_args(RunStatus)}
+        gauges(f"{name}_status", "1 for the way that it ended.", "status", statuses)
+        gauge(f"{name}_finished_timestamp_seconds", "When it ended.", _timestamp(finished))
+        gauge(f"{name}_duration_seconds", "How long it took.", (finished - started).total_seconds())
+        gauge(f"{name}_peak_memory_bytes", "Its peak memory.", (last.peak_memory_mb or 0) << 20)
+    run = latest(records, "run")
+    stages, accuracy = (run.stages, run.accuracy or {}) if run else ([], {})
     gauges("stage_duration_seconds", "Time taken.", "stage", {s.stage: s.seconds for s in stages})
     gauges("stage_rows", "Rows written.", "stage", {s.stage: s.row_count for s in stages})
     ndcg = {model: accuracy.get(f"{model}_ndcg") for model in ("served", "popular")}
     gauges("holdout_ndcg", "NDCG on held-out listens.", "model", ndcg)
     if live := live_stamp(config):
+        release = load_release(config, live.run_id)
+        made = (release and release.manifest.fitted_at) or live.published_at
         gauge("release_run_id", "Number of the live release.", live.run_id)
-        gauge("release_timestamp_seconds", "When it was made.", _timestamp(live.published_at))
+        gauge("release_timestamp_seconds", "When a run made it, or its models.", _timestamp(made))
     path = config.resolve(config.settings.monitor.prometheus_file)
     write_text(path, generate_latest(registry).decode())
 

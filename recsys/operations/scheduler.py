@@ -1,4 +1,4 @@
-"""Runs the job on its schedule, each time in a child process."""
+"""Runs and refreshes on their schedules, each time in a child process."""
 
 import json
 import logging
@@ -19,6 +19,7 @@ from recsys.errors import BusyError, HeldError
 from recsys.operations.cron import next_fire_time
 from recsys.operations.monitoring import write_metrics
 from recsys.releases.recovery import recover
+from recsys.releases.repair import run_in_progress
 from recsys.warehouse import history
 from recsys.warehouse.files import try_lock
 
@@ -42,10 +43,9 @@ class CronTrigger(BaseTrigger):  # type: ignore[misc]
 
 def missed_a_run(config: Config, now: datetime) -> bool:
     """Whether a run came due since the last one that ran to its end."""
-    records = history.journal(config)
-    if not records:
+    last = history.latest(history.journal(config), "run")
+    if not last:
         return False
-    last = records[-1]
     started = datetime.fromisoformat(last.started_at).replace(tzinfo=UTC)
     return last.status == "interrupted" or next_fire_time(config.settings.schedule, started) <= now
 
@@ -53,10 +53,11 @@ def missed_a_run(config: Config, now: datetime) -> bool:
 class Scheduler:
     def __init__(self, config: Config, assignments: Sequence[str] = ()) -> None:
         self.config, self.schedule = config, config.settings.schedule
-        self.command = [sys.executable, "-P", "-m", "recsys", "--config", str(config.path), "run"]
+        self.command = [sys.executable, "-P", "-m", "recsys", "--config", str(config.path)]
         # Not on the command line, where every account could read a password.
         self.environment = {**os.environ, "RECSYS_SET": json.dumps(list(assignments))}
         self.stopping = threading.Event()
+        self.refresh_failing = False
 
     def serve(self) -> None:
         """Fire runs until SIGTERM or Ctrl-C."""
@@ -71,15 +72,12 @@ class Scheduler:
             if missed_a_run(self.config, now):
                 log.info("A run was missed; catching up once.")
                 first = now
-            timer = BackgroundScheduler(timezone=UTC)
-            timer.add_job(
-                self.fire,
-                CronTrigger(self.schedule),
-                next_run_time=first,
-                coalesce=True,
-                max_instances=1,
-                misfire_grace_time=None,
-            )
+            defaults = {"coalesce": True, "max_instances": 1, "misfire_grace_time": None}
+            timer = BackgroundScheduler(timezone=UTC, job_defaults=defaults)
+            timer.add_job(self.fire, CronTrigger(self.schedule), next_run_time=first)
+            if cron := self.schedule.refresh_cron:
+                timer.add_job(self.refresh, CronTrigger(self.schedule.model_copy(update={"cron": cron})))
+                log.info("Refreshes are scheduled %r.", cron)
             log.info(
                 "Scheduled %r (%s); next run at %s.",
                 self.schedule.cron,
@@ -95,28 +93,46 @@ class Scheduler:
     def fire(self) -> None:
         """One run, with its retries. A held run is not retried: it would be held again."""
         for attempt in range(1, self.schedule.retries + 2):
-            earlier = [record.run_id for record in history.journal(self.config)]
-            code = self._run_child()
+            code, record = self._perform("run")
             if code == 0 or self.stopping.is_set():
                 return
-            recover(self.config)
-            own = [r for r in history.journal(self.config) if r.run_id > max(earlier, default=0)]
-            if code == BusyError.exit_code and not own:
+            if code == BusyError.exit_code and not record:
                 log.warning("Another run is in progress, so this one is left out.")
                 return
-            if code < 0 and own:
-                write_metrics(self.config, own[-1])
             if code == HeldError.exit_code or attempt > self.schedule.retries:
-                self._report(code, attempt, own[-1] if own else None)
+                self._report(code, attempt, record)
                 return
             pause = self.schedule.retry_seconds * 2 ** (attempt - 1)
             log.warning("The run ended with status %d; trying again in %g s.", code, pause)
             if self.stopping.wait(pause):
                 return
 
-    def _run_child(self) -> int:
+    def refresh(self) -> None:
+        """The next refresh is the retry. Of failures in a row, only the first is reported."""
+        if run_in_progress(self.config):
+            return
+        code, record = self._perform("refresh")
+        if self.stopping.is_set() or (code == BusyError.exit_code and not record):
+            return
+        if code and not self.refresh_failing:
+            self._report(code, 1, record)
+        self.refresh_failing = bool(code)
+
+    def _perform(self, kind: history.RunKind) -> tuple[int, history.RunRecord | None]:
+        """The child's exit status, and if it failed, its record."""
+        before = max((record.run_id for record in history.journal(self.config)), default=0)
+        code = self._run_child(kind)
+        if code == 0 or self.stopping.is_set():
+            return code, None
+        recover(self.config)
+        own = history.latest([r for r in history.journal(self.config) if r.run_id > before], kind)
+        if code < 0 and own:
+            write_metrics(self.config, own)
+        return code, own
+
+    def _run_child(self, kind: history.RunKind) -> int:
         with subprocess.Popen(
-            self.command, stdin=subprocess.DEVNULL, env=self.environment
+            [*self.command, kind], stdin=subprocess.DEVNULL, env=self.environment
         ) as child:
             while child.poll() is None:
                 if self.stopping.wait(0.1):

@@ -49,24 +49,27 @@ def read_status(config: Config, now: datetime | None = None) -> Status:
             running, records = None, history.journal(config)
             if records and records[-1].status == "running":
                 records[-1].end("interrupted", "The process died.")
-    last = records[-1] if records else None
-    if not last and not running:
+    if not running and not history.latest(records, "run"):
         with suppress(RecsysError):
-            last = history.last_stored(config)
+            records = sorted([*history.last_stored(config), *records], key=lambda r: r.run_id)
+    last, last_run = records[-1] if records else None, history.latest(records, "run")
+    live = store.load_release(config, stamp.run_id) if stamp else None
 
     problems = list(health.damage(config, stamp.run_id if stamp else None))
     with suppress(PermissionError):
         problems += health.sinks_behind(config, running is not None)
-    # A sink that failed speaks for itself, until it has caught up.
-    if last and not last.succeeded and last.error != history.SINKS_BEHIND:
-        problems.insert(0, f"Run {last.run_id} is {last.status}: {last.error or 'it died.'}")
+    # A sink that failed speaks for itself, until it has caught up. A refresh mends no failed run.
+    failed = [r for r in (last_run, last) if r and not r.succeeded and r.error != history.SINKS_BEHIND]
+    if failed:
+        bad = failed[0]
+        problems.insert(0, f"{bad.kind.title()} {bad.run_id} is {bad.status}: {bad.error or 'it died.'}")
     elif not published_at:
         problems = problems or ["Nothing is published yet. Run `recsys run`."]
     else:
-        # A run that found nothing changed vouches for the release as of its start.
-        confirmed = published_at
-        if last and last.status == "unchanged":
-            confirmed = datetime.fromisoformat(last.started_at).replace(tzinfo=UTC)
+        # A run that found nothing changed vouches for the release. A refresh never does.
+        confirmed = (live and live.manifest.fitted_at) or published_at
+        if last_run and last_run.status == "unchanged":
+            confirmed = datetime.fromisoformat(last_run.started_at).replace(tzinfo=UTC)
         if now > _stale_at(config, confirmed):
             problems.append(
                 "The release is stale: no run has renewed it since "
@@ -80,7 +83,7 @@ def read_status(config: Config, now: datetime | None = None) -> Status:
         last.status if last else None,
         running.run_id if running else None,
         next_fire_time(config.settings.schedule, now),
-        _inputs_changed(config, store.load_release(config, stamp.run_id) if stamp else None),
+        _inputs_changed(config, live),
         "\n".join(problems) or None,
     )
 

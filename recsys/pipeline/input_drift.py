@@ -6,7 +6,7 @@ from typing import Any
 
 from recsys.config.operations import Gate
 from recsys.releases.ledger import Ledger
-from recsys.releases.manifest import Manifest
+from recsys.releases.manifest import REFRESHED, Manifest
 from recsys.warehouse.database import Connection
 from recsys.warehouse.fingerprints import Inputs
 from recsys.warehouse.forgotten import erased_rows
@@ -125,7 +125,7 @@ def _causes_left(
         if live.stages.get(stage, {}).get(key) != value
         and stage in live.stages
         and not key.startswith("stage ")
-        and key not in new.fingerprints
+        and key not in (*new.fingerprints, REFRESHED)
     ]
     if settings:  # data moves on every day, so a change of settings is the likelier cause
         return sorted({k for stage, k, v in settings if new.stages.get(stage, {}).get(k) == v})

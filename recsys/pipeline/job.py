@@ -1,28 +1,30 @@
 """The batch job: pull, plan, build, audit, publish."""
 
 import logging
-import shutil
-from contextlib import suppress
 from dataclasses import replace
+from functools import partial
+
+import numpy as np
 
 from recsys.config import Config
-from recsys.errors import RecsysError, SinkError
+from recsys.errors import RecsysError
 from recsys.models.ratings import reads_listens
+from recsys.pipeline.attempts import Drafting, erase_returned, perform
 from recsys.pipeline.building import Pulled, build_release
 from recsys.pipeline.computing import Progress
 from recsys.pipeline.input_drift import Evidence
 from recsys.pipeline.memory import check_memory
 from recsys.pipeline.outcomes import record_outcomes
 from recsys.pipeline.plan import Plan, Request, make_plan
-from recsys.pipeline.recording import OnEnd, Recorder, recording
+from recsys.pipeline.recording import OnEnd, Recorder
+from recsys.pipeline.refresh.changes import keep_checksums
 from recsys.releases import sinks, store
-from recsys.releases.manifest import Release
-from recsys.releases.publisher import Publisher, finish
-from recsys.releases.repair import discard_damaged, sole_run
+from recsys.releases.manifest import REFRESHED, Release
+from recsys.releases.repair import discard_damaged
+from recsys.warehouse.changed_users import user_checksums
 from recsys.warehouse.connection import open_warehouse
 from recsys.warehouse.database import Connection
 from recsys.warehouse.fingerprints import measure_inputs, remember_inputs
-from recsys.warehouse.forgotten import count_forgotten
 from recsys.warehouse.history import RunRecord
 from recsys.warehouse.rules import RuleRows
 from recsys.warehouse.snapshot import Snapshot, pull
@@ -30,35 +32,14 @@ from recsys.warehouse.snapshot import Snapshot, pull
 log = logging.getLogger(__name__)
 
 LEARNED_FROM = ("listens", "plays", "ratings", "trust_edges")
-MOST_ATTEMPTS = 20
-
-
-class _StartAgain(Exception):
-    """What the run read has been erased or rolled back since."""
 
 
 def run_job(
     config: Config, request: Request, progress: Progress | None = None, on_end: OnEnd | None = None
 ) -> RunRecord:
     """Run the job, and return its record. A run that fails or is held raises, and is recorded."""
-    with sole_run(config), recording(config, on_end) as recorder:
-        record = recorder.record
-        try:
-            if request.fetch and config.settings.sources:
-                _fetch(config, recorder)
-            failures = _run_to_an_end(config, request, recorder, progress)
-        except RecsysError:
-            with suppress(SinkError):  # a block or an erasure must not wait for a good run
-                finish(config, {}, "")
-            raise
-        if record.status == "published":
-            log.info("Published release %d as %s.", record.run_id, config.published)
-        else:
-            log.info("Nothing has changed, so nothing was published. --force recomputes.")
-        if failures or sinks.remote_sinks(config):
-            with recorder.stage("sinks"):
-                finish(config, failures, "The release is live", force=True)
-    return record
+    attempt = partial(_attempt, config, request, progress)
+    return perform(config, "run", attempt, request.fetch, on_end)
 
 
 def plan_job(config: Config, request: Request) -> Plan:
@@ -67,67 +48,42 @@ def plan_job(config: Config, request: Request) -> Plan:
         return _plan(config, request, db, store.live_run_id(config))[0]
 
 
-def _fetch(config: Config, recorder: Recorder) -> None:
-    from recsys.sources.fetching import fetch_sources
-
-    with recorder.stage("fetch") as stage:
-        stage.row_count = sum(s.added + s.changed for s in fetch_sources(config).values())
-
-
-def _run_to_an_end(
-    config: Config, request: Request, recorder: Recorder, progress: Progress | None
-) -> sinks.Failures:
-    for _ in range(MOST_ATTEMPTS):
-        try:
-            return _attempt(config, request, recorder, progress)
-        except _StartAgain as reason:
-            log.warning("%s; starting again.", reason)
-    raise RecsysError(
-        f"The run had to start again {MOST_ATTEMPTS} times. Run it when all is quiet."
-    )
-
-
 def _attempt(
-    config: Config, request: Request, recorder: Recorder, progress: Progress | None
+    config: Config, request: Request, progress: Progress | None, recorder: Recorder
 ) -> sinks.Failures:
-    """Returns the local sinks that failed."""
     record = recorder.record
     with recorder.stage("pull") as stage, recorder.warehouse(retry=True) as publisher:
         discard_damaged(config)
-        db, live_id, failures = publisher.db, publisher.ledger.live_id(), publisher.failures
-        plan, snapshot, live = _plan(config, request, db, live_id)
+        db = publisher.db
+        plan, snapshot, live = _plan(config, request, db, publisher.ledger.live_id())
         record.row_counts = plan.inputs.row_counts
         stage.row_count = sum(record.row_counts[table] for table in LEARNED_FROM)
         db.execute("CHECKPOINT")
         remember_inputs(config, plan.inputs)
-        if snapshot and snapshot.forgotten and sinks.ERASURE not in failures:
-            publisher.settle(erase=True)
-            raise _StartAgain("Forgotten users had been inserted again, and are erased")
-        pulled, forgotten = None, count_forgotten(db)
+        pulled = None
+        if snapshot:
+            erase_returned(publisher, snapshot)
         if snapshot and plan.publishes:
             pulled = Pulled(plan, snapshot, RuleRows(db), live, Evidence.gather(db, plan.inputs))
-            outcomes = record_outcomes(config, db, snapshot)
-            folder = store.new_draft(config, record.run_id)
+            outcomes, checksums = record_outcomes(config, db, snapshot), user_checksums(db)
+            drafting = Drafting.begin(recorder, publisher)
     if not pulled:
         recorder.unchanged(plan)
-        return failures
+        return publisher.failures
 
-    try:
-        draft = build_release(config, folder, pulled, request.accept, recorder, progress)
-        with recorder.stage("publish"), recorder.warehouse() as publisher:
-            _check_still_valid(publisher, draft, live_id, forgotten)
-            with outcomes.publishing(publisher, draft):
-                publisher.publish(draft, pulled.evidence.sample)
-    except Exception as error:
-        taken = not folder.exists() and record.run_id not in store.kept_ids(config)
-        if taken and not isinstance(error, _StartAgain):
-            raise _StartAgain("A user was forgotten during the run") from None
-        raise
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
-    record.end("published")
-    unerased = {name: error for name, error in failures.items() if name == sinks.ERASURE}
-    return unerased | publisher.failures
+    carried = {step.stage.name: step.basis for step in plan.steps if step.action == "carry"}
+
+    def build() -> Release:
+        draft = build_release(config, drafting.folder, pulled, request.accept, recorder, progress)
+        if "recommendations" not in carried:
+            draft.drop_artifact(REFRESHED)
+        if not any(carried.values()):  # else some lists are still those of the earlier rows
+            keep_checksums(draft, checksums)
+        return draft
+
+    # Unless the list models were carried over, they hold every user's pairs themselves.
+    unheld = np.arange(pulled.snapshot.data.users if "recommendations" in carried else 0)
+    return drafting.publish(build, pulled.evidence.sample, partial(outcomes.publishing, unheld))
 
 
 def _plan(
@@ -151,12 +107,3 @@ def _plan(
     so_far = manifest.cfbis_input if manifest else None
     cfbis_input = "listens" if reads_listens(snapshot.data, settings.cfbis, so_far) else "ratings"
     return make_plan(request, settings, inputs, cfbis_input, manifest), snapshot, live
-
-
-def _check_still_valid(
-    publisher: Publisher, draft: Release, live_id: int | None, forgotten: int
-) -> None:
-    if not draft.folder.exists() or count_forgotten(publisher.db) != forgotten:
-        raise _StartAgain("A user was forgotten during the run")
-    if publisher.ledger.live_id() != live_id:
-        raise _StartAgain("The live release was rolled back during the run")

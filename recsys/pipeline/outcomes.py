@@ -1,6 +1,6 @@
 """Counts how many of the artists that the live release listed were then played.
 
-Each release keeps the user–artist pairs that the warehouse had when it was made. A pair that the
+Each release knows the user–artist pairs that the warehouse had when it was made. A pair that the
 newest release lacks is a new play. So no times are needed, and once a release has been published,
 no play before it can be counted again.
 """
@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from scipy.sparse import csr_array
+from scipy.sparse import vstack
 
 from recsys.config import Config
 from recsys.data.dataset import Rules
@@ -22,7 +22,7 @@ from recsys.data.sparse import (
     Array,
     Matrix,
     column_counts,
-    keep_entries,
+    empty,
     row_counts,
     row_of_entries,
     union,
@@ -30,7 +30,7 @@ from recsys.data.sparse import (
 )
 from recsys.kernels.exclude import first_permitted
 from recsys.releases import store
-from recsys.releases.artifacts import ARTIFACT_SUFFIX, Artifact, positions_of
+from recsys.releases.artifacts import Artifact, positions_of, renumbered
 from recsys.releases.manifest import Release
 from recsys.releases.publisher import Publisher
 from recsys.releases.release_file import reading, table_names
@@ -41,7 +41,8 @@ from recsys.warehouse.snapshot import Snapshot
 log = logging.getLogger(__name__)
 
 SEEN = "seen"
-"""The name of the artifact that holds a release's pairs, and of its one array."""
+"""The name of an artifact, and of its one array: the pairs of the users whom the release's list
+models do not have as they were when it was made."""
 
 Row = tuple[Any, ...]
 """A row of the table `outcomes`."""
@@ -55,10 +56,10 @@ class PendingOutcomes:
     rows: list[Row]
 
     @contextmanager
-    def publishing(self, publisher: Publisher, draft: Release) -> Iterator[None]:
-        """Wraps the publication of `draft`."""
+    def publishing(self, users: Array, publisher: Publisher, draft: Release) -> Iterator[None]:
+        """Wraps the publication of `draft`, whose models lack the pairs of these `users`."""
         with _never_failing():
-            _keep_seen(draft, self.snapshot)
+            _keep_seen(draft, self.snapshot, users)
         yield
         if not publisher.replaced:
             with _never_failing(), transaction(publisher.db):
@@ -66,12 +67,15 @@ class PendingOutcomes:
 
 
 def record_outcomes(config: Config, db: Connection, snapshot: Snapshot) -> PendingOutcomes:
-    """Judge the published lists by the new plays in `snapshot`. Call it with the warehouse held."""
+    """Judge the published lists by the new plays in `snapshot`. Call it with the warehouse held.
+
+    The snapshot may lack the activity of users whose rows have not changed.
+    """
     with _never_failing():
         newest = store.load_release(config, max(store.kept_ids(config), default=None))
         live = store.live_run_id(config)
         if newest and live and live <= newest.run_id and (kept := _kept_seen(newest)):
-            rows = _count(config, snapshot, *_aligned(kept, snapshot, artists_by_alias(db)))
+            rows = _count(config, snapshot, kept, artists_by_alias(db))
             # Until a later release exists, every run counts the same plays, so it replaces what
             # the last run wrote. After a rollback the live release's earlier counts must stay,
             # so the new ones are added to them only when this run publishes.
@@ -97,52 +101,70 @@ def _add(db: Connection, rows: list[Row]) -> None:
         run_named(db, "outcomes/add", row)
 
 
-def _keep_seen(draft: Release, snapshot: Snapshot) -> None:
-    path = draft.folder / f"{SEEN}{ARTIFACT_SUFFIX}"
-    path.unlink(missing_ok=True)  # it was carried over as a link to the last release's file
-    draft.manifest.artifacts.pop(SEEN, None)
-    arrays = {SEEN: snapshot.data.seen}
-    try:
-        Artifact(snapshot.user_ids, snapshot.artist_ids, arrays, {}, {SEEN: (0,)}, 1).save(path)
-    except OSError:
-        path.unlink(missing_ok=True)  # half a file would make the release count as damaged
-        raise
-    draft.manifest.artifacts[SEEN] = {"version": 1, "features": []}
+def _keep_seen(draft: Release, snapshot: Snapshot, users: Array) -> None:
+    """A refresh adds to the pairs that it carried over, and a run replaces them."""
+    earlier = Artifact.of(draft, SEEN) if draft.manifest.refresh else None
+    draft.drop_artifact(SEEN)
+    user_ids, artist_ids = snapshot.user_ids.take(users), snapshot.artist_ids
+    seen = snapshot.data.seen[users]
+    if earlier:
+        others = np.flatnonzero(positions_of(earlier.user_ids, user_ids) < 0)
+        columns = positions_of(earlier.artist_ids, artist_ids)
+        seen = vstack([seen, renumbered(earlier.arrays[SEEN][others], columns, len(artist_ids))])
+        user_ids = pa.concat_arrays([user_ids, earlier.user_ids.take(others)])
+    elif draft.manifest.refresh:
+        return
+    elif not len(users):
+        artist_ids, seen = artist_ids[:0], empty(0, 0).astype(np.bool_)
+    Artifact(user_ids, artist_ids, {SEEN: seen}, {}, {SEEN: (0,)}, 1).add_to(draft, SEEN)
 
 
-def _kept_seen(release: Release) -> Artifact | None:
-    files = release.artifact_files()
-    if SEEN in files:
-        return Artifact.load(files[SEEN])
-    if release.manifest.format_version or "lists" not in files:
-        return None
-    lists = Artifact.load(files["lists"])  # in format 0, the pairs are among the list model's
-    seen = union(lists.arrays["user_listens"], lists.arrays["user_ratings"])
-    return Artifact(lists.user_ids, lists.artist_ids, {SEEN: seen}, {})
+def _kept_seen(release: Release) -> list[Artifact]:
+    """The release's pairs, in parts. The first part that has a user is right about them."""
+    seen, lists = Artifact.of(release, SEEN), Artifact.of(release, "lists")
+    if release.manifest.format_version and not seen:
+        return []
+    parts = [seen] if seen else []
+    if lists:
+        prefix = "Taste." if lists.version else "user_"
+        pairs = union(lists.arrays[f"{prefix}listens"], lists.arrays[f"{prefix}ratings"])
+        parts.append(Artifact(lists.user_ids, lists.artist_ids, {SEEN: pairs}, {}))
+    return parts
 
 
-def _aligned(kept: Artifact, snapshot: Snapshot, aliases: dict[str, str]) -> tuple[Array, Matrix]:
-    """The snapshot's users whom the release knew, and what each had seen, in its columns.
+def _columns(kept: Artifact, snapshot: Snapshot, aliases: dict[str, str]) -> Array:
+    """The snapshot's position of each of the kept artists.
 
     Whoever had heard an alias had heard its artist, so merging two artists makes no new play.
     """
-    rows = positions_of(snapshot.user_ids, kept.user_ids)
-    users = np.flatnonzero(rows >= 0)
     columns = positions_of(kept.artist_ids, snapshot.artist_ids).astype(np.int32)
     merged = positions_of(list(aliases), kept.artist_ids)
     artists = positions_of(list(aliases.values()), snapshot.artist_ids)
     columns[merged[merged >= 0]] = artists[merged >= 0]
-
-    seen = kept.arrays[SEEN][rows[users]]
-    if (columns < 0).any():
-        seen = keep_entries(seen, (columns >= 0)[seen.indices])
-    shape = len(users), snapshot.data.artists
-    seen = csr_array((np.ones(seen.nnz, np.bool_), columns[seen.indices], seen.indptr), shape)
-    seen.sum_duplicates()
-    return users, seen
+    return columns
 
 
-def _count(config: Config, snapshot: Snapshot, users: Array, before: Matrix) -> list[Row]:
+def _aligned(
+    kept: list[Artifact], snapshot: Snapshot, aliases: dict[str, str]
+) -> tuple[Array, Matrix, Array]:
+    """The snapshot's listeners whom the release knew, what each had seen, and the audiences."""
+    width, left = snapshot.data.artists, np.flatnonzero(row_counts(snapshot.data.seen))
+    users, seen, audiences = [], [], np.zeros(width)
+    for part in kept:
+        pairs, columns = part.arrays[SEEN], _columns(part, snapshot, aliases)
+        rows = positions_of(snapshot.user_ids.take(left), part.user_ids)
+        users.append(left[rows >= 0])
+        seen.append(renumbered(pairs[rows[rows >= 0]], columns, width))
+        left = left[rows < 0]
+        counts = np.bincount(columns + 1, column_counts(pairs), width + 1)[1:]
+        audiences = np.maximum(audiences, counts)
+    return np.concatenate(users), vstack(seen, format="csr"), audiences
+
+
+def _count(
+    config: Config, snapshot: Snapshot, kept: list[Artifact], aliases: dict[str, str]
+) -> list[Row]:
+    users, before, audiences = _aligned(kept, snapshot, aliases)
     new = snapshot.data.seen[users] > before
     active = np.flatnonzero(row_counts(new))
     if not len(active):
@@ -152,7 +174,7 @@ def _count(config: Config, snapshot: Snapshot, users: Array, before: Matrix) -> 
         limit_resources(db, config.settings.compute)
         length = scalar(db, "SELECT max(rank) FROM recommendations") or 1
         excluded = _exclusions(snapshot.data.rules, users, before[active])
-        counts, charted = first_permitted(_chart(db, snapshot, before), excluded, length)
+        counts, charted = first_permitted(_chart(db, snapshot, audiences), excluded, length)
         owners = np.repeat(np.arange(len(users)), counts)
         hits = np.flatnonzero(values_at(new, owners, charted))
         ranks = hits - (np.cumsum(counts) - counts)[owners[hits]] + 1
@@ -173,14 +195,13 @@ def _exclusions(rules: Rules, users: Array, seen: Matrix) -> Exclusions:
     return Exclusions(pairs, rules.blocked_artists, groups, rules.barred)
 
 
-def _chart(db: Connection, snapshot: Snapshot, before: Matrix) -> Array:
+def _chart(db: Connection, snapshot: Snapshot, audiences: Array) -> Array:
     """The published charts in order. They are short, so the other artists follow by audience."""
     parts = []
     for name in "trending_artists", "popular_artists":
         if name in table_names(db):
             ids = db.sql(f"SELECT artist_id FROM {name} ORDER BY rank").to_arrow_table().column(0)
             parts.append(positions_of(ids, snapshot.artist_ids))
-    audiences = column_counts(before)
     parts.append(np.argsort(-audiences, kind="stable")[: np.count_nonzero(audiences)])
     order = np.concatenate(parts)
     order = order[np.sort(np.unique(order, return_index=True)[1])]

@@ -15,7 +15,7 @@ from recsys.releases import store
 from recsys.releases.publisher import Publisher, holding
 from recsys.warehouse import history
 from recsys.warehouse.connection import open_warehouse, require_warehouse
-from recsys.warehouse.history import SINKS_BEHIND, RunRecord, RunStatus, StageRecord
+from recsys.warehouse.history import SINKS_BEHIND, RunKind, RunRecord, RunStatus, StageRecord
 
 log = logging.getLogger(__name__)
 
@@ -24,9 +24,9 @@ OnEnd = Callable[[Config, RunRecord], None]
 
 
 class Recorder:
-    def __init__(self, config: Config, run_id: int) -> None:
+    def __init__(self, config: Config, run_id: int, kind: RunKind) -> None:
         self.config = config
-        self.record = RunRecord(run_id, settings=config.settings.model_dump())
+        self.record = RunRecord(run_id, settings=config.settings.model_dump(), kind=kind)
 
     @contextmanager
     def stage(self, name: str) -> Iterator[StageRecord]:
@@ -91,7 +91,7 @@ class Recorder:
 
 
 @contextmanager
-def recording(config: Config, on_end: OnEnd | None = None) -> Iterator[Recorder]:
+def recording(config: Config, kind: RunKind, on_end: OnEnd | None) -> Iterator[Recorder]:
     """The caller holds the run lock."""
     require_warehouse(config)
     used = [0, *(record.run_id for record in history.journal(config))]
@@ -100,7 +100,7 @@ def recording(config: Config, on_end: OnEnd | None = None) -> Iterator[Recorder]
         with suppress(BusyError), open_warehouse(brief, read_only=True) as db:
             used.append(history.highest_run_id(db))
     used += [*store.kept_ids(config), store.live_run_id(config) or 0]
-    recorder = Recorder(config, max(used) + 1)
+    recorder = Recorder(config, max(used) + 1, kind)
     try:
         yield recorder
     except BaseException as error:

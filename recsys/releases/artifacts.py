@@ -15,9 +15,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
-from recsys.data.sparse import Array, keep_entries, per_entry
+from recsys.data.sparse import Array, Matrix, keep_entries, per_entry
 from recsys.errors import DamagedError
 from recsys.releases.manifest import ARTIFACT_SUFFIX as ARTIFACT_SUFFIX
+from recsys.releases.manifest import Release
 
 _PARTS = "data", "indices", "indptr"
 
@@ -61,6 +62,21 @@ class Artifact:
         )
         with pa.OSFile(str(path), "wb") as file, pa.ipc.new_file(file, row.schema) as writer:
             writer.write_batch(row)
+
+    def add_to(self, draft: Release, name: str) -> None:
+        """Save it in a draft, in place of any that was carried over."""
+        draft.drop_artifact(name)  # that was a link to the last release's file
+        try:
+            self.save(draft.artifact_path(name))
+        except OSError:
+            draft.drop_artifact(name)  # half a file would make the release count as damaged
+            raise
+        draft.manifest.artifacts[name] = {"version": self.version, "features": list(self.features)}
+
+    @staticmethod
+    def of(release: Release, name: str) -> "Artifact | None":
+        path = release.artifact_files().get(name)
+        return Artifact.load(path) if path else None
 
     @staticmethod
     def load(path: Path) -> "Artifact":
@@ -116,7 +132,7 @@ def _cell(array: Array) -> pa.Array:
 def _blanked(array: Any, axes: Sequence[int], gone: Array) -> Any:
     for axis in axes:
         if not isinstance(array, np.ndarray):
-            theirs = gone[array.indices] if axis % 2 else per_entry(array, gone)
+            theirs = gone[array.indices] if axis % 2 else per_entry(array, gone[: array.shape[0]])
             array = keep_entries(array, ~theirs)
         elif array.size:
             array = array.copy()
@@ -128,3 +144,13 @@ def positions_of(wanted: Any, ids: pa.Array) -> Array:
     """The position of each wanted id, and −1 for one that is unknown."""
     wanted = pa.array(wanted, ids.type) if isinstance(wanted, list) else wanted.cast(ids.type)
     return np.asarray(pc.index_in(wanted, ids, skip_nulls=True).fill_null(-1))
+
+
+def renumbered(matrix: Matrix, columns: Array, width: int) -> Matrix:
+    """With column j moved to `columns[j]`, or dropped if that is −1. Merged entries are summed."""
+    if (columns < 0).any():
+        matrix = keep_entries(matrix, (columns >= 0)[matrix.indices])
+    parts = matrix.data.copy(), columns.astype(np.int32)[matrix.indices], matrix.indptr.copy()
+    moved = csr_array(parts, (matrix.shape[0], width))
+    moved.sum_duplicates()
+    return moved

@@ -2,16 +2,16 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import duckdb
 
 from recsys.config import Config
-from recsys.errors import RecsysError
+from recsys.errors import DamagedError, RecsysError
 from recsys.releases import store
-from recsys.releases.manifest import Release
+from recsys.releases.manifest import ARTIFACT_SUFFIX, REFRESHED, Release
 from recsys.releases.release_file import (
     create_tables,
     index_if_needed,
@@ -51,6 +51,8 @@ class Erasure:
         self.replaced_warehouse = False
         self.left: list[str] = []
         self.disk_failed = False
+        self.rewritten: dict[str, tuple[int, Path]] = {}
+        """By artifact: the inode of the last that was rewritten, and the file that replaced it."""
 
     def sync(self) -> None:
         """Erases all that it can, and then raises if anything is left."""
@@ -90,42 +92,56 @@ class Erasure:
             with replacing(release.results) as draft:
                 copy_without(self.config, release.results, draft, user_ids)
                 share_like_warehouse(self.config, draft)
-        for path in release.artifact_files().values():
-            artifact = Artifact.load(path)
+        for name, path in release.artifact_files().items():
+            artifact, inode = Artifact.load(path), path.stat().st_ino
             if user_ids := _forgotten(self.warehouse, artifact.user_ids):
                 with replacing(path) as draft:
-                    artifact.without_users(user_ids).save(draft)
+                    shared, replacement = self.rewritten.get(name, (None, path))
+                    if shared == inode:  # releases that shared a file share the new one
+                        store.link_or_copy(replacement, draft)
+                    else:
+                        artifact.without_users(user_ids).save(draft)
                     share_like_warehouse(self.config, draft)
+                self.rewritten[name] = inode, path
 
 
 def forgotten_in(warehouse: Connection, results: Path) -> list[str]:
-    """The forgotten users that a file of results still has."""
+    """The forgotten users that a file of results still has, if only in rows a refresh deleted."""
     if not count_forgotten(warehouse):
         return []
     with reading(results) as db:
-        return _forgotten(warehouse, db.sql(all_user_ids(db)).to_arrow_table().column(0))
+        found = _forgotten(warehouse, db.sql(all_user_ids(db)).to_arrow_table().column(0))
+    with suppress(FileNotFoundError, DamagedError):
+        from recsys.releases.artifacts import Artifact
+
+        refreshed = Artifact.load(results.with_name(REFRESHED + ARTIFACT_SUFFIX))
+        found += _forgotten(warehouse, refreshed.user_ids)
+    return sorted(set(found))
 
 
-def copy_without(config: Config, source: Path, target: Path, user_ids: list[str]) -> None:
-    """Write a new file of results that never held these users."""
+def copy_without(
+    config: Config, source: Path, target: Path, user_ids: list[str], by_user: bool = False
+) -> None:
+    """Write a new file of results that never held these users. `by_user` sorts users' lists."""
     with writing(target, config.settings.compute) as db:
         attach(db, source, "old")
         tables = tables_of(db, "old")
         id_bytes = scalar(db, "SELECT avg(strlen(artist_id)) FROM old.artists") or 0
         create_tables(db, tables.values(), id_bytes)
         for name in table_names(db, "old"):
-            _copy_table(db, name, tables.get(name), user_ids)
+            _copy_table(db, name, tables.get(name), user_ids, by_user)
         index_if_needed(db)
 
 
-def _copy_table(db: Connection, name: str, table: ResultTable | None, user_ids: list[str]) -> None:
+def _copy_table(db: Connection, name: str, table: ResultTable | None, user_ids: list[str], by_user: bool) -> None:
     if not table:
         db.execute(f"CREATE TABLE {name} AS FROM old.{name} LIMIT 0")
     columns = [column for column in db.table(name).columns if column in USER_COLUMNS]
     # A list, not a subquery: a join would not keep the rows in their order.
     gone = ", ".join(map(literal, user_ids))
-    stays = " AND ".join([f"({c} IN ({gone})) IS NOT TRUE" for c in columns] or ["true"])
-    db.execute(f"INSERT INTO {name} BY NAME FROM old.{name} WHERE {stays}")
+    stays = " AND ".join([f"({c} IN ({gone})) IS NOT TRUE" for c in columns if gone] or ["true"])
+    order = "ORDER BY user_id, rowid" if by_user and table and table.owner == "user_id" else ""
+    db.execute(f"INSERT INTO {name} BY NAME FROM old.{name} WHERE {stays} {order}")
     if table and table.ranked and table.member in columns:
         db.execute(
             f"CREATE OR REPLACE TEMP TABLE removed AS SELECT {table.names['owner']} AS owner_id "

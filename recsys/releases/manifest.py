@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict, dataclass, field
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,9 @@ RESULTS_FILE = "results.duckdb"
 MANIFEST_FILE = "manifest.json"
 ARTIFACT_SUFFIX = ".arrow"
 ARROW_END = b"ARROW1"
+REFRESHED = "refreshed"
+"""The artifact of the users whom refreshes have rescored. It is also the key that marks a stage
+whose tables a refresh has changed, so that the next run computes it."""
 
 
 @dataclass
@@ -35,11 +39,21 @@ class Manifest:
     """The version and features of each."""
     input_sizes: list[dict[str, Any]] = field(default_factory=list)
     """The sizes of the inputs of recent releases, this one's last, for the gate."""
+    refresh: dict[str, Any] | None = None
+    """None for a run's release. A refresh notes the `run_id` and `published_at` of the run that it
+    builds on, and how many users' lists are `appended` at the ends of the tables."""
 
     @property
     def cfbis_input(self) -> str | None:
         """Whether the neighbour tables come from `ratings` or from `listens`."""
         return self.stages.get("neighbors", {}).get("cfbis_input")
+
+    @property
+    def fitted_at(self) -> datetime | None:
+        """For a refresh, when the run that it builds on was published."""
+        if not self.refresh:
+            return None
+        return datetime.fromisoformat(self.refresh["published_at"]).replace(tzinfo=UTC)
 
     def differs_from(self, fingerprints: dict[str, str]) -> list[str]:
         """The inputs that have changed. One that the release did not know of counts as empty."""
@@ -82,7 +96,14 @@ class Release:
         if not manifest.format_version:
             makers = {"recommendations": "lists", "neighbors": "predictor"}
             names |= {name for stage, name in makers.items() if stage in manifest.stages}
-        return {name: self.folder / f"{name}{ARTIFACT_SUFFIX}" for name in sorted(names)}
+        return {name: self.artifact_path(name) for name in sorted(names)}
+
+    def artifact_path(self, name: str) -> Path:
+        return self.folder / f"{name}{ARTIFACT_SUFFIX}"
+
+    def drop_artifact(self, name: str) -> None:
+        self.artifact_path(name).unlink(missing_ok=True)
+        self.manifest.artifacts.pop(name, None)
 
     def damaged_files(self) -> list[Path]:
         """Those that are missing or cut short."""

@@ -3,7 +3,7 @@
 import json
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 from recsys.config import Config
 from recsys.errors import BusyError
@@ -18,6 +18,9 @@ from recsys.warehouse.samples import store_sample, take_sample
 
 log = logging.getLogger(__name__)
 
+REFRESH_SECONDS = 900
+"""How long a run waits for a refresh."""
+
 
 @contextmanager
 def sole_run(config: Config) -> Iterator[None]:
@@ -25,6 +28,19 @@ def sole_run(config: Config) -> Iterator[None]:
     with try_lock(config.state / "run.lock", wait=1) as got:
         if not got:
             raise BusyError("Another run is in progress. `recsys status` shows it.")
+        yield
+
+
+@contextmanager
+def taking_turn(config: Config, kind: history.RunKind) -> Iterator[None]:
+    """`sole_run`, except that a run waits for a refresh, which is short and must not displace it."""
+    with ExitStack() as queue, ExitStack() as held:
+        wait = REFRESH_SECONDS if kind == "run" else 0
+        if not queue.enter_context(try_lock(config.state / "refresh.lock", wait=wait)):
+            raise BusyError("Another run is in progress. `recsys status` shows it.")
+        held.enter_context(sole_run(config))
+        if kind == "run":
+            queue.close()
         yield
 
 

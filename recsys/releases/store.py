@@ -99,14 +99,21 @@ def discard(config: Config, run_id: int) -> None:
 
 
 def prune(config: Config, live: Release, states: Mapping[int, str]) -> None:
-    """Keep the live release, the one before it, and then the newest that were not rolled back."""
-    preferred = live.run_id, live.manifest.previous_run_id
+    """Keep the live release, the one before it, and then the newest that were not rolled back.
+
+    Refreshes take no run's place. One is kept only while it is live, or the one before.
+    """
+    most, refresh = config.settings.storage.keep_releases, live.manifest.refresh
+    recent = [live.run_id, live.manifest.previous_run_id][:most]
+    preferred = [*recent, refresh["run_id"] if refresh else None]
+    kept = {run_id: load_release(config, run_id) for run_id in kept_ids(config)}
+    refreshes = {n for n, release in kept.items() if release and release.manifest.refresh}
     by_worth = sorted(
-        kept_ids(config),
+        set(kept) - refreshes,
         key=lambda run_id: (run_id in preferred, states.get(run_id) != "rolled_back", run_id),
         reverse=True,
     )
-    for run_id in by_worth[config.settings.storage.keep_releases :]:
+    for run_id in [*by_worth[most:], *refreshes.difference(recent)]:
         discard(config, run_id)
 
 

@@ -1,7 +1,7 @@
 """The record of each run: first in a journal file, and from there in the warehouse.
 
 A run may fail just because the warehouse is locked, and must be recorded all the same. The newest
-journal file stays, so that `status` needs no lock.
+journal file of a run and of a refresh stay, so that `status` needs no lock.
 """
 
 import json
@@ -18,6 +18,7 @@ from recsys.warehouse.database import Connection, Rows, run_named, scalar, trans
 from recsys.warehouse.files import write_state
 
 RunStatus = Literal["running", "published", "unchanged", "held", "failed", "interrupted"]
+RunKind = Literal["run", "refresh"]
 SINKS_BEHIND = "The release is live, but a copy of it could not be brought up to date."
 
 
@@ -52,6 +53,7 @@ class RunRecord:
     stages: list[StageRecord] = field(default_factory=list)
     stored: bool = False
     """Whether the warehouse has it as it is."""
+    kind: RunKind = "run"
 
     @property
     def succeeded(self) -> bool:
@@ -76,18 +78,22 @@ def journal(config: Config) -> list[RunRecord]:
     return sorted(records, key=lambda record: record.run_id)
 
 
+def latest(records: list[RunRecord], kind: RunKind) -> RunRecord | None:
+    return next((record for record in reversed(records) if record.kind == kind), None)
+
+
 def save(config: Config, record: RunRecord, stored: bool = False) -> None:
     record.stored = stored
     write_state(config, _path(config, record), json.dumps(asdict(record)))
 
 
-def last_stored(config: Config) -> RunRecord | None:
-    """The warehouse's last run, for when the journal is lost. It does not wait for a lock."""
-    sql = "SELECT run_id, status, started_at, error FROM runs ORDER BY run_id DESC LIMIT 1"
+def last_stored(config: Config) -> list[RunRecord]:
+    """The warehouse's last run and refresh, for when the journal is lost. It does not wait."""
     with open_warehouse(config.changed({"storage.lock_wait_seconds": 0}), read_only=True) as db:
-        for run_id, status, started_at, error in db.execute(sql).fetchall():
-            return RunRecord(run_id, status, started_at.isoformat(), error=error, stored=True)
-    return None
+        return [
+            RunRecord(run_id, status, started_at.isoformat(), error=error, stored=True, kind=kind)
+            for run_id, kind, status, started_at, error in run_named(db, "history/last").fetchall()
+        ]
 
 
 def highest_run_id(warehouse: Connection) -> int:
@@ -103,14 +109,16 @@ def store(config: Config, warehouse: Connection, records: list[RunRecord]) -> No
             warehouse.execute("DELETE FROM run_stages WHERE run_id = ?", [record.run_id])
             for table in "runs", "run_stages":
                 run_named(warehouse, f"history/insert_{table}", [json.dumps(asdict(record))])
-    # A running record is its run's to write. The last that has ended stays.
+    # A running record is its run's to write. The last of each kind that has ended stays.
     ended = [record for record in records if record.status != "running"]
-    needed = {_path(config, r) for r in records if r not in ended[:-1]}
+    last = {record.kind: record for record in ended}.values()
+    needed = {_path(config, r) for r in records if r in last or r not in ended}
     for path in config.state.glob("run-*.json"):  # a damaged one too, once a later run has ended
         if ended and path not in needed and int(path.stem[4:]) < ended[-1].run_id:
             path.unlink(missing_ok=True)
-    if ended and not ended[-1].stored:
-        save(config, ended[-1], stored=True)
+    for record in last:
+        if not record.stored:
+            save(config, record, stored=True)
 
 
 def _path(config: Config, record: RunRecord) -> Path:

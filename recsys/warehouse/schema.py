@@ -89,6 +89,7 @@ sa.Table(
     sa.Column("row_counts", sa.JSON),
     sa.Column("accuracy", sa.JSON),
     sa.Column("audits", sa.JSON),
+    sa.Column("kind", sa.String, server_default="run"),
 )
 sa.Table(
     "run_stages",
