@@ -25,7 +25,9 @@ class Storage(Section):
     lock_wait_seconds: Amount = Field(
         60, description="How long a command waits for a locked warehouse before it gives up."
     )
-    keep_releases: Length = Field(3, description="Runs' releases kept for rollback, the live one too.")
+    keep_releases: Length = Field(
+        3, description="Runs' releases kept for rollback, the live one too."
+    )
     published_mode: str = Field(
         "",
         pattern=r"^(0?[0-7]{3})?$",

@@ -76,7 +76,9 @@ class Scheduler:
             timer = BackgroundScheduler(timezone=UTC, job_defaults=defaults)
             timer.add_job(self.fire, CronTrigger(self.schedule), next_run_time=first)
             if cron := self.schedule.refresh_cron:
-                timer.add_job(self.refresh, CronTrigger(self.schedule.model_copy(update={"cron": cron})))
+                timer.add_job(
+                    self.refresh, CronTrigger(self.schedule.model_copy(update={"cron": cron}))
+                )
                 log.info("Refreshes are scheduled %r.", cron)
             log.info(
                 "Scheduled %r (%s); next run at %s.",

@@ -59,10 +59,14 @@ def read_status(config: Config, now: datetime | None = None) -> Status:
     with suppress(PermissionError):
         problems += health.sinks_behind(config, running is not None)
     # A sink that failed speaks for itself, until it has caught up. A refresh mends no failed run.
-    failed = [r for r in (last_run, last) if r and not r.succeeded and r.error != history.SINKS_BEHIND]
+    failed = [
+        r for r in (last_run, last) if r and not r.succeeded and r.error != history.SINKS_BEHIND
+    ]
     if failed:
         bad = failed[0]
-        problems.insert(0, f"{bad.kind.title()} {bad.run_id} is {bad.status}: {bad.error or 'it died.'}")
+        problems.insert(
+            0, f"{bad.kind.title()} {bad.run_id} is {bad.status}: {bad.error or 'it died.'}"
+        )
     elif not published_at:
         problems = problems or ["Nothing is published yet. Run `recsys run`."]
     else:

@@ -14,8 +14,9 @@ from recsys.kernels.engine import Engine
 from recsys.machine import thread_count
 from recsys.models.histories import Histories
 from recsys.models.tags import Tags
-from recsys.pipeline.artifacts import live_artifact, load_lists, load_predictor
+from recsys.pipeline.artifacts import live_artifact
 from recsys.pipeline.merged_artists import artist_positions
+from recsys.pipeline.refresh.answers import current_pages, current_predictor
 from recsys.ranking.explanation import Reason, explain_score
 from recsys.ranking.serving import ServedLists
 from recsys.releases import lookups
@@ -29,14 +30,14 @@ log = logging.getLogger(__name__)
 def predict(config: Config, pairs: pa.Table) -> pa.Table:
     """A rating for each row of (user_id, artist_id). An unknown id gets the baseline."""
     artifact = live_artifact(config, "predictor", "neighbors")
-    predictor = load_predictor(artifact)
+    predictor, user_ids = current_predictor(config, artifact)
     if not predictor.ratings.matrix.nnz:
         raise RecsysError(
             "The live release has no ratings to predict from. Import ratings or listens, then run."
         )
     if not len(pairs):
         log.warning("No pairs were given, so there is nothing to predict.")
-    users = positions_of(pairs["user_id"], artifact.user_ids)
+    users = positions_of(pairs["user_id"], user_ids)
     artists = _artist_positions(config, pairs["artist_id"], artifact)
     engine = Engine(thread_count(config.settings.compute.threads))
     ratings, from_neighbors = predictor.predict(users, artists, engine)
@@ -72,14 +73,13 @@ def explain(config: Config, user_id: str, artist: str) -> Explanation:
         name = lookups.artist_names(db, [artist_id]).get(artist_id) or f"Artist {artist_id}"
         listed = lookups.listed_as(db, user_id, artist_id)
     artifact = live_artifact(config, "lists", "recommendations")
-    own = positions_of([user_id], artifact.user_ids)
+    stored, own = current_pages(config, artifact, user_id)
     column = _artist_positions(config, [artist_id], artifact)
     if own[0] < 0 or column[0] < 0:
         unknown = f"user {user_id!r}" if own[0] < 0 else f"artist {artist_id!r}"
         raise RecsysError(
             f"The live lists were computed without {unknown}. Check the id, or run the job again."
         )
-    stored = load_lists(artifact)
     lists, person = stored.lists, stored.histories.only(own)
     model = listed.source if listed else lists.names[0]
     excluded = stored.exclusions(own)

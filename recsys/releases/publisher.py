@@ -55,6 +55,8 @@ class Publisher:
 
     def publish(self, draft: Release, sample: Any) -> None:
         """Make a finished draft live. `sample` is that of its inputs."""
+        if damaged := draft.damaged_files():
+            raise RecsysError(f"Could not finish writing {damaged[0]}. Check the disk.")
         self.mark()
         release = store.keep_draft(self.config, draft)
         with transaction(self.db):

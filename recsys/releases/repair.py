@@ -33,7 +33,7 @@ def sole_run(config: Config) -> Iterator[None]:
 
 @contextmanager
 def taking_turn(config: Config, kind: history.RunKind) -> Iterator[None]:
-    """`sole_run`, except that a run waits for a refresh, which is short and must not displace it."""
+    """`sole_run`, except that a run waits for a refresh, which must not displace it."""
     with ExitStack() as queue, ExitStack() as held:
         wait = REFRESH_SECONDS if kind == "run" else 0
         if not queue.enter_context(try_lock(config.state / "refresh.lock", wait=wait)):

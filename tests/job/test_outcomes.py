@@ -130,8 +130,8 @@ def test_merging_artists_makes_no_play(served):
 
 def test_a_release_of_format_0_is_judged_from_its_list_model(served):
     folder = served.config.releases / "1"
-    seen = Artifact.load(folder / "seen.arrow")
-    pairs = seen.arrays["seen"].astype("float32")
+    seen = Artifact.load(folder / "lists.arrow")
+    pairs = seen.arrays["Taste.listens"]
     (folder / "lists.arrow").unlink()
     arrays = {"user_listens": pairs, "user_ratings": pairs}
     Artifact(seen.user_ids, seen.artist_ids, arrays, {}).save(folder / "lists.arrow")
@@ -147,13 +147,14 @@ def test_a_release_of_format_0_is_judged_from_its_list_model(served):
 
 
 def test_forgetting_a_user_erases_their_pairs_and_spares_the_rest(served):
+    served.api().run(only=["friends"], force=True)  # which keeps the pairs apart from the models
     play(served, USER, served.lists()[USER][:2])
     served.api().forget(OTHER)
-    seen = Artifact.load(served.config.releases / "1" / "seen.arrow")
+    seen = Artifact.load(served.config.releases / "2" / "seen.arrow")
     assert OTHER not in seen.user_ids.to_pylist()
     assert seen.arrays["seen"].nnz == served.warehouse("SELECT count(*) FROM listens")[0][0]
     served.api().run()
-    assert played(served) == {1: 2}
+    assert played(served) == {2: 2}
 
 
 def test_a_failure_to_count_does_not_fail_the_run(served, monkeypatch, caplog):

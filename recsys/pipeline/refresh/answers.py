@@ -36,7 +36,10 @@ def current_predictor(config: Config, artifact: Artifact) -> tuple[Predictor, pa
     newer = people.predictor(fitted, positions_of(refreshed.artist_ids, artifact.artist_ids))
     matrix = vstack([newer.ratings.matrix, fitted.ratings.matrix], format="csr")
     biases = np.append(newer.baseline.users, fitted.baseline.users)
-    ratings, baseline = replace(fitted.ratings, matrix=matrix), replace(fitted.baseline, users=biases)
+    ratings, baseline = (
+        replace(fitted.ratings, matrix=matrix),
+        replace(fitted.baseline, users=biases),
+    )
     user_ids = pa.concat_arrays([people.ids, artifact.user_ids])
     return replace(fitted, ratings=ratings, baseline=baseline), user_ids
 

@@ -132,7 +132,9 @@ def _build(
             draft.follow("kept", live.results)
             people = People.of(pulled.snapshot, users, pulled.lists, pulled.fitted, settings)
             predictor = Artifact.of(live, "predictor")
-            rescoring = Rescoring(draft, users, pulled.lists, pulled.fitted, predictor, settings, engine)
+            rescoring = Rescoring(
+                draft, users, pulled.lists, pulled.fitted, predictor, settings, engine
+            )
             for name in rescoring.write(people, manifest.stages) if len(users) else ():
                 manifest.stages[name] = manifest.stages[name] | {REFRESHED: True}
             stage.status, stage.row_count = "computed", sum(map(draft.count, draft.tables))
@@ -168,7 +170,8 @@ def _manifest(config: Config, pulled: Pulled, run_id: int) -> Manifest:
         row_counts=inputs.row_counts,
         stages=dict(live.stages),
         artifacts=dict(live.artifacts),
-        refresh=refresh | {"appended": 0 if appended > SORTED_PAST * len(pulled.checksums) else appended},
+        refresh=refresh
+        | {"appended": 0 if appended > SORTED_PAST * len(pulled.checksums) else appended},
     )
 
 
@@ -176,8 +179,8 @@ class _ListsOnly(Draft):
     """A draft whose reference tables stay empty, since those of the live release still hold."""
 
     def _write_reference_tables(self, rules: RuleRows) -> None:
-        for name in REFERENCE_TABLES:
-            self.db.execute(f"CREATE TABLE {name} (artist_id VARCHAR)")
+        for name, table in REFERENCE_TABLES.items():
+            self.db.execute(f"CREATE TABLE {name} ({table.definition})")
 
 
 def _patch(draft: Draft, user_ids: pa.Array, catalogue: bool) -> Patch:
@@ -199,5 +202,7 @@ def _keep_artifacts(release: Release, pulled: Pulled, people: People) -> None:
     if kept := Artifact.of(pulled.live, REFRESHED):
         earlier = People.load(kept)
         people = people.after(earlier)
-        gone = pa.concat_arrays([kept.user_ids[len(earlier.ids) + len(pulled.lists.user_ids) :], gone])
+        gone = pa.concat_arrays(
+            [kept.user_ids[len(earlier.ids) + len(pulled.lists.user_ids) :], gone]
+        )
     people.artifact(pulled.lists, gone).add_to(release, REFRESHED)

@@ -55,7 +55,11 @@ class People:
         """Some users of a snapshot, less the artists and friends that the models do not know."""
         data, ids, width = snapshot.data, snapshot.user_ids.take(users), len(lists.artist_ids)
         columns = positions_of(snapshot.artist_ids, lists.artist_ids)
-        own = {"listens": data.listens, "ratings": data.ratings, "blocked": data.rules.blocked_pairs}
+        own = {
+            "listens": data.listens,
+            "ratings": data.ratings,
+            "blocked": data.rules.blocked_pairs,
+        }
         rows = {name: renumbered(matrix[users], columns, width) for name, matrix in own.items()}
         if pages.histories.last_heard is not None:
             taste = replace(pages.histories.taste, listens=rows["listens"], ratings=rows["ratings"])
@@ -146,7 +150,7 @@ class People:
     def _distinct_rules(self) -> "People":
         """With each set of barred artists once, and none that is empty or has no member."""
         groups, places = self.rows["groups"], dict[bytes, int]()
-        columns, kept = np.full(len(self.barred), -1), []
+        columns, kept = np.full(len(self.barred), -1), list[int]()
         for group in np.unique(groups.indices):
             if self.barred[group].any():
                 columns[group] = places.setdefault(self.barred[group].tobytes(), len(places))

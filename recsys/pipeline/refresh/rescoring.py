@@ -40,7 +40,9 @@ class Rescoring:
     def write(self, people: People, stages: Collection[str]) -> list[str]:
         """Write the tables of those stages that have ever run. Returns the stages that changed."""
         pages, db = people.pages(self.fitted, self.lists.user_ids), self.draft.db
-        db.register("people", pa.table({"user_id": people.ids, "place": np.arange(len(people.ids))}))
+        db.register(
+            "people", pa.table({"user_id": people.ids, "place": np.arange(len(people.ids))})
+        )
         write_pages(self._under(people, self.lists), pages, pages.of_everyone(self.engine))
         if "feltpn" in stages:
             self._feltpn(people, pages)
@@ -75,7 +77,10 @@ class Rescoring:
     def _predictions(self, people: People, artifact: Artifact) -> None:
         """The predictor has ids of its own, since a run may have fitted it without the lists."""
         columns = positions_of(self.lists.artist_ids, artifact.artist_ids)
-        predictor, width = people.predictor(load_predictor(artifact), columns), len(artifact.artist_ids)
+        predictor, width = (
+            people.predictor(load_predictor(artifact), columns),
+            len(artifact.artist_ids),
+        )
         data, artist_ids = self.draft.snapshot.data, self.draft.snapshot.artist_ids
         columns = positions_of(artist_ids, artifact.artist_ids)
         pairs = renumbered(data.exclusions().pairs[self.users], columns, width)

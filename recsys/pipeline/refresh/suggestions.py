@@ -18,8 +18,8 @@ from recsys.data.sparse import (
     column_counts,
     divide,
     from_counts,
-    only_columns,
     ones,
+    only_columns,
     row_counts,
     scale_rows,
     unit_rows,
@@ -52,7 +52,10 @@ def mended_suggestions(
         filling.add(ranker, wanting, excluded)
     lists = filling.lists()[0]
     # No score may exceed one that is ranked above it.
-    scores, where = np.full((len(users), length), np.inf, np.float32), (lists.owners(), lists.ranks() - 1)
+    scores, where = (
+        np.full((len(users), length), np.inf, np.float32),
+        (lists.owners(), lists.ranks() - 1),
+    )
     scores[where] = lists.scores
     return lists._replace(rows=users, scores=np.minimum.accumulate(scores, axis=1)[where])
 
