@@ -1,11 +1,12 @@
 """Arrays kept with a release, from which `predict` and `explain` answer without the warehouse.
 
 An artifact is one Arrow file of one row, with an array in each cell. It has its own ids, so a later
-release can carry it over whole. Nothing in it is pickled, and it is memory-mapped when read.
+release can carry it over whole. Nothing in it is pickled. Large arrays are compressed, and
+are read when they are first used.
 """
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -19,8 +20,11 @@ from recsys.data.sparse import Array, Matrix, keep_entries, per_entry
 from recsys.errors import DamagedError
 from recsys.releases.manifest import ARTIFACT_SUFFIX as ARTIFACT_SUFFIX
 from recsys.releases.manifest import Release
+from recsys.releases.packing import pack, unpack
 
 _PARTS = "data", "indices", "indptr"
+PACKED_FROM = 1 << 20
+"""Bytes. Smaller arrays are memory-mapped as they are."""
 
 
 @dataclass(frozen=True)
@@ -37,16 +41,22 @@ class Artifact:
     """The names of the features that the model learned from, in order."""
 
     def save(self, path: Path) -> None:
-        cells = {"user_ids": self.user_ids, "artist_ids": self.artist_ids}
+        flat: dict[str, Array] = {}
         for name, array in self.arrays.items():
             if isinstance(array, np.ndarray):
-                cells[name] = _cell(array)
+                flat[name] = array
             else:
                 matrix = array.tocsr()
-                cells |= {f"{name}.{part}": _cell(getattr(matrix, part)) for part in _PARTS}
+                flat |= {f"{name}.{part}": getattr(matrix, part) for part in _PARTS}
+        packed = {
+            name: [a.dtype.str, a.size] for name, a in flat.items() if a.nbytes >= PACKED_FROM
+        }
+        cells = {"user_ids": self.user_ids, "artist_ids": self.artist_ids}
+        cells |= {name: pack(a) if name in packed else _cell(a) for name, a in flat.items()}
         shapes = {name: [int(size) for size in array.shape] for name, array in self.arrays.items()}
         header = {
             "shapes": shapes,
+            "packed": packed,
             "facts": self.metadata,
             "user_axes": {name: list(axes) for name, axes in self.user_axes.items()},
             "version": self.version,
@@ -85,19 +95,10 @@ class Artifact:
         except pa.ArrowInvalid:
             raise DamagedError(f"{path} is damaged. `recsys run` repairs it.") from None
         header = {key.decode(): json.loads(text) for key, text in row.schema.metadata.items()}
-
-        def array(name: str, shape: list[int]) -> Any:
-            dense = name in row.schema.names
-            cells = [name] if dense else [f"{name}.{part}" for part in _PARTS]
-            values, *structure = (np.asarray(row[cell].values) for cell in cells)
-            if name in header.get("booleans", ()):
-                values = values.view(np.bool_)
-            return values.reshape(shape) if dense else csr_array((values, *structure), tuple(shape))
-
         return Artifact(
             row["user_ids"].values,
             row["artist_ids"].values,
-            {name: array(name, shape) for name, shape in header["shapes"].items()},
+            _StoredArrays(path, row, header),
             header["facts"],
             {name: tuple(axes) for name, axes in header.get("user_axes", {}).items()},
             header.get("version", 0),
@@ -121,6 +122,40 @@ class Artifact:
             return self.user_axes.get(name, ())
         # Version 0 has its axes in its names.
         return (0, 1) if name.startswith("user_user_") else (0,) if name.startswith("user_") else ()
+
+
+class _StoredArrays(Mapping[str, Any]):
+    def __init__(self, path: Path, row: pa.RecordBatch, header: dict[str, Any]) -> None:
+        self.path, self.row, self.header = path, row, header
+        self.read: dict[str, Any] = {}
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.header["shapes"])
+
+    def __len__(self) -> int:
+        return len(self.header["shapes"])
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self.read:
+            shape, dense = tuple(self.header["shapes"][name]), name in self.row.schema.names
+            values, *structure = map(
+                self._flat, [name] if dense else [f"{name}.{p}" for p in _PARTS]
+            )
+            if name in self.header.get("booleans", ()):
+                values = values.view(np.bool_)
+            self.read[name] = (
+                values.reshape(shape) if dense else csr_array((values, *structure), shape)
+            )
+        return self.read[name]
+
+    def _flat(self, cell: str) -> Array:
+        values, packed = self.row[cell].values, self.header.get("packed", {}).get(cell)
+        try:
+            return unpack(values, *packed) if packed else np.asarray(values)
+        except OSError:
+            raise DamagedError(
+                f"{self.path} is damaged. `recsys run --force` repairs it."
+            ) from None
 
 
 def _cell(array: Array) -> pa.Array:

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from recsys.bundled_files import named_sql
 from recsys.data.ranked import RankedLists
@@ -52,8 +51,7 @@ class Draft:
         tables: Mapping[str, ResultTable],
     ) -> None:
         self.db, self.run_id, self.snapshot, self.tables = db, run_id, snapshot, tables
-        id_bytes = pc.mean(pc.binary_length(snapshot.artist_ids)).as_py() or 0
-        create_tables(db, tables.values(), id_bytes)
+        create_tables(db, tables.values())
         self.threads = int(scalar(db, "SELECT current_setting('threads')"))
         self.attached: dict[str, dict[str, ResultTable]] = {}
         rules.load_into(db)

@@ -22,7 +22,7 @@ from recsys.releases.release_file import (
 )
 from recsys.releases.sinks import ERASURE
 from recsys.releases.tables import ResultTable
-from recsys.warehouse.database import Connection, attach, literal, run_named, scalar
+from recsys.warehouse.database import Connection, attach, literal, run_named
 from recsys.warehouse.files import replacing
 from recsys.warehouse.forgotten import (
     USER_COLUMNS,
@@ -126,14 +126,15 @@ def copy_without(
     with writing(target, config.settings.compute) as db:
         attach(db, source, "old")
         tables = tables_of(db, "old")
-        id_bytes = scalar(db, "SELECT avg(strlen(artist_id)) FROM old.artists") or 0
-        create_tables(db, tables.values(), id_bytes)
+        create_tables(db, tables.values())
         for name in table_names(db, "old"):
             _copy_table(db, name, tables.get(name), user_ids, by_user)
         index_if_needed(db)
 
 
-def _copy_table(db: Connection, name: str, table: ResultTable | None, user_ids: list[str], by_user: bool) -> None:
+def _copy_table(
+    db: Connection, name: str, table: ResultTable | None, user_ids: list[str], by_user: bool
+) -> None:
     if not table:
         db.execute(f"CREATE TABLE {name} AS FROM old.{name} LIMIT 0")
     columns = [column for column in db.table(name).columns if column in USER_COLUMNS]

@@ -5,6 +5,7 @@ and exported with no other file at hand.
 """
 
 import json
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -82,12 +83,16 @@ def is_whole(path: Path) -> bool:
 @lru_cache(maxsize=32)
 def _read_stamp(path: Path, signature: tuple[int, int, int]) -> Stamp | None:
     """Cached by inode, size and time, since a run asks often and each look opens a database."""
-    sql = "SELECT total_blocks * block_size FROM pragma_database_size() WHERE database_name = ?"
     with reading(path) as db:
         stamp = Stamp(*db.execute("SELECT run_id, published_at FROM release").fetchall()[0])
-        needed = HEADER_BYTES + scalar(db, sql, ["results"])
+        needed = _declared_bytes(db)
     # The file may have been replaced before it was opened, or since.
     return stamp if max(signature[1], path.stat().st_size) >= needed else None
+
+
+def _declared_bytes(db: Connection) -> int:
+    sql = "SELECT total_blocks * block_size FROM pragma_database_size() WHERE database_name = ?"
+    return HEADER_BYTES + int(scalar(db, sql, ["results"]))
 
 
 @contextmanager
@@ -103,6 +108,11 @@ def writing(path: Path, compute: Compute) -> Iterator[Connection]:
         db.execute("CHECKPOINT results")
     if log_of(path).exists():
         raise RecsysError(f"Could not finish writing {path}. Check that the disk has room.")
+    # DuckDB cuts free blocks off the end, but its header counts them: that would look like damage.
+    with reading(path) as db:
+        declared = _declared_bytes(db)
+    if path.stat().st_size < declared:
+        os.truncate(path, declared)
 
 
 def tables_of(db: Connection, catalog: str = "results") -> dict[str, ResultTable]:
@@ -125,13 +135,12 @@ def _comments(db: Connection, catalog: str) -> dict[str, str | None]:
     return dict(db.execute(sql).fetchall())
 
 
-def create_tables(db: Connection, tables: Iterable[ResultTable], artist_id_bytes: float) -> None:
-    """`artist_id_bytes` is the mean length of an artist's id."""
+def create_tables(db: Connection, tables: Iterable[ResultTable]) -> None:
     for table in tables:
-        # Naming a compression spares DuckDB trying each. Scores and short ids are not worth it.
-        compression = {table.owner: "dict_fsst", "rank": "bitpacking", table.score: "uncompressed"}
-        if table.member_kind == "artist":
-            compression[table.member] = "uncompressed" if artist_id_bytes <= 8 else "dict_fsst"
+        # Naming a compression spares DuckDB trying each.
+        by_type = {"VARCHAR": "dict_fsst", "INTEGER": "bitpacking", "FLOAT": "alprd"}
+        named = table.owner, "rank", table.member, table.score
+        compression = {name: by_type[kind] for name, kind in table.columns.items() if name in named}
         columns = ", ".join(
             f"{name} {kind}"
             + (f" USING COMPRESSION {compression[name]}" if name in compression else "")
