@@ -1,129 +1,95 @@
-"""The lists, suggestions and ratings against tuned peers, on the same splits.
+"""The lists, similar artists, suggestions and ratings, against peers on the same splits.
 
-    python -m benchmarks.accuracy [lists] [cold] [novelty] [ablation] [suggestions] [ratings]
+    python -m benchmarks.accuracy [PART]...
 
-The peers are tuned on split 99, and recsys was developed on splits 1 to 10 and from 100 up. Figures
-are means over splits 11 to 15, except the ablation's, which chose the signals.
+With no part named it runs all but `ablation`. The peers are tuned on split 99, and recsys was
+developed on splits from 100 up and on other cuts of the timelines. Figures are means over splits 11
+to 15, or over the standard cuts, except the ablation's.
 """
 
 import argparse
 from collections import defaultdict
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import surprise
 
-from benchmarks.accuracy_peers import PEERS, tune
+from benchmarks.accuracy_peers import PEERS, bm25_neighbors, tune
+from benchmarks.accuracy_splits import (
+    FUTURE,
+    cold_split,
+    fitter_on,
+    future_splits,
+    implicit_feedback,
+    mean_ndcg,
+    our_lists,
+    served,
+    show,
+    usual_split,
+    yelp_split,
+)
 from benchmarks.datasets import available, dataset
-from recsys.config import override
+from benchmarks.tagged import lastfm, tag_agreement, unheard_split, with_tags
 from recsys.config.settings import Settings
-from recsys.data.metrics import ndcg
-from recsys.data.sparse import column_counts, keep_entries, ones, row_counts, row_of_entries
-from recsys.data.splitters import hide_pairs, last_of_rows, share_of_rows, split_by_user
+from recsys.data.metrics import recall
+from recsys.data.sparse import column_counts, keep_entries, row_of_entries
+from recsys.data.splitters import split_at_time, time_at
 from recsys.evaluation.lists import make_lists
 from recsys.evaluation.options import Options
 from recsys.evaluation.scoring import evaluate_data
-from recsys.kernels.engine import Engine
 from recsys.kernels.product import top_dense
-from recsys.machine import thread_count
 from recsys.models.cfbis import Predictor
-from recsys.models.component import Fitter
-from recsys.models.histories import Histories
-from recsys.models.model import ModelRanker
-from recsys.models.ranker import rank_all
+from recsys.models.neighbors import Neighbors
+from recsys.models.similar_artists import SimilarArtists
 from recsys.ranking.blend import Blend
 from recsys.ranking.selection import select_lists
-from recsys.ranking.serving import Server
+from recsys.ranking.serving import Source
+from recsys.ranking.shelves import Shelves
+from recsys.ranking.signals import signal_classes
+from recsys.registry import model_class
 
-TUNING_SPLIT, SPLITS, LENGTH = 99, range(11, 16), 10
-ABLATION_SPLITS = range(100, 103)
+TUNING_SPLIT, SPLITS, ABLATION_SPLITS = 99, range(11, 16), range(100, 102)
 SERVICES = ["lastfm", "movielens", "check-ins", "dense"]
 
 
-def implicit_feedback(name):
-    """Any rating counts as one listen."""
-    data = dataset(name)
-    return (
-        data
-        if data.listens.nnz
-        else replace(data, listens=ones(data.ratings), ratings=data.listens)
-    )
+def judge(top, split):
+    listeners = column_counts(split.train.listens)[top.columns]
+    return {"ndcg": mean_ndcg(top, split), "popularity": listeners.sum() / max(len(listeners), 1)}
 
 
-def usual_split(data, seed):
-    """Training data, held-out rows, and the users to score."""
-    made = split_by_user(
-        data, data.listens, share_of_rows(data.listens, 0.1), np.random.default_rng(seed)
-    )
-    return made.train, made.held, made.users
+def dense_lists(scores, split):
+    excluded = split.train.exclusions()[split.users]
+    top = top_dense(scores[split.users], np.arange(split.train.artists), excluded, 10)
+    return top._replace(rows=split.users)
 
 
-def cold_split(data, seed):
-    """A fifth of the users keep their friends and three listens; their others are held out."""
-    random, counts = np.random.default_rng(seed), row_counts(data.listens)
-    cold = (random.permutation(data.users) < data.users // 5) & (counts > 3)
-    hidden = last_of_rows(
-        data.listens, random.random(data.listens.nnz), np.where(cold, counts - 3, 0)
-    )
-    held = ones(keep_entries(data.listens, hidden))
-    return hide_pairs(data, held), held, np.flatnonzero(cold)
+def tuned_peers(split, names=tuple(PEERS)):
+    """For each peer, a function from a split to its lists, with the settings that suit this one."""
+
+    def lists_of(label, choice, split):
+        return dense_lists(PEERS[label][0](split.train.listens, **choice), split)
+
+    def best(label):
+        return tune(
+            PEERS[label][1], lambda choice: mean_ndcg(lists_of(label, choice, split), split)
+        )
+
+    return {label: partial(lists_of, label, best(label)) for label in names}
 
 
-def judge(top, train, held):
-    return {
-        "ndcg": ndcg(top, held, LENGTH).mean(),
-        "popularity": column_counts(train.listens)[top.columns].sum() / max(len(top.columns), 1),
-    }
-
-
-def peer_lists(peer, choice, train, users):
-    scores = peer(train.listens, **choice)[users]
-    return top_dense(scores, np.arange(train.artists), train.exclusions()[users], LENGTH)._replace(
-        rows=users
-    )
-
-
-def fitter_on(train, **overrides):
-    return Fitter(train, override(Settings(), overrides), Engine(thread_count()))
-
-
-def our_lists(fitter, ranker, users):
-    return rank_all(ranker, users, fitter.data.exclusions(), LENGTH, fitter.engine)
-
-
-def show(title, scores):
-    table = pd.DataFrame({name: pd.DataFrame(runs).mean() for name, runs in scores.items()}).T
-    print(f"\n{title}\n{table.round(4).to_string()}", flush=True)
-    return table
-
-
-def compare(name, split):
+def compare(name, splitter):
     data, scores = implicit_feedback(name), defaultdict(list)
-    train, held, users = split(data, TUNING_SPLIT)
-    choices = {
-        label: tune(
-            grid,
-            lambda choice, peer=peer: judge(peer_lists(peer, choice, train, users), train, held)[
-                "ndcg"
-            ],
-        )
-        for label, (peer, grid) in PEERS.items()
-    }
+    peers = tuned_peers(splitter(data, TUNING_SPLIT))
     for seed in SPLITS:
-        train, held, users = split(data, seed)
-        fitter = fitter_on(train)
-        tops = {
-            label: peer_lists(PEERS[label][0], choice, train, users)
-            for label, choice in choices.items()
-        }
-        tops |= {model: make_lists(fitter, model, users, LENGTH) for model in ("popular", "feltpn")}
-        tops["recsys"] = our_lists(
-            fitter, Server(select_lists(fitter).lists, fitter.fit(Histories)), users
-        )
-        for label, top in tops.items():
-            scores[label].append(judge(top, train, held))
-    table = show(f"{name}, {split.__name__}; {choices}", scores)
+        split = splitter(data, seed)
+        tops = {label: lists_of(split) for label, lists_of in peers.items()}
+        for model in "popular", "feltpn":
+            tops[model] = make_lists(fitter_on(split.train), model, split.users, 10)
+        for label, top in (tops | {"recsys": our_lists(split)}).items():
+            scores[label].append(judge(top, split))
+    table = show(f"{name}, {splitter.__name__}", scores)
     print(f"recsys / best peer: {table.ndcg['recsys'] / table.ndcg[list(PEERS)].max():.3f}")
 
 
@@ -136,23 +102,121 @@ def cold():
     compare("lastfm", cold_split)
 
 
-def novelty():
+def future():
+    """ALS is tuned on the cut before the first, and knows no times."""
+    for name in available(FUTURE):
+        splits, scores = future_splits(name), defaultdict(list)
+        before = splits[0].train
+        peers = tuned_peers(
+            split_at_time(before, before.seen, *time_at(before, [0.95, 1])), ["ALS"]
+        )
+        for split in splits:
+            tops = {label: lists_of(split) for label, lists_of in peers.items()}
+            for model in "popular", "trending":
+                tops[model] = make_lists(fitter_on(split.train), model, split.users, 10)
+            for label, top in (tops | {"recsys": our_lists(split)}).items():
+                scores[label].append({"ndcg": mean_ndcg(top, split), "users": len(split.users)})
+        show(f"{name}, the future", scores)
+
+
+def wide():
+    split = yelp_split()
+    tops = {
+        "popular": make_lists(fitter_on(split.train), "popular", split.users, 20),
+        "recsys": our_lists(split, 20),
+    }
+    show(
+        "Yelp2018 at 20",
+        {
+            label: [
+                {"recall": recall(top, split.held, 20).mean(), "ndcg": mean_ndcg(top, split, 20)}
+            ]
+            for label, top in tops.items()
+        },
+    )
+
+
+def similar():
+    data = lastfm()[0].data
+    fitter = select_lists(fitter_on(data)).fitter
+    tables = {
+        "BM25": bm25_neighbors(data.listens),
+        "artist_neighbors": fitter.fit(Neighbors).nearest,
+        "recsys": fitter.fit(SimilarArtists).table,
+    }
+    show(
+        "lastfm, tag agreement by listeners",
+        {label: [tag_agreement(table, seed) for seed in SPLITS] for label, table in tables.items()},
+    )
+
+
+def unheard():
+    """In the order of the `new` shelf."""
+    scores = defaultdict(list)
+    for seed in SPLITS:
+        split, hidden = unheard_split(seed)
+        selection = select_lists(fitter_on(split.train))
+        shelf = selection._replace(lists=Shelves.fit(selection.fitter, selection.lists).by_taste)
+        top = served(shelf, split, excluded=split.train.exclusions().within(hidden))
+        scores["recsys"].append({"ndcg": mean_ndcg(top, split)})
+    show("lastfm, artists that nobody has heard", scores)
+
+
+def options():
+    """What tags, calibration and novelty do to the lists."""
     data, scores = dataset("lastfm"), defaultdict(list)
     for seed in SPLITS:
-        train, held, users = usual_split(data, seed)
-        fitted = fitter_on(train).fit(Blend)
+        split = usual_split(data, seed)
+        selection = select_lists(fitter_on(split.train))
+        lists, (lead, *others) = selection.lists, selection.lists.sources
+        variants = {"not calibrated": replace(lists, vectors=None)}
         for amount in 0, 0.25, 0.5, 0.75, 1:
-            fitter = fitter_on(train, **{"lists.novelty": amount})
-            top = our_lists(
-                fitter,
-                ModelRanker(
-                    Blend.of(fitted.signals, fitted.reranker, fitter.settings),
-                    fitter.fit(Histories),
-                ),
-                users,
+            settings = fitter_on(split.train, **{"lists.novelty": amount}).settings
+            blend = Blend.of(lead.model.signals, lead.model.reranker, settings)
+            variants[f"novelty {amount}"] = replace(lists, sources=(Source(blend), *others))
+        tops = {
+            label: served(selection._replace(lists=each), split, 20)
+            for label, each in variants.items()
+        }
+        tops["with tags"] = our_lists(replace(split, train=with_tags(split.train)), 20)
+        for label, top in tops.items():
+            scores[label].append(
+                judge(top.first(10), split) | {"ndcg at 20": mean_ndcg(top, split, 20)}
             )
-            scores[amount].append(judge(top, train, held))
-    show("lastfm by lists.novelty", scores)
+    show("lastfm", scores)
+
+
+def ablation():
+    """The blend, learned without some of its signals."""
+    lastfm, signals = (
+        implicit_feedback("lastfm"),
+        [kind.name for kind in signal_classes(Settings())],
+    )
+    cases = {
+        "lastfm": [usual_split(lastfm, seed) for seed in ABLATION_SPLITS],
+        "3 listens": [cold_split(lastfm, seed) for seed in ABLATION_SPLITS],
+        "yelp2018": [yelp_split().sample(8000, np.random.default_rng(0))],
+        "xiami": future_splits("xiami"),
+        "ciaodvd": future_splits("ciaodvd"),
+    }
+    groups = [
+        [],
+        ["svd", "friend_svd"],
+        ["rp3beta"],
+        ["user_regression"],
+        ["feltpn", "friend_svd", "circle"],
+        ["transitions"],
+        ["trending"],
+    ]
+    scores = defaultdict(dict)
+    for case, splits in cases.items():
+        for group in groups:
+            if not group or model_class(group[0]).suits(splits[0].train):
+                rest = {"lists.signals": [name for name in signals if name not in group]}
+                scores[", ".join(group) or "nothing"][case] = np.mean(
+                    [mean_ndcg(our_lists(split, **rest), split) for split in splits]
+                )
+    show("NDCG@10 without", {group: [row] for group, row in scores.items()})
 
 
 def suggestions():
@@ -192,8 +256,9 @@ def ratings():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (lists, cold, novelty, suggestions, ratings)}
+    usual = future, wide, similar, unheard, lists, cold, options, suggestions, ratings
+    parts = {part.__name__: part for part in (*usual, ablation)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*")
-    for part in parser.parse_args().parts or parts:
-        parts[part]()
+    parser.add_argument("parts", nargs="*", help=", ".join(parts))
+    for name in parser.parse_args().parts or [part.__name__ for part in usual]:
+        parts[name]()

@@ -4,8 +4,11 @@ from functools import cache
 
 import numpy as np
 from implicit.als import AlternatingLeastSquares
-from scipy.sparse import csr_matrix
+from implicit.nearest_neighbours import BM25Recommender
+from scipy.sparse import csr_array, csr_matrix
 from threadpoolctl import threadpool_limits
+
+from recsys.kernels.product import top_entries
 
 
 def weighted(plays, weights):
@@ -29,6 +32,16 @@ def ease(plays, weights, ridge):
     dense = matrix.toarray()
     solved = np.linalg.inv(kernel) @ matrix
     return dense - ridge * solved / (1 - np.einsum("ua,ua->a", dense, solved))
+
+
+def bm25_neighbors(plays):
+    """Each artist's ten nearest others by `implicit`'s BM25, with its stock settings."""
+    model = BM25Recommender(K=11, K1=100, B=0.8)
+    model.fit(csr_matrix(plays, dtype=np.float64), show_progress=False)
+    similarity = csr_array(model.similarity, dtype=np.float32)
+    similarity.setdiag(0)
+    similarity.eliminate_zeros()
+    return top_entries(similarity, 10).block(plays.shape[1])
 
 
 WEIGHTS = ["log", "binary"]

@@ -1,9 +1,12 @@
 """The data that the benchmarks run on, as projects under `benchmarks/work`."""
 
+import math
 import os
 import shutil
 import sys
 from pathlib import Path
+
+import duckdb
 
 from recsys import Recommender
 from recsys.config import load_config
@@ -21,10 +24,23 @@ REAL = {
         "trust": "hetrec2011-lastfm-2k/user_friends.dat",
     },
     "movielens": {"ratings": "ml-100k/u.data"},
+    "ml-1m": {"plays": "ml-1m/plays.parquet"},
+    "ciaodvd": {"plays": "ciaodvd/plays.parquet"},
+    "xiami": {"plays": "xiami/plays.parquet"},
+    "taggings": {"plays": "hetrec2011-lastfm-2k/user_taggedartists.dat"},
+    # The test rows go in as ratings, only so that both parts get the same positions.
+    "yelp2018": {"listens": "yelp2018/train.parquet", "ratings": "yelp2018/test.parquet"},
 }
+FIRST_TAGGINGS = """
+    SELECT userID AS user_id, artistID AS artist_id, min(make_date(year, month, day)) AS played_at
+    FROM read_csv(?) WHERE year >= 2005 GROUP BY ALL
+"""
 GENERATED = {
     "36k": Shape(users=36_000, artists=30_000),
     "large": Shape(users=360_000, artists=300_000),
+    "36k-flat": Shape(users=36_000, artists=30_000, hub_tail=math.inf),
+    "large-flat": Shape(users=360_000, artists=300_000, hub_tail=math.inf),
+    "36k-lifelike": Shape(users=36_000, artists=30_000).lifelike(),
     "hubs": Shape(
         users=100_000,
         artists=80_000,
@@ -83,7 +99,13 @@ def project(name):
         shutil.rmtree(folder, ignore_errors=True)
         recommender = Recommender.init(folder / "config.toml")
         for table, path in REAL.get(name, {}).items():
-            recommender.import_files(table, Path(os.environ["RECSYS_TEST_DATA"], path))
+            source = Path(os.environ["RECSYS_TEST_DATA"], path)
+            if name == "taggings":
+                recommender.import_frame(table, duckdb.execute(FIRST_TAGGINGS, [str(source)]).df())
+            elif source.name == "test.parquet":
+                recommender.import_files(table, source, columns={"rating": "play_count"})
+            else:
+                recommender.import_files(table, source)
         if name in GENERATED:
             load_sample(recommender.config, GENERATED[name])
         (folder / "recipe").write_text(recipe)

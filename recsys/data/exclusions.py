@@ -12,6 +12,7 @@ from recsys.data.sparse import (
     per_entry,
     row_of_entries,
     row_sums,
+    selects_all,
     union,
     without,
 )
@@ -43,6 +44,8 @@ class Exclusions:
         return self.pairs.shape
 
     def __getitem__(self, rows: Array) -> "Exclusions":
+        if selects_all(rows, self.shape[0]):
+            return self
         groups = None if self.groups is None else self.groups[rows]
         return replace(self, pairs=self.pairs[rows], groups=groups)
 

@@ -17,3 +17,7 @@ def mixed(keys: Array, salt: int = 0) -> Array:
 def uniform(keys: Array, salt: int = 0) -> Array:
     """A number in [0, 1) for each key."""
     return (mixed(keys, salt) >> np.uint64(11)) * 2.0**-53
+
+
+def draw_seeds(count: int, random: np.random.Generator) -> Array:
+    return random.integers(2**64, size=count, dtype=np.uint64)

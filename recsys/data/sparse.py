@@ -145,3 +145,8 @@ def entry_numbers(matrix: Matrix, rows: Array, columns: Array) -> Array:
     numbers = np.arange(1, matrix.nnz + 1, dtype=index_type(matrix.nnz + 1))
     numbered = csr_array((numbers, matrix.indices, matrix.indptr), shape=matrix.shape)
     return values_at(numbered, rows, columns) - 1
+
+
+def selects_all(rows: Array, count: int) -> bool:
+    """Whether `rows` is 0, 1, … up to `count`, so that selecting them changes nothing."""
+    return len(rows) == count and bool((rows == np.arange(count)).all())

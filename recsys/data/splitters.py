@@ -7,6 +7,8 @@ import numpy as np
 
 from recsys.data.dataset import Dataset
 from recsys.data.events import Events
+from recsys.data.hashing import uniform
+from recsys.data.ranked import RankedLists
 from recsys.data.sparse import (
     Array,
     Matrix,
@@ -51,17 +53,20 @@ def split_by_user(
     data: Dataset,
     targets: Matrix,
     amounts: Array,
-    random: np.random.Generator,
+    seeds: Array,
     times: Array | None = None,
 ) -> Split:
     """Holds out `amounts[u]` of each user's entries in `targets`.
 
-    They are drawn at random, or with a time for each entry they are the user's latest.
+    They are drawn at random, or with a time for each entry they are the user's latest. The draw
+    follows from a uint64 for each user in `seeds`, so it does not change when other users' rows do.
     """
     users = np.flatnonzero(amounts).astype(np.int32)
     affected = per_entry(targets, amounts > 0)
     theirs = keep_entries(targets, affected)
-    order = random.random(theirs.nnz)
+    order = uniform(
+        per_entry(theirs, seeds) + RankedLists.of_matrix(theirs).ranks().astype(np.uint64)
+    )
     if times is not None:
         order = np.argsort(np.lexsort((order, times[affected]))) / theirs.nnz
     held = keep_entries(theirs, last_of_rows(theirs, order, amounts))

@@ -11,6 +11,7 @@ from scipy.sparse import triu
 from recsys.data.dataset import Dataset
 from recsys.data.events import UNKNOWN, Events
 from recsys.data.exclusions import Exclusions
+from recsys.data.hashing import draw_seeds
 from recsys.data.sparse import (
     Array,
     Matrix,
@@ -149,7 +150,7 @@ def _split_rows(
         if not amounts.any():
             raise TooLittleData(f"The {table} have no times. Import some, or use the random split.")
     # Users outside the sample lose rows too, so that a sample estimates the figure for everyone.
-    split = split_by_user(whole.data, matrix, amounts, random, when)
+    split = split_by_user(whole.data, matrix, amounts, draw_seeds(whole.data.users, random), when)
     if when is None:  # a random hold-out is no future, so the blend must not learn to predict one
         split = replace(
             split,

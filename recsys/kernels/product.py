@@ -94,18 +94,18 @@ class Operand:
         )
         return values_at(matrix, rows, np.full(len(rows), self.numbering.numbers[column], np.int32))
 
-    def strongest(self, left: Matrix, wanted: Matrix) -> Array:
-        """For each stored entry of `wanted`, the inner position of its largest term, or −1."""
-        inputs = _Inputs(sparse(left), self.right, self.numbering.of(wanted), self.numbering.labels)
-        found = np.full(wanted.nnz + 1, -1, np.int32)
-        _strongest(inputs, np.zeros(self.width, np.uint32), np.zeros(wanted.nnz + 1), found)
-        return found[1:]
-
     def dots(self, left: Matrix, wanted: Matrix) -> Array:
         """For each stored (i, j) of `wanted`, the dot product of `left[i]` and `right[j]`."""
         values, dense = np.empty(wanted.nnz), np.zeros(self.width, np.float32)
         _dots(self.numbering.of(left), self.right, sparse(wanted), dense, values)
         return values
+
+
+def values_in(matrix: Matrix, wanted: Matrix) -> Array:
+    """The value of `matrix`, whose rows need not be sorted, at each stored entry of `wanted`."""
+    values = np.empty(wanted.nnz, np.float32)
+    _values_in(sparse(matrix), sparse(wanted), scratch(matrix.shape[1]).sums, values)
+    return values
 
 
 def top_entries(scores: Matrix, k: int) -> RankedLists:
@@ -201,24 +201,6 @@ def _at(inputs: _Inputs, weights: Array, slots: Array, memory: Scratch, out: Arr
 
 
 @kernel
-def _strongest(inputs: _Inputs, slots: Array, largest: Array, found: Array) -> None:
-    """`slots[column]` is 1 + the place of a wanted entry; slot 0 takes all the other terms."""
-    wanted = inputs.marked
-    for row in range(len(wanted.starts) - 1):
-        for entry in range(wanted.starts[row], wanted.starts[row + 1]):
-            slots[wanted.columns[entry]] = entry + ONE
-        inners, weights = entries(inputs.left, np.uint32(row))
-        for i, inner in enumerate(inners):
-            columns, values = entries(inputs.right, inner)
-            for j, column in enumerate(columns):
-                slot, term = slots[column], np.float64(weights[i]) * values[j]
-                if term > largest[slot]:
-                    largest[slot], found[slot] = term, inner
-        for column in entries(wanted, np.uint32(row))[0]:
-            slots[column] = 0
-
-
-@kernel
 def _dots(left: Sparse, matrix: Sparse, wanted: Sparse, dense: Array, out: Array) -> None:
     for i in range(len(wanted.starts) - 1):
         columns, values = entries(left, np.uint32(i))
@@ -233,6 +215,17 @@ def _dots(left: Sparse, matrix: Sparse, wanted: Sparse, dense: Array, out: Array
             out[pair] = total
         for column in columns:
             dense[column] = 0
+
+
+@kernel
+def _values_in(matrix: Sparse, wanted: Sparse, dense: Array, out: Array) -> None:
+    for row in range(np.uint64(len(wanted.starts) - 1)):
+        for entry in range(matrix.starts[row], matrix.starts[row + ONE]):
+            dense[matrix.columns[entry]] = matrix.values[entry]
+        for pair in range(wanted.starts[row], wanted.starts[row + ONE]):
+            out[pair] = dense[wanted.columns[pair]]
+        for entry in range(matrix.starts[row], matrix.starts[row + ONE]):
+            dense[matrix.columns[entry]] = 0
 
 
 @kernel

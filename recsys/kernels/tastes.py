@@ -10,6 +10,8 @@ from recsys.kernels.compiler import kernel, step
 from recsys.kernels.factors import LARGEST
 
 MOST_TASTES = 8
+UNTOUCHED = 7
+"""Nothing is owed in the first places, where a weaker artist would cost the most."""
 
 
 def closest_likes(vectors: Array, weights: Matrix, wanted: Matrix, least: float) -> Array:
@@ -23,13 +25,14 @@ def closest_likes(vectors: Array, weights: Matrix, wanted: Matrix, least: float)
 
 
 def fair_order(
-    vectors: Array, likes: Matrix, lists: Matrix, k: int, alike: float, fair: float
+    vectors: Array, likes: Matrix, lists: Matrix, k: int, alike: float, typical: float, fair: float
 ) -> Array:
     """Which entries of the ranked `lists` make up each row's first k, in their new order.
 
     The row's `likes`, in their order, are gathered into tastes: each joins the taste whose mean it
-    is closest to, if that cosine reaches `alike`. A taste with share s of the likes gets at least
-    `floor(fair · s · p)` of the first p places, for every p, while it has artists in the list.
+    is closest to, if that cosine reaches `alike`. A listed artist counts for a taste from a cosine
+    of `typical`. A taste with share s of the likes gets at least `floor(fair · s · (p − 7))` of
+    the first p places, for every p, while it has artists in the list.
     """
     counts = np.minimum(row_counts(lists), k)
     chosen = np.empty(counts.sum(), np.int64)
@@ -40,7 +43,17 @@ def fair_order(
         np.empty(MOST_TASTES),
         np.empty(row_counts(lists).max(initial=0), np.int64),
     )
-    _fair(fixed(vectors, np.int8), sparse(likes), sparse(lists), k, alike, fair, memory, chosen)
+    _fair(
+        fixed(vectors, np.int8),
+        sparse(likes),
+        sparse(lists),
+        k,
+        alike,
+        typical,
+        fair,
+        memory,
+        chosen,
+    )
     return chosen
 
 
@@ -119,6 +132,7 @@ def _fair(
     lists: Sparse,
     k: int,
     alike: float,
+    typical: float,
     fair: float,
     memory: _Memory,
     chosen: Array,
@@ -131,12 +145,12 @@ def _fair(
         for place in range(1, min(k, len(listed)) + 1):
             owed = NO_TASTE
             for taste in range(count):
-                if memory.placed[taste] + 1 <= fair * memory.shares[taste] * place:
+                if memory.placed[taste] + 1 <= fair * memory.shares[taste] * (place - UNTOUCHED):
                     owed = taste
             first = pick = -1
             for i, artist in enumerate(listed):
                 if tastes[i] == NOT_YET_KNOWN:
-                    tastes[i] = _taste_of(vectors[artist], count, alike, memory)
+                    tastes[i] = _taste_of(vectors[artist], count, typical, memory)
                 if tastes[i] != PLACED:
                     first = i if first < 0 else first
                     if owed == NO_TASTE or tastes[i] == owed:

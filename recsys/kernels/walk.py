@@ -47,6 +47,9 @@ class Walk:
 
     `A` is the 0/1 `graph`, which is symmetric unless `directed`. No number is negative. A walk may
     pass through any node, but ends only where `allowed`.
+
+    With `work`, the walk is approximate: each step follows about that many edges, from the nodes
+    that give each neighbour the most.
     """
 
     def __init__(
@@ -57,6 +60,7 @@ class Walk:
         scale: Array,
         allowed: Array,
         directed: bool = False,
+        work: int = 0,
     ) -> None:
         self.numbering = Numbering.by_use(row_counts(graph))
         order = self.numbering.labels
@@ -79,6 +83,7 @@ class Walk:
                     default=0,
                 )
             ),
+            work,
         )
 
     def top(self, rows: Array, excluded: Exclusions, k: int) -> RankedLists:
@@ -101,6 +106,7 @@ class _Steps(NamedTuple):
     bands: Array
     retained: float
     """A node's final score is at least this times what it holds before the last step."""
+    work: int
 
 
 class _Front(NamedTuple):
@@ -134,7 +140,9 @@ def _top(
                 count += 1
             sums[origin] += steps.coefficients[left - 1]
             size = drain(sums, touched, count, 0.0, totals)
-            if left == 1:
+            if steps.work:
+                size = _keep_strongest(steps, front, size, memory)
+            elif left == 1:
                 band, above = _leave_out(
                     steps, front, _floor(steps, mask, row, size, k, memory), size, memory
                 )
@@ -154,6 +162,28 @@ def _top(
         for node in front.nodes[spread:size]:
             front.left_out[node] = 0
         select_totals(memory, count, steps.scale[origin], labels, k, keys[i])
+
+
+@step
+def _keep_strongest(steps: _Steps, front: _Front, size: Int, memory: Scratch) -> Int:
+    """Keep the nodes that give each neighbour the most, until they have `work` edges in all."""
+    edges, touched, totals, levels = front.bands, memory.touched, memory.totals, memory.keys
+    edges[:] = 0
+    for j in range(np.uint64(size)):
+        node = touched[j]
+        # The leading bits of a float are its logarithm, here in halves of an octave below 4.
+        bits = np.float32(totals[j] * steps.split[node]).view(np.int32)
+        levels[j] = min(max((129 << 1) - (bits >> 22), 0), BANDS - 1)
+        edges[levels[j]] += steps.edges.starts[node + ONE] - steps.edges.starts[node]
+    last, spent = 0, edges[0]
+    while last + 1 < BANDS and (spent == 0 or spent + edges[last + 1] <= steps.work):
+        last += 1
+        spent += edges[last]
+    kept = ZERO
+    for j in range(np.uint64(size)):
+        touched[kept], totals[kept] = touched[j], totals[j]
+        kept += np.uint64(levels[j] <= last)
+    return np.int64(kept)
 
 
 @step

@@ -18,7 +18,6 @@ from recsys.models.taste import Taste
 RANK, TAG_RANK = 128, 64
 TAGS_SHARE = 0.3
 """Of a well-known artist's vector. An artist with fewer listeners rests more on its tags."""
-SUPPORT_PRIOR = 3
 
 
 @dataclass(frozen=True)
@@ -26,7 +25,7 @@ class ArtistVectors(Component):
     vectors: Array
     """A row for each artist, as `unit_quantised` gives it."""
     support: Array
-    """How far each can be trusted: `n / (n + 3)` for n fans, where having tags counts as 2."""
+    """How far each can be trusted: `n / (n + 1)` for n fans, where tags count as one more."""
 
     reads = ("lists.seed",)
     needs = (Taste, Svd, TagProfiles)
@@ -34,7 +33,8 @@ class ArtistVectors(Component):
     @classmethod
     def fit(cls, data: Dataset, settings: None, fitter: Fitter) -> Self:
         fans, tags = column_counts(fitter.fit(Taste).likes), fitter.fit(TagProfiles).vectors
-        vectors, tagged = fitter.fit(Svd).vectors[:, :RANK].astype(np.float32), row_counts(tags) > 0
+        svd = fitter.fit(Svd)
+        vectors, tagged = svd.vectors[:, :RANK] * svd.strengths[:RANK], row_counts(tags) > 0
         if tags.nnz:
             seeds = mixed(np.arange(data.artists), fitter.settings.lists.seed)
             described = tags @ singular_vectors(tags, TAG_RANK, seeds, fitter.engine)[0]
@@ -49,10 +49,8 @@ class ArtistVectors(Component):
                     for part, weight in parts
                 ]
             )
-        evidence = fans + 2 * tagged
-        return cls(
-            unit_quantised(vectors), (evidence / (evidence + SUPPORT_PRIOR)).astype(np.float32)
-        )
+        evidence = fans + tagged
+        return cls(unit_quantised(vectors), (evidence / (evidence + 1)).astype(np.float32))
 
     def cosines(self, artists: Array, wanted: Matrix) -> Array:
         """For each stored (i, j) of `wanted`, the cosine of `artists[i]` and artist j."""

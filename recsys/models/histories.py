@@ -9,7 +9,18 @@ from scipy.sparse import csr_array
 
 from recsys.data.dataset import Dataset, Input
 from recsys.data.events import UNKNOWN
-from recsys.data.sparse import Array, Matrix, empty, ones, per_entry, row_of_entries, symmetric
+from recsys.data.sparse import (
+    Array,
+    Matrix,
+    empty,
+    keep_entries,
+    ones,
+    per_entry,
+    row_counts,
+    row_of_entries,
+    selects_all,
+    symmetric,
+)
 from recsys.models.component import Component, Fitter
 from recsys.models.friend_inference import InferredFriends
 from recsys.models.network import Network
@@ -38,6 +49,8 @@ class Histories(Component):
     """The people who are selected."""
     last_heard: Matrix | None = None
     """For each of the people's likes, when it was last played or rated. None without times."""
+    friends_below: int | None = None
+    """If set, `friends` and `expanded_friends` are empty for people with this many likes."""
 
     inputs: ClassVar[tuple[Input, ...]] = ("times",)
     needs = (Taste, Network, InferredFriends)
@@ -69,8 +82,16 @@ class Histories(Component):
             self.taste[chosen], *friends, self.positions[chosen], np.arange(len(chosen)), times
         )
 
+    def without_friends(self, friendless: Array) -> Self:
+        """With no friends for the people where `friendless` is true, selected or not."""
+        declared, expanded = (
+            keep_entries(friends, per_entry(friends, ~friendless))
+            for friends in (self.declared, self.expanded)
+        )
+        return replace(self, declared=declared, expanded=expanded)
+
     def __getitem__(self, rows: Array) -> Self:
-        if len(rows) == len(self.rows) and (rows == np.arange(len(rows))).all():
+        if selects_all(rows, len(self.rows)):
             return self  # which keeps what it has derived
         return replace(self, rows=self.rows[rows])
 
@@ -112,15 +133,21 @@ class Histories(Component):
 
     @property
     def friends(self) -> Matrix:
-        return self.declared[self.rows]
+        return self._selected(self.declared)
 
     @property
     def expanded_friends(self) -> Matrix:
-        return self.expanded[self.rows]
+        return self._selected(self.expanded)
 
     @property
     def users(self) -> Array:
         return self.positions[self.rows]
+
+    def _selected(self, friends: Matrix) -> Matrix:
+        theirs = friends[self.rows]
+        if self.friends_below is None:
+            return theirs
+        return keep_entries(theirs, per_entry(theirs, row_counts(self.likes) < self.friends_below))
 
 
 class UntimedHistories(Histories):

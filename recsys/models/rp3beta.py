@@ -12,8 +12,12 @@ from scipy.sparse import eye_array
 from recsys.config.section import Count, Share
 from recsys.data.dataset import Dataset
 from recsys.data.exclusions import Exclusions
+from recsys.data.hashing import uniform
 from recsys.data.sparse import (
+    Array,
     Matrix,
+    keep_entries,
+    per_entry,
     rows_summing_to_one,
     scale_columns,
     scale_rows,
@@ -27,6 +31,8 @@ from recsys.models.taste import Taste
 
 WORK, FEWEST_LINKS, MOST_LINKS = 3e8, 64, 500
 """Each artist keeps as many links as make scoring everyone take about `WORK` terms."""
+MOST_FANS = 2000
+"""An artist with more has its links estimated from a sample of about this many."""
 
 
 class Rp3Beta(ItemToItem):
@@ -34,6 +40,7 @@ class Rp3Beta(ItemToItem):
 
     name = "rp3beta"
     inputs = ("times",)
+    reads = ("lists.seed",)
     needs = (Taste,)
 
     class Settings(ModelSettings):
@@ -43,13 +50,16 @@ class Rp3Beta(ItemToItem):
 
     @classmethod
     def fit(cls, data: Dataset, settings: Settings, fitter: Fitter) -> Self:
-        return cls.of(cooccurrence_links(fitter.fit(Taste).likes, settings, fitter.engine), data)
+        seeds = data.user_seeds(fitter.settings.lists.seed)
+        return cls.of(_links(fitter.fit(Taste).likes, seeds, settings, fitter.engine), data)
 
 
-def cooccurrence_links(likes: Matrix, settings: Rp3Beta.Settings, engine: Engine) -> Matrix:
+def _links(likes: Matrix, seeds: Array, settings: Rp3Beta.Settings, engine: Engine) -> Matrix:
     artists = likes.shape[1]
     totals = np.maximum(likes.T @ np.ones(likes.shape[0], np.float32), 1e-3)
-    there = scale_rows(likes.T.tocsr(), totals**-0.5)
+    chances = np.minimum(MOST_FANS / totals, 1)
+    drawn = per_entry(likes, uniform(seeds).astype(np.float32)) <= chances[likes.indices]
+    there = scale_rows(keep_entries(likes, drawn).T.tocsr(), totals**-0.5 / chances)
     back = scale_columns(rows_summing_to_one(likes), totals**-settings.beta)
     kept = settings.links or int(np.clip(WORK / max(likes.nnz, 1), FEWEST_LINKS, MOST_LINKS))
     itself, rows = eye_array(artists, format="csr"), np.arange(artists, dtype=np.int32)

@@ -1,7 +1,7 @@
 """Each artist's most similar others, for "fans also like".
 
-The similarity of b to a is `cos(a, b) · support(b) · (1 + 2 · overlap(a, b)) / 3`. The cosine is of
-their `ArtistVectors`, and the overlap is the shrunk cosine of their columns of likes.
+The similarity of b to a is `cos(a, b) · support(b) · (1 + overlap(a, b)) / 2`. The cosine is of
+their `ArtistVectors`. The overlap is a's link to b in `Rp3Beta`, over its strongest link.
 """
 
 from dataclasses import dataclass
@@ -20,28 +20,26 @@ from recsys.data.sparse import (
     from_pairs,
     only_columns,
     row_counts,
-    row_of_entries,
-    values_at,
     with_values,
 )
 from recsys.kernels.engine import row_blocks
 from recsys.kernels.factors import exact_dots
+from recsys.kernels.perceptron import relative_to_best
 from recsys.kernels.product import Operand, top_dense, top_entries
-from recsys.kernels.similarity import Cosines
 from recsys.models.artist_vectors import ArtistVectors
 from recsys.models.component import Fitter
 from recsys.models.histories import Histories
 from recsys.models.model import Model, ModelSettings
 from recsys.models.ranker import Product
+from recsys.models.rp3beta import Rp3Beta
 from recsys.models.scores import ProductScores, Scores
 from recsys.models.tag_profiles import TagProfiles
 from recsys.models.taste import Taste
 
 FEWEST_KEPT = 20
-OVERLAPPING, TAGGED_ALIKE, NEAREST = 50, 30, 30
+OVERLAPPING, TAGGED_ALIKE, NEAREST = 40, 30, 20
 """Candidates for each artist: by shared fans, by shared tags, and among the best known artists."""
-SHRINKAGE = 1
-SEARCH_WORK, FEWEST_SEARCHED, MOST_SEARCHED = 2e8, 1000, 5000
+SEARCH_WORK, FEWEST_SEARCHED, MOST_SEARCHED = 2e8, 500, 3000
 """The best known are as many as keep artists × searched within the work."""
 ARTISTS_PER_TAG = 200
 """A tag proposes only the artists that it describes best."""
@@ -57,7 +55,7 @@ class SimilarArtists(Model):
     name = "similar"
     inputs = ("blocked_artists",)
     reads = ("lists.length",)
-    needs = (Taste, ArtistVectors, TagProfiles)
+    needs = (Taste, Rp3Beta, ArtistVectors, TagProfiles)
     through = "artist"
     in_blend = False
 
@@ -78,7 +76,8 @@ class SimilarArtists(Model):
         )
         search = _Search(
             vectors,
-            Cosines(only_columns(taste.likes, ~blocked), SHRINKAGE, min_common=1),
+            fitter.fit(Rp3Beta).links,
+            blocked,
             Product(tags, Operand.of(by_tag)),
             by_fans[(known & ~blocked)[by_fans]][: max(size, k + 1)],
         )
@@ -98,26 +97,25 @@ class SimilarArtists(Model):
 @dataclass(frozen=True)
 class _Search:
     vectors: ArtistVectors
-    overlaps: Cosines
+    overlaps: Operand
+    blocked: Array
     shared_tags: Product
     best_known: Array
 
     def top(self, artists: Array, k: int) -> RankedLists:
         vectors, rows = self.vectors, np.arange(len(artists), dtype=np.int32)
         shape = len(artists), len(vectors.support)
-        themselves = Exclusions(from_pairs(rows, artists, shape))
+        themselves = Exclusions(from_pairs(rows, artists, shape), self.blocked)
         near = exact_dots(vectors.vectors[artists], vectors.vectors[self.best_known])
         near *= vectors.support[self.best_known]
-        overlapping = self.overlaps.top(artists, OVERLAPPING)._replace(rows=rows)
+        overlapping = self.overlaps.top(themselves.pairs, themselves, OVERLAPPING)
         tagged = self.shared_tags.top(artists, themselves, TAGGED_ALIKE)._replace(rows=rows)
         nearest = top_dense(near, self.best_known, themselves, max(NEAREST, k))
         candidates = merge([overlapping, tagged, nearest], shape)
-        overlap = values_at(
-            overlapping.block(shape[1]).sorted_indices(),
-            row_of_entries(candidates),
-            candidates.indices,
-        )
+        overlap = np.empty(candidates.nnz, np.float32)
+        shared = self.overlaps.at(themselves.pairs, candidates)
+        relative_to_best(shared, candidates.indptr, np.ones(candidates.nnz, np.bool_), overlap)
         scores = vectors.cosines(artists, candidates) * vectors.support[candidates.indices]
-        return top_entries(with_values(candidates, scores * (1 + 2 * overlap) / 3), k)._replace(
+        return top_entries(with_values(candidates, scores * (1 + overlap) / 2), k)._replace(
             rows=artists
         )

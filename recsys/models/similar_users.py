@@ -13,7 +13,7 @@ from recsys.kernels.product import Operand
 from recsys.models.component import Component, Fitter
 from recsys.models.taste import Taste
 
-WORK, WORK_PER_USER = 5e7, 1500
+WORK, WORK_PER_USER = 5e7, 700
 """The search's budget of multiplications. An artist with n fans costs n², so the most popular
 artists are left out until the rest fit."""
 

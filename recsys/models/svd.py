@@ -39,7 +39,7 @@ ARTIST_PRIOR, USER_PRIOR = 25, 20
 pairs of users, and not communities."""
 FIRST_RANK, HIGHEST_RANK, RANK_WORK = 64, 512, 2.5e9
 """The rank is raised for as long as that helps, and likes × rank stays within `RANK_WORK`."""
-SEARCH_WORK, FEWEST_SEARCHED, MOST_SEARCHED = 5e10, 1000, 4000
+SEARCH_WORK, FEWEST_SEARCHED, MOST_SEARCHED = 2e10, 1000, 4000
 """Candidates are sought among the artists with the longest vectors, within this many products."""
 
 
@@ -160,12 +160,14 @@ class FactorScores(Scores):
         return dots
 
     def _search(self, rank: int, excluded: Exclusions, k: int) -> RankedLists:
-        svd, (people, scales) = self.svd, quantised(self.embedded)
+        svd, rows = self.svd, np.flatnonzero(self.embedded.any(axis=1)).astype(np.int32)
+        people, scales = quantised(self.embedded[rows])
         artists = excluded.unblocked(svd.by_length)[: svd.searched]
         scores = exact_dots(people[:, :rank], svd.vectors[artists, :rank])
         scores *= svd.out_of[artists]
-        top = DenseScores(scores, artists).top(excluded, k)
-        return top._replace(scores=top.scores * scales[top.owners()])
+        top = DenseScores(scores, artists).top(excluded[rows], k)
+        top = top._replace(rows=rows, scores=top.scores * scales[top.owners()])
+        return RankedLists.of_matrix(top.matrix(excluded.shape))
 
 
 @dataclass(frozen=True)

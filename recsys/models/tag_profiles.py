@@ -26,10 +26,10 @@ MOST_TAGS, TAGS_PER_ARTIST = 1000, 20
 
 @dataclass(frozen=True)
 class TagProfiles(Component):
-    """A unit row of TF-IDF weights for each artist: `ln(1 + weight) · ln(1 + artists / tagged)`."""
-
+    weights: Matrix
+    """Artists × tags: `ln(1 + weight)`, over its mean. It has no columns if there are no tags."""
     vectors: Matrix
-    """Artists × tags. It has no columns if there are no tags."""
+    """The same times `ln(1 + artists / artists with the tag)`, with rows of length 1: TF-IDF."""
     names: tuple[str, ...]
     totals: Array
     """For each artist, the sum of its tags' weights."""
@@ -45,6 +45,8 @@ class TagProfiles(Component):
         )
         heaviest = top_entries(tags[:, kept], TAGS_PER_ARTIST).block(len(kept)).sorted_indices()
         rarity = np.log1p(np.count_nonzero(row_counts(tags)) / tagged[kept])
-        vectors = unit_rows(scale_columns(with_values(heaviest, np.log1p(heaviest.data)), rarity))
+        weights = np.log1p(heaviest.data)
+        heaviest = with_values(heaviest, weights * len(weights) / (weights.sum() or 1))
+        vectors = unit_rows(scale_columns(heaviest, rarity))
         names = tuple(data.tag_names[tag] for tag in kept)
-        return cls(vectors, names, row_sums(tags, tags.data).astype(np.float32))
+        return cls(heaviest, vectors, names, row_sums(tags, tags.data).astype(np.float32))

@@ -1,6 +1,6 @@
 """Content-based scores from tags, which also reach the artists that nobody has heard.
 
-With `X` the artists' tag profiles, a row `r` of likes is regressed on the tags, and scores
+With `X` the artists' tag weights, a row `r` of likes is regressed on the tags, and scores
 `r X (XᵀX + λI)⁻¹ Xᵀ`.
 """
 
@@ -48,7 +48,7 @@ class Tags(Model):
     through = "tag"
 
     class Settings(ModelSettings):
-        candidates: Count = 10
+        candidates: Count = 25
         ridge: float = Field(30, gt=0, description="λ.")
 
     @classmethod
@@ -58,7 +58,7 @@ class Tags(Model):
     @classmethod
     def fit(cls, data: Dataset, settings: Settings, fitter: Fitter) -> Self:
         profiles, fans = fitter.fit(TagProfiles), column_counts(fitter.fit(Taste).likes)
-        vectors = profiles.vectors
+        vectors = profiles.weights
         gram = (vectors.T @ vectors).toarray() + settings.ridge * np.eye(
             vectors.shape[1], dtype=np.float32
         )
@@ -77,9 +77,9 @@ class Tags(Model):
         return "regression", "cosine", "unheard", "tags", "weight", "expected fans"
 
     def score(self, histories: Histories) -> Scores:
-        liked = histories.likes @ self.profiles.vectors
-        liked.sort_indices()
-        return TagScores(self, multiply(liked, self.inverse), unit_rows(liked).toarray())
+        likes, profiles = histories.likes, self.profiles
+        weights = multiply((likes @ profiles.weights).sorted_indices(), self.inverse)
+        return TagScores(self, weights, unit_rows(likes @ profiles.vectors).toarray())
 
 
 @dataclass(frozen=True)
@@ -88,20 +88,23 @@ class TagScores(Scores):
     weights: Array
     """People × tags: the regression's."""
     directions: Array
-    """The sum of each person's artists' profiles, at a length of 1."""
+    """The sum of each person's artists' TF-IDF vectors, at a length of 1."""
 
     def top(self, excluded: Exclusions, k: int) -> RankedLists:
         artists = excluded.unblocked(self.model.order)[: self.model.searched]
         scores = multiply(
-            self.model.profiles.vectors[artists], np.ascontiguousarray(self.weights.T)
+            self.model.profiles.weights[artists], np.ascontiguousarray(self.weights.T)
         )
         return DenseScores(np.ascontiguousarray(scores.T), artists).top(excluded, k)
 
     def at(self, wanted: Matrix) -> Sequence[Array]:
-        vectors = self.model.profiles.vectors
-        own = [sparse_dots(rows, vectors, wanted) for rows in (self.weights, self.directions)]
+        profiles = self.model.profiles
+        own = (
+            sparse_dots(self.weights, profiles.weights, wanted),
+            sparse_dots(self.directions, profiles.vectors, wanted),
+        )
         return [*own, *(fact[wanted.indices] for fact in self.model.facts)]
 
     def terms(self, column: int) -> tuple[Array, Array]:
-        tags = self.model.profiles.vectors[[column]]
+        tags = self.model.profiles.weights[[column]]
         return tags.indices, tags.data * self.weights[0, tags.indices]

@@ -59,7 +59,7 @@ class Trending(Model):
         chart, *charts = (
             _chart(ages, artists, each, data.artists) for each in (half_life, *HALF_LIVES)
         )
-        expected = taste.fans * (chart.sum() / taste.fans.sum())
+        expected = taste.fans * (chart.sum() / max(taste.fans.sum(), 1))
         others = [
             *charts,
             (chart + 0.5) / (expected + 0.5),

@@ -45,7 +45,10 @@ def compute_stages(
             engine.on_progress = partial(progress, stage.name)
         with recorder.stage(stage.name) as record:
             if step.action == "compute":
-                outcomes[stage.name] = stage.compute(fitter, draft)
+                if stage.resume and live_folder and not plan.forced:
+                    outcomes[stage.name] = stage.resume(fitter, draft, live_folder)
+                else:
+                    outcomes[stage.name] = stage.compute(fitter, draft)
                 record.note = outcomes[stage.name].note
             else:
                 record.note = step.reason

@@ -66,6 +66,7 @@ class Plan:
     tables: dict[str, ResultTable]
     cfbis_input: str
     """`ratings` or `listens`: what `cfbis.input` comes to in this run."""
+    forced: bool = False
 
     @property
     def bases(self) -> dict[str, Basis]:
@@ -108,7 +109,9 @@ def make_plan(
         upstream[stage.name] = digest(json.dumps(step.basis or new, sort_keys=True).encode())
     computes = any(step.action == "compute" for step in steps)
     changed_inputs = live is None or live.fingerprints != inputs.fingerprints
-    return Plan(steps, inputs, computes or changed_inputs, _tables(settings), cfbis_input)
+    return Plan(
+        steps, inputs, computes or changed_inputs, _tables(settings), cfbis_input, request.force
+    )
 
 
 def _tables(settings: Settings) -> dict[str, ResultTable]:

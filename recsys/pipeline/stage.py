@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -42,6 +43,8 @@ class Stage:
     """The component that its tables hold whole, if any."""
     read_back: Callable[[Draft], Component] | None = None
     """Rebuilds that component from the tables, when a later stage needs it and this is skipped."""
+    resume: Callable[[Fitter, Draft, Path], Outcome] | None = None
+    """Computes it with the help of the live release, given its folder, unless the run is forced."""
 
     @property
     def name(self) -> str:

@@ -50,7 +50,7 @@ class Blend(Model):
         """Raises `TooLittleData` if there is too little to learn from."""
         training = train(fitter)
         return cls.of(
-            Signals.fit(training.fitter, training.kinds), training.reranker, fitter.settings
+            Signals.fit(training.fitter, training.kinds), training.learned.reranker, fitter.settings
         )
 
     @classmethod

@@ -17,9 +17,9 @@ DEPTH = 250
 """How far down the leading model's list an artist for a neglected taste is looked for."""
 FAVOURITES = 30
 """Tastes are found among this many of the user's likes."""
-ALIKE = 0.15
-"""The cosine from which an artist belongs to a taste."""
-FAIR = 0.4
+ALIKE, TYPICAL = 0.25, 0.4
+"""The cosines from which a like joins a taste, and a listed artist counts for one."""
+FAIR = 0.6
 """A taste is owed this much of its share of the likes."""
 
 
@@ -37,5 +37,7 @@ class Calibrated:
         if histories.last_heard is not None:  # a taste that the user has left behind is owed little
             likes = with_values(likes, likes.data * histories.recency[1])
         favourites = top_entries(likes, FAVOURITES).block(width)
-        chosen = fair_order(self.vectors.vectors, favourites, top.block(width), k, ALIKE, FAIR)
+        chosen = fair_order(
+            self.vectors.vectors, favourites, top.block(width), k, ALIKE, TYPICAL, FAIR
+        )
         return RankedLists(rows, np.minimum(top.counts, k), top.columns[chosen], top.scores[chosen])

@@ -33,7 +33,7 @@ def explain_score(
     if isinstance(model, Blend):
         effects, reasons = model.effects(person, excluded, artist), []
         for signal in model.signals.models:
-            reasons += _split(signal, person, artist, effects.pop(signal.name))
+            reasons += _split(signal, model.signals.view(person), artist, effects.pop(signal.name))
         reasons += [
             Reason(name, "none", -1, None, effect) for name, effect in effects.items() if effect
         ]

@@ -21,7 +21,7 @@ RISING_PER_PLACE, FEWEST_RISING = 10, 100
 """Users choose among the rising artists that are highest in the recent chart: this many."""
 
 
-def with_tags(data: Dataset, name: str, wanted: Sequence[str]) -> Array:
+def tagged_artists(data: Dataset, name: str, wanted: Sequence[str]) -> Array:
     """True for the artists that have one of the tags, or for all if there are none."""
     if not wanted:
         return np.ones(data.artists, np.bool_)

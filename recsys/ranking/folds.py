@@ -13,15 +13,13 @@ import numpy as np
 
 from recsys.data.dataset import Dataset
 from recsys.data.exclusions import Exclusions
-from recsys.data.hashing import uniform
+from recsys.data.hashing import mixed, uniform
 from recsys.data.metrics import ndcg
 from recsys.data.sparse import (
     Array,
     Matrix,
-    keep_entries,
     ones,
     only_columns,
-    per_entry,
     row_counts,
     row_sums,
 )
@@ -76,13 +74,7 @@ class Fold:
     @cached_property
     def histories(self) -> Histories:
         whole = self.fitter.fit(Histories)
-        if self.friendless is None:
-            return whole
-        declared, expanded = (
-            keep_entries(friends, per_entry(friends, ~self.friendless))
-            for friends in (whole.declared, whole.expanded)
-        )
-        return replace(whole, declared=declared, expanded=expanded)
+        return whole if self.friendless is None else whole.without_friends(self.friendless)
 
     def ndcg(self, ranker: Ranker, users: Array, length: int) -> Array:
         top = rank_all(ranker, users, self.excluded, length, self.fitter.engine.local())
@@ -124,14 +116,15 @@ def make_folds(
                 new = np.setdiff1d(np.flatnonzero(row_counts(split.held)), split.users)
                 yield replace(fold(split, sample(split.users)), newcomers=sample(new))
         return
-    users, random = sample(np.flatnonzero(row_counts(liked) >= 2)), np.random.default_rng(seed)
-    for _ in count():
-        draws = np.where(validates, 1, random.random(data.users))
-        few = row_counts(liked) - random.integers(1, NEWCOMER_LIKES + 1, data.users)
+    users, counts = sample(np.flatnonzero(row_counts(liked) >= 2)), row_counts(liked)
+    for number in count():
+        own = mixed(seeds, number + 2)
+        draws = np.where(validates, 1, uniform(own))
+        few = counts - 1 - (own % np.uint64(NEWCOMER_LIKES)).astype(np.int64)
         wanted = np.maximum(share_of_rows(liked, HELD_SHARE), few * (draws < NEWCOMER_SHARE))
         amounts = np.zeros(data.users, np.int64)
         amounts[users] = wanted[users]
-        split = split_by_user(data, liked, amounts, random)
+        split = split_by_user(data, liked, amounts, own)
         yield replace(fold(split, users), friendless=draws < NEWCOMER_SHARE / 2)
 
 

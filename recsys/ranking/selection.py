@@ -1,7 +1,7 @@
 """Chooses the lists that a run serves, and measures them on held-out rows."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Literal, NamedTuple
 
@@ -17,15 +17,12 @@ from recsys.models.ranker import Ranker
 from recsys.models.trending import Trending
 from recsys.ranking.blend import Blend
 from recsys.ranking.folds import Fold, learns_from_future, make_folds
-from recsys.ranking.reranker import Reranker
 from recsys.ranking.serving import ServedLists, Server, Source
 from recsys.ranking.signals import Signals
-from recsys.ranking.training import train
+from recsys.ranking.training import MEASURED_FOLDS, Learned, Training, resume, train
 from recsys.registry import model_class
 
 LENGTH = 10
-FUTURE_FOLDS = 4
-"""The latest cuts of the timeline, on which the lists are measured."""
 JUDGED_FROM = 50
 """With fewer validation users, no model is called worse than another."""
 
@@ -45,12 +42,23 @@ class Accuracy(NamedTuple):
     """The one that does better for users who have no history, and that they are served."""
 
 
+@dataclass(frozen=True)
+class Memory:
+    """What one run hands on to the next, so that the lists stay steady while the data does."""
+
+    learned: Learned
+    ndcg: float
+    standard_error: float
+    """Of the blend, when it was learned."""
+
+
 class Selection(NamedTuple):
     lists: ServedLists
     fitter: Fitter
     """Under the settings that the signals chose, and holding the models that were fitted."""
     accuracy: Accuracy | None
     note: str
+    memory: Memory | None
 
 
 class Validation(NamedTuple):
@@ -62,19 +70,20 @@ class Validation(NamedTuple):
     trending_leads: bool
 
 
-def select_lists(fitter: Fitter) -> Selection:
+def select_lists(fitter: Fitter, earlier: Memory | None = None) -> Selection:
     settings = fitter.settings
     name = note = settings.lists.model
-    learned = None
+    memory = None
     if name == "blend":
         try:
-            fitter, learned, scores = _train_and_validate(fitter)
+            fitter, memory, scores = _train_and_validate(fitter, earlier)
+            note += ", as learned before" if memory is earlier else ""
         except TooLittleData:
             name, note = "feltpn", "too little data to learn a blend, so feltpn leads"
-    if not learned:
+    if not memory:
         future = learns_from_future(fitter.data)
         folds = islice(
-            make_folds(fitter, future, validation_share=1), FUTURE_FOLDS if future else 1
+            make_folds(fitter, future, validation_share=1), MEASURED_FOLDS if future else 1
         )
         scores = _validate([(fold, fold.fitter.fit(model_class(name))) for fold in folds])
     chart = (
@@ -84,27 +93,38 @@ def select_lists(fitter: Fitter) -> Selection:
     if settings.gate.beat_popular and _clearly_worse(scores.own, chart):
         better = "trending" if scores.trending_leads else "popular"
         note = f"{name} is clearly worse than {better} here, and is not served"
-    elif learned:
-        lead = Blend.of(Signals.fit(fitter, learned[0]), learned[1], settings)
+    elif memory:
+        signals = Signals.fit(fitter, [model_class(each) for each in memory.learned.signals])
+        lead = Blend.of(signals, memory.learned.reranker, settings)
     else:
         lead = fitter.fit(model_class(name))
     lists = replace(
         ServedLists.led_by(lead, fitter, scores.trending_leads), vectors=fitter.fit(ArtistVectors)
     )
     accuracy = _summary(name, scores, scores.own if lead else chart)
-    return Selection(lists, fitter, accuracy, note + _described(accuracy))
+    return Selection(lists, fitter, accuracy, note + _described(accuracy), memory)
 
 
 def _train_and_validate(
-    fitter: Fitter,
-) -> tuple[Fitter, tuple[list[type[Model]], Reranker], Validation]:
+    fitter: Fitter, earlier: Memory | None
+) -> tuple[Fitter, Memory, Validation]:
     """It returns no fold, so that their copies of the data are freed before the final fit."""
+    if earlier and (training := resume(fitter, earlier.learned)):
+        scores = _validate_blend(training)
+        noise = np.hypot(earlier.standard_error, _standard_error(scores.own))
+        if len(scores.own) and scores.own.mean() >= earlier.ndcg - 2 * noise:
+            return training.fitter, earlier, scores
     training = train(fitter)
-    folds = training.folds[:FUTURE_FOLDS] if training.future else training.folds
-    blends = [
-        (fold, Blend.of(signals, training.reranker, fitter.settings)) for fold, signals in folds
-    ]
-    return training.fitter, (training.kinds, training.reranker), _validate(blends)
+    scores = _validate_blend(training)
+    figures = float(scores.own.sum() / max(len(scores.own), 1)), _standard_error(scores.own)
+    return training.fitter, Memory(training.learned, *figures), scores
+
+
+def _validate_blend(training: Training) -> Validation:
+    learned, settings = training.learned, training.fitter.settings
+    return _validate(
+        [(fold, Blend.of(signals, learned.reranker, settings)) for fold, signals in training.folds]
+    )
 
 
 def _validate(folds: Sequence[tuple[Fold, Model]]) -> Validation:

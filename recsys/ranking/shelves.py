@@ -27,7 +27,7 @@ from recsys.models.popularity import Popularity
 from recsys.models.ranker import Filling, Ranker
 from recsys.models.similar_artists import SimilarArtists
 from recsys.models.svd import Svd
-from recsys.ranking.filters import DAY, new_artists, rising_artists, with_tags
+from recsys.ranking.filters import DAY, new_artists, rising_artists, tagged_artists
 from recsys.ranking.serving import ServedLists, Server, Source
 
 LOVED = 1 - 1e-4
@@ -43,7 +43,7 @@ class FittedShelf:
 
     @staticmethod
     def fit(fitter: Fitter, name: str, settings: Shelf) -> "FittedShelf":
-        pools = [with_tags(fitter.data, name, settings.tags)]
+        pools = [tagged_artists(fitter.data, name, settings.tags)]
         if settings.kind == "new":
             pools = [pools[0] & new_artists(fitter, settings.days)]
         elif settings.kind == "trending":

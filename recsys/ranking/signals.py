@@ -1,7 +1,7 @@
 """The blend's signals, which turn histories into candidates and their features."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -25,6 +25,8 @@ def signal_classes(settings: Settings) -> list[type[Model]]:
     return [kind for kind in map(model_class, model_names()) if kind.in_blend]
 
 
+MANY_USERS, FEW_LIKES = 20_000, 15
+"""Friends add little to a long history, so a large service reads them only for the short ones."""
 USER_FACTS = "user's artists", "user's friends", "user's mainstream taste"
 TIME_FACTS = "user's idle time", "user's idle days"
 ARTIST_FACTS = "fans", "fans' devotion", "fans' mainstream taste", "fans' artists"
@@ -38,6 +40,7 @@ class Signals:
     artist_facts: Array
     """A row for each of `ARTIST_FACTS`."""
     clock: Clock | None
+    friends_below: int | None
 
     @staticmethod
     def fit(fitter: Fitter, kinds: Sequence[type[Model]]) -> "Signals":
@@ -53,6 +56,7 @@ class Signals:
             tuple(kind.own_settings(fitter.settings).candidates for kind in kinds),
             np.array([fans, *(each / fans for each in sums)], np.float32),
             fitter.fit(Clock) if fitter.data.timed else None,
+            FEW_LIKES if fitter.data.users > MANY_USERS else None,
         )
 
     @property
@@ -79,10 +83,17 @@ class Signals:
             *((name, name) for name in facts),
         ]
 
+    def view(self, histories: Histories) -> Histories:
+        """The histories as the signals are shown them."""
+        if self.friends_below is None:
+            return histories
+        return replace(histories, friends_below=self.friends_below)
+
     def describe(
         self, histories: Histories, excluded: Exclusions, also: Matrix | None = None
     ) -> tuple[Matrix, Array]:
         """The candidates that the signals propose and those of `also`, and their features."""
+        histories = self.view(histories)
         scores = [model.score(histories) for model in self.models]
         lists = [
             top

@@ -1,4 +1,4 @@
-"""Friend suggestions: nearness in the network and shared taste, weighed by what hold-outs teach.
+"""Friend suggestions: nearness in the network and shared taste, ranked by the learned reranker.
 
 For a user with no friends, or with too few friendships to learn from, the score is
 `(srw + 2e-8)(cosine + 0.02)`.
@@ -20,21 +20,18 @@ from recsys.data.ranked import RankedLists, merge
 from recsys.data.sparse import (
     Array,
     Matrix,
+    divide,
     per_entry,
     row_counts,
-    row_of_entries,
-    values_at,
     with_values,
 )
 from recsys.data.splitters import split_friendships
 from recsys.kernels.engine import row_blocks
-from recsys.kernels.product import top_entries
+from recsys.kernels.product import Operand, top_entries, values_in
 from recsys.kernels.walk import Walk
 from recsys.models.component import Component, Fitter
-from recsys.models.links.common_neighbors import cn, ra
 from recsys.models.links.walks import srw
 from recsys.models.network import Network
-from recsys.models.ranker import Product
 from recsys.models.similar_users import SimilarUsers
 from recsys.models.taste import Taste
 from recsys.ranking.features import (
@@ -46,9 +43,11 @@ from recsys.ranking.reranker import Examples, Reranker, gather_examples
 
 HELD_SHARE = 0.1
 LISTS_WANTED, MOST_FOLDS = 6000, 5
-WALK_DEPTH = 100
-"""The walk's score is known for this many users, and counts as 0 for the rest."""
+WORK, LEAST_WORK = 2e8, 1000
+"""Each step of a user's walk follows at most `WORK / users` edges, or else `LEAST_WORK`."""
 WALK_CANDIDATES, TASTE_CANDIDATES = 50, 30
+MANY_USERS, FEWER = 20_000, 0.6
+"""With more users than this, each gets this share of the candidates."""
 DEGREE = 8
 """The place among the features of the user's own number of friends."""
 
@@ -58,8 +57,8 @@ class FriendFeatures(Component):
     """Turns users into candidate friends and their features."""
 
     walk: Walk
-    paths: tuple[Product, ...]
-    """Common friends, and resource allocation."""
+    network: Network
+    onward: Operand
     similar: SimilarUsers
     facts: tuple[Array, ...]
     """For each user: their friends, their artists, and how mainstream their taste is."""
@@ -71,23 +70,27 @@ class FriendFeatures(Component):
     @classmethod
     def fit(cls, data: Dataset, settings: Friends, fitter: Fitter) -> Self:
         network, taste = fitter.fit(Network), fitter.fit(Taste)
-        arguments = network, settings, ~data.rules.opted_out
+        work = max(LEAST_WORK, int(WORK / max(data.users, 1)))
+        walk = srw(network, settings, ~data.rules.opted_out, work)
         facts = network.degrees, row_counts(taste.likes), mainstream(taste.likes, taste.fans)
-        return cls(
-            srw(*arguments), (cn(*arguments), ra(*arguments)), fitter.fit(SimilarUsers), facts
-        )
+        return cls(walk, network, Operand.of(network.onward), fitter.fit(SimilarUsers), facts)
 
     def describe(self, rows: Array, excluded: Exclusions) -> tuple[Matrix, Array]:
         """The last feature is the score that serves where nothing could be learned."""
         places = np.arange(len(rows))
-        walked = self.walk.top(rows, excluded, WALK_DEPTH)._replace(rows=places)
-        alike = self.similar.top(rows, excluded, TASTE_CANDIDATES)._replace(rows=places)
-        candidates = merge([walked.first(WALK_CANDIDATES), alike], excluded.shape)
-        walk = values_at(
-            walked.block(excluded.shape[1]), row_of_entries(candidates), candidates.indices
+        share = FEWER if self.network.users > MANY_USERS else 1
+        nearest = round(share * WALK_CANDIDATES)
+        # The walk's score is known for twice its candidates, and counts as 0 for the rest.
+        walked = self.walk.top(rows, excluded, 2 * nearest)._replace(rows=places)
+        alike = self.similar.top(rows, excluded, round(share * TASTE_CANDIDATES))._replace(
+            rows=places
         )
+        candidates = merge([walked.first(nearest), alike], excluded.shape)
+        walk = values_in(walked.block(excluded.shape[1]), candidates)
         taste = self.similar.cosines(rows, candidates).astype(np.float32)
-        paths = [each.right.at(each.left[rows], candidates) for each in self.paths]
+        friends = self.network.graph[rows]
+        weights = np.array([friends.data, divide(1, self.network.degrees[friends.indices])])
+        paths = self.onward.weighted_at(friends, weights, candidates)  # the indices cn and ra
         facts = [per_entry(candidates, fact[rows]) for fact in self.facts]
         facts += [fact[candidates.indices] for fact in self.facts]
         facts.append((walk + 2e-8) * (taste + 0.02))

@@ -1,10 +1,11 @@
 """Trains the blend: fits the signals without some rows, and learns which candidates those were."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, islice
+from typing import Any
 
 import numpy as np
 
@@ -28,8 +29,14 @@ LISTS_WANTED, MOST_FOLDS, FOLDS_WORK = 4000, 8, 8e6
 folds × likes stays within the work."""
 EARLIER_CUT = 0.75
 """What a cut of the timeline counts for, against the next later one."""
-COLD_START_SHARE = 0.2
+COLD_START_SHARE = 0.5
 """What the lists of unheard artists count for, against all the others."""
+MOST_WEIGHT = 2
+"""Of one list from such a further fold, so that a handful cannot decide much."""
+MEASURED_FOLDS = 4
+"""The lists are measured on at most this many: with times, the latest cuts."""
+MOST_CHANGE = 0.03
+"""What was learned is kept until some count of the data has changed by more than this share."""
 NEGLIGIBLE = 0.01
 """If a random fold hides less than this share of the likes, its artist models also serve."""
 TUNING_USERS, TUNING_LENGTH = 2000, 50
@@ -37,15 +44,43 @@ TUNING_USERS, TUNING_LENGTH = 2000, 50
 
 
 @dataclass(frozen=True)
-class Training:
+class Learned:
+    """What training finds. It describes no user, and a later run can keep it."""
+
     reranker: Reranker
+    signals: tuple[str, ...]
+    settings: dict[str, Any]
+    """Of the signals, with the values that they chose."""
     future: bool
     """Whether it learned from cuts of the timeline."""
+    folds: int
+    """How many of the first folds measure it."""
+    size: tuple[int, ...]
+    """What `_size` gave for the data."""
+
+
+@dataclass(frozen=True)
+class Training:
+    learned: Learned
     folds: list[tuple[Fold, Signals]]
     kinds: list[type[Model]]
     """The signals that suit the data."""
     fitter: Fitter
     """On all of the data, under the settings that the signals chose."""
+
+
+def resume(fitter: Fitter, learned: Learned) -> Training | None:
+    """Folds on which to measure what was learned before; None if the data has moved on too far."""
+    kinds = _suited(fitter)
+    changes = zip(_size(fitter), learned.size, strict=True)
+    if tuple(kind.name for kind in kinds) != learned.signals or any(
+        abs(now - then) > MOST_CHANGE * then for now, then in changes
+    ):
+        return None
+    whole = fitter.under(fitter.settings.model_copy(update={"signals": learned.settings}))
+    folds = islice(_folds(whole, learned.future), learned.folds)
+    fitted = [(fold, Signals.fit(fold.fitter, kinds)) for fold in folds]
+    return _training(learned, fitted, kinds, whole) if fitted else None
 
 
 def train(fitter: Fitter) -> Training:
@@ -59,11 +94,7 @@ def train(fitter: Fitter) -> Training:
 
 
 def _train(fitter: Fitter, future: bool) -> Training:
-    kinds = [kind for kind in signal_classes(fitter.settings) if kind.suits(fitter.data)]
-    if not kinds:
-        raise ConfigError("None of lists.signals has anything to learn from in this data.")
-    likes, engine = fitter.fit(Taste).likes.nnz, fitter.engine
-    folds = islice(make_folds(fitter, future), int(np.clip(FOLDS_WORK / likes, 1, MOST_FOLDS)))
+    kinds, folds = _suited(fitter), _folds(fitter, future)
     first = next(folds, None)
     if not first:
         raise TooLittleData("Nobody took up anything new after a cut of the timeline.")
@@ -82,7 +113,7 @@ def _train(fitter: Fitter, future: bool) -> Training:
 
     def further(fold: Fold, share: float) -> list[Examples]:
         blocks = _examples(fold, Signals.fit(fold.fitter, kinds), 0, 1)
-        weight = min(share * total / max(_count(blocks), 1), 1)
+        weight = min(share * total / max(_count(blocks), 1), MOST_WEIGHT)
         return [block._replace(weights=weight * block.weights) for block in blocks]
 
     if Tags in kinds:
@@ -93,12 +124,42 @@ def _train(fitter: Fitter, future: bool) -> Training:
         if future and total < LISTS_WANTED / 2
         else []
     )
-    reranker = Reranker.learn(examples, settings.lists.seed, engine, timeless)
+    reranker = Reranker.learn(examples, settings.lists.seed, fitter.engine, timeless)
     if not reranker:
         raise TooLittleData("Too few held-out rows are among the candidates.")
-    if not future and first.held.nnz <= NEGLIGIBLE * likes:
-        whole = whole.given(*(model for model in fitted[0][1].models if not save(model).user_axes))
-    return Training(reranker, future, fitted, kinds, whole)
+    names = tuple(kind.name for kind in kinds)
+    learned = Learned(
+        reranker, names, settings.signals, future, min(len(fitted), MEASURED_FOLDS), _size(fitter)
+    )
+    return _training(learned, fitted, kinds, whole)
+
+
+def _training(
+    learned: Learned, folds: list[tuple[Fold, Signals]], kinds: list[type[Model]], whole: Fitter
+) -> Training:
+    fold, signals = folds[0]
+    if not learned.future and fold.held.nnz <= NEGLIGIBLE * whole.fit(Taste).likes.nnz:
+        of_artists = [model for model in signals.models if not save(model).user_axes]
+        whole = whole.given(*of_artists)
+    return Training(learned, folds[: learned.folds], kinds, whole)
+
+
+def _suited(fitter: Fitter) -> list[type[Model]]:
+    kinds = [kind for kind in signal_classes(fitter.settings) if kind.suits(fitter.data)]
+    if not kinds:
+        raise ConfigError("None of lists.signals has anything to learn from in this data.")
+    return kinds
+
+
+def _folds(fitter: Fitter, future: bool) -> Iterator[Fold]:
+    affordable = FOLDS_WORK / max(fitter.fit(Taste).likes.nnz, 1)
+    return islice(make_folds(fitter, future), int(np.clip(affordable, 1, MOST_FOLDS)))
+
+
+def _size(fitter: Fitter) -> tuple[int, ...]:
+    data = fitter.data
+    tags = 0 if data.tags is None else data.tags.nnz
+    return fitter.fit(Taste).likes.nnz, data.users, data.trust.nnz, len(data.events.times), tags
 
 
 def _examples(fold: Fold, signals: Signals, seed: int, weight: float) -> list[Examples]:

@@ -8,7 +8,10 @@ from scipy.sparse import csr_array
 from recsys.config import override
 from recsys.config.settings import Settings
 from recsys.data.dataset import Dataset, Rules
+from recsys.data.events import Events
+from recsys.data.exclusions import pack_bits
 from recsys.data.ranked import RankedLists
+from recsys.data.sparse import from_pairs, row_of_entries
 from recsys.kernels.engine import Engine
 from recsys.models.component import Fitter
 
@@ -40,8 +43,26 @@ def random_data(users=60, artists=80, density=0.15, friends=5, seed=0, clans=1):
     return dataset(listens, ratings, trust)
 
 
+def with_times(data, seed=2):
+    """A random time in one year for each listen."""
+    listens = data.listens
+    times = np.random.default_rng(seed).integers(1.6e9, 1.63e9, listens.nnz).astype(np.uint32)
+    events = Events(row_of_entries(listens), listens.indices, times, listens.data)
+    return replace(data, listen_times=events)
+
+
+def with_tags(data, clans=1, seed=3):
+    """Three tags for each artist, from its clan's own eight."""
+    artists = np.repeat(np.arange(data.artists), 3)
+    tags = np.random.default_rng(seed).integers(8, size=len(artists)) * clans + artists % clans
+    names = tuple(f"tag {number}" for number in range(8 * clans))
+    return replace(
+        data, tags=from_pairs(artists, tags, (data.artists, len(names))), tag_names=names
+    )
+
+
 def with_rules(data, seed=1):
-    """Rules of all four kinds."""
+    """Rules of every kind."""
     random = np.random.default_rng(seed)
     dismissed = random.random(data.trust.shape) < 0.05
     rules = Rules(
@@ -49,6 +70,8 @@ def with_rules(data, seed=1):
         sparse(random.random(data.listens.shape) < 0.08),
         random.random(data.users) < 0.15,
         sparse(dismissed | dismissed.T),
+        sparse(random.random((data.users, 3)) < 0.3),
+        pack_bits(random.random((3, data.artists)) < 0.1),
     )
     return replace(data, rules=rules)
 
@@ -79,3 +102,9 @@ def top_of(scores, length=None):
         np.concatenate(lists),
         np.concatenate([row[each] for row, each in zip(scores, lists, strict=True)]),
     )
+
+
+def barred(rules):
+    """Users × artists: true where one of the user's groups is barred."""
+    flags = np.unpackbits(rules.barred, axis=1, count=len(rules.blocked_artists), bitorder="little")
+    return rules.groups @ flags > 0

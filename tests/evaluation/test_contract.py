@@ -17,15 +17,19 @@ from recsys.models.model import ModelRanker
 from recsys.models.ranker import rank_all
 from recsys.ranking.blend import fit_or_stand_in
 from tests.evaluation.datasets import (
+    barred,
     dataset,
     everyone,
     fitter_for,
     lists_of,
     random_data,
     with_rules,
+    with_tags,
+    with_times,
 )
 
-DATA = with_rules(random_data(users=300, artists=120, clans=4))  # enough users for several blocks
+# Enough users for several blocks.
+DATA = with_tags(with_times(with_rules(random_data(users=300, artists=120, clans=4))), clans=4)
 DEEP = 25
 
 
@@ -79,7 +83,7 @@ def test_lists_nothing_known_or_blocked_and_nothing_twice(name):
         forbidden = (known > 0) | rules.opted_out
     else:
         known = (DATA.listens + DATA.ratings + rules.blocked_pairs).toarray()
-        forbidden = (known > 0) | rules.blocked_artists
+        forbidden = (known > 0) | rules.blocked_artists | barred(rules)
     assert not forbidden[top.owners(), top.columns].any()
     assert all(len(set(each)) == len(each) for each in lists_of(top))
     assert top.rows.tolist() == list(range(DATA.users))

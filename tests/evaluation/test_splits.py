@@ -12,7 +12,16 @@ from recsys.evaluation.options import Options
 from recsys.evaluation.scoring import evaluate_data
 from recsys.evaluation.splits import repeated, split_links, split_lists, split_ratings
 from recsys.registry import MODELS
-from tests.evaluation.datasets import dataset, fitter_for, random_data, settings, sparse, with_rules
+from tests.evaluation.datasets import (
+    dataset,
+    fitter_for,
+    random_data,
+    settings,
+    sparse,
+    with_rules,
+    with_tags,
+    with_times,
+)
 
 DATA = random_data(users=300, density=0.3, friends=8)
 NOISE = random_data(users=500, artists=200, density=0.12, friends=12, seed=5)
@@ -106,7 +115,12 @@ def test_no_link_model_beats_chance_on_structureless_data():
 
 
 def test_no_list_model_beats_chance_on_structureless_data():
-    table = evaluate_data(NOISE, settings(), "lists", Options(list(MODELS), repeats=3)).table()
+    table = evaluate_data(
+        with_tags(with_times(NOISE)),
+        settings(),
+        "lists",
+        Options(list(MODELS), repeats=3, split="time"),
+    ).table()
     chance = 10 / (NOISE.artists - 0.9 * NOISE.listens.nnz / NOISE.users)
     assert table["recall"].between(0.5 * chance, 1.3 * chance).all(), table
 
@@ -165,3 +179,9 @@ def test_too_little_data_is_explained(kind, options, message):
 def test_an_impossible_option_is_named(options):
     with pytest.raises(ConfigError, match=f"^{next(iter(options))} cannot be"):
         Options(**options)
+
+
+def test_with_too_little_data_for_the_blend_the_model_that_stood_in_is_named(caplog):
+    table = evaluate_data(random_data(), settings(), "lists", Options(["blend"])).table()
+    assert list(table["model"]) == ["feltpn"]
+    assert "too little data to learn blend" in caplog.text

@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+from recsys.errors import RecsysError
+from recsys.models.svd import Svd
 from tests.project import Project
 
 
@@ -88,20 +90,22 @@ def test_contributions_sum_to_the_published_score(learned, user):
 def test_an_artist_outside_the_list_can_be_explained(learned):
     [(heard,)] = learned.warehouse("SELECT min(artist_id) FROM listens WHERE user_id = '1'")
     done = learned.cli("explain", "1", heard, "--all")
-    assert "already knows" in done.stderr
+    assert "already knows" in done.stdout
     assert "svd" in done.stdout
 
 
-def test_novelty_lowers_popularity(project):
+def test_novelty_lowers_popularity_and_the_gate_measures_its_cost(project):
     project.fill(users=300, artists=500, listens_per_user=30)
     listeners = dict(project.warehouse("SELECT artist_id, count(*) FROM listens GROUP BY 1"))
-    means = []
+    means, served = [], []
     for novelty in 0, 1:
-        project.api(lists__novelty=novelty).run(only="recommendations")
+        record = project.api(lists__novelty=novelty).run(only="recommendations", accept=True)
+        served.append(record.accuracy["served_ndcg"])
         means.append(
             np.mean([listeners.get(a, 0) for artists in project.lists().values() for a in artists])
         )
     assert means[1] < 0.85 * means[0]
+    assert served[1] < 0.95 * served[0]
 
 
 def test_a_model_clearly_worse_than_popular_is_not_served(project):
@@ -124,3 +128,37 @@ def test_every_list_model_can_lead_and_be_explained(project, model):
         "SELECT user_id, artist_id, score FROM recommendations WHERE source = ?", [model]
     )[0]
     assert api.explain(user, artist).contribution.sum() == pytest.approx(score, rel=1e-5)
+
+
+def test_explain_asks_for_a_run_when_the_features_are_no_longer_those_that_were_learned(
+    learned, monkeypatch
+):
+    artist = learned.lists()["1"][0]
+    swapped = Svd.features.fget
+    monkeypatch.setattr(Svd, "features", property(lambda model: swapped(model)[::-1]))
+    with pytest.raises(RecsysError, match="Run `recsys run`"):
+        learned.api().explain("1", artist)
+
+
+def test_lists_stay_steady_until_the_data_moves_on_and_force_learns_anew(project):
+    def run(**options):
+        record = project.api().run(only="recommendations", **options)
+        note = next(stage.note for stage in record.stages if stage.stage == "recommendations")
+        return "as learned before" in note, set(
+            project.published("SELECT user_id, artist_id FROM recommendations WHERE rank <= 10")
+        )
+
+    project.fill(users=1000, artists=600, listens_per_user=30)
+    _, first = run()
+    project.insert("plays", [("7", project.lists()["7"][-1])])
+    kept, second = run()
+    assert kept
+    assert len(first - second) < 0.005 * len(first)
+
+    project.warehouse("DELETE FROM plays")
+    assert run(force=True) == (False, first)
+    project.warehouse(
+        "INSERT INTO listens SELECT 'twin ' || user_id, artist_id, play_count, NULL "
+        "FROM listens WHERE user_id LIKE '%1'"
+    )
+    assert not run()[0]

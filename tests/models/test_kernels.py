@@ -6,8 +6,11 @@ import pytest
 from recsys.data.exclusions import Exclusions
 from recsys.data.ranked import RankedLists
 from recsys.data.sparse import Matrix, from_pairs
-from recsys.kernels.product import Operand, top_dense, top_entries
+from recsys.kernels.factors import LARGEST, unit_quantised
+from recsys.kernels.product import Operand, top_dense, top_entries, values_in
+from recsys.kernels.sequences import Successors
 from recsys.kernels.similarity import Cosines
+from recsys.kernels.tastes import closest_likes
 from recsys.kernels.walk import Walk
 from tests.models.dense import assert_ranks_like, expected_lists, lists_of, random_entries, sparse
 
@@ -36,11 +39,38 @@ def test_product(random):
     assert lists_of(top) == expected_lists(product, (product > 0) & np.isnan(mask), k)
     np.testing.assert_array_equal(factor.at(sparse(left), sparse(mask)), product[~np.isnan(mask)])
 
-    terms = np.nan_to_num(left)[:, :, None] * np.nan_to_num(right)
-    strongest = np.where(terms.max(axis=1) > 0, terms.argmax(axis=1), -1)
-    np.testing.assert_array_equal(
-        factor.strongest(sparse(left), sparse(mask)), strongest[~np.isnan(mask)]
+    weights = np.array([sparse(left).data, np.ones(sparse(left).nnz)])
+    both = factor.weighted_at(sparse(left), weights, sparse(mask))
+    unweighted = ~np.isnan(left) @ np.nan_to_num(right)
+    np.testing.assert_array_equal(both, [product[~np.isnan(mask)], unweighted[~np.isnan(mask)]])
+    found = values_in(top.block(width), sparse(mask + 1) + top.block(width))
+    assert found.sum() == top.scores.sum()
+
+
+def test_the_closest_like(random):
+    vectors = unit_quantised(random.normal(size=(40, 6)))
+    weights, wanted = random_entries(random, (9, 40), (1, 2)), random_entries(random, (9, 40))
+    dots = vectors.astype(int) @ vectors.T
+    terms = np.nan_to_num(weights)[:, :, None] * np.where(dots >= 0.3 * LARGEST**2, dots, 0)
+    closest = np.where(terms.max(axis=1) > 0, terms.argmax(axis=1), -1)
+    found = closest_likes(vectors, sparse(weights), sparse(wanted), 0.3)
+    np.testing.assert_array_equal(found, closest[~np.isnan(wanted)])
+
+
+def test_successors(random):
+    users, artists = np.sort(random.integers(6, size=80)), random.integers(15, size=80)
+    weights, scale, scores = (
+        np.array([1, 2, 0, 8, 4]),
+        random.choice([1, 2], 15),
+        np.zeros((15, 15)),
     )
+    for here, there in np.argwhere((users[:, None] == users) & (artists[:, None] != artists)):
+        if abs(there - here) <= 2:
+            scores[artists[here], artists[there]] += (
+                weights[there - here + 2] * scale[artists[there]]
+            )
+    top = Successors.of(users, artists, weights, scale).top(np.arange(15), 4)
+    assert lists_of(top) == expected_lists(scores, scores > 0, 4)
 
 
 def test_row_dot_products(random):
@@ -92,6 +122,12 @@ def test_walk(random):
     walk = Walk(from_pairs(*np.nonzero(graph), graph.shape), split, coefficients, scale, allowed)
     top = walk.top(np.arange(size), Exclusions(sparse(mask)), k)
     assert_ranks_like(top, scores, (scores > 0) & allowed & np.isnan(mask), k)
+
+    # A bound on the work loses some of the paths, and adds none.
+    edges = from_pairs(*np.nonzero(graph), graph.shape)
+    bounded = Walk(edges, split, coefficients, scale, allowed, work=10)
+    top = bounded.top(np.arange(size), Exclusions(sparse(mask)), k)
+    assert (top.scores <= scores[top.owners(), top.columns] * (1 + 1e-5)).all()
 
 
 @pytest.mark.parametrize("common_norms", [False, True])

@@ -10,9 +10,9 @@ from recsys.kernels.walk import Walk
 from recsys.models.network import Network
 
 
-def srw(network: Network, settings: Friends, allowed: Array) -> Walk:
-    """Superposed random walk: `Σ lrw(l)` for l = 1…t."""
-    return _random_walk(network, [1.0] * settings.steps, allowed)
+def srw(network: Network, settings: Friends, allowed: Array, work: int = 0) -> Walk:
+    """Superposed random walk: `Σ lrw(l)` for l = 1…t. Exact, unless `work` bounds each step."""
+    return _random_walk(network, [1.0] * settings.steps, allowed, work)
 
 
 def lrw(network: Network, settings: Friends, allowed: Array) -> Walk:
@@ -27,8 +27,8 @@ def lp(network: Network, settings: Friends, allowed: Array) -> Walk:
     return Walk(network.onward, one, steps, one, allowed, directed=len(network.hubs) > 0)
 
 
-def _random_walk(network: Network, steps: Sequence[float], allowed: Array) -> Walk:
+def _random_walk(network: Network, steps: Sequence[float], allowed: Array, work: int = 0) -> Walk:
     # Since k_x π_xy = k_y π_yx, the two directions are equal and sum to k_x π_xy / |E|.
     scale = network.degrees / max(network.friendships, 1)
     split = divide(1, network.degrees)
-    return Walk(network.onward, split, steps, scale, allowed, directed=len(network.hubs) > 0)
+    return Walk(network.onward, split, steps, scale, allowed, len(network.hubs) > 0, work)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import islice
+from pathlib import Path
 
 from recsys.data.dataset import EXCLUSION_INPUTS
 from recsys.data.exclusions import Exclusions
@@ -15,8 +16,9 @@ from recsys.models.similar_artists import SimilarArtists
 from recsys.models.taste import Taste
 from recsys.models.trending import Trending
 from recsys.pipeline.artifacts import lists_artifact
+from recsys.pipeline.blend_memory import MEMORY, load_memory, memory_artifact
 from recsys.pipeline.stage import Outcome, Stage
-from recsys.ranking.filters import with_tags
+from recsys.ranking.filters import tagged_artists
 from recsys.ranking.home_page import HomePages, Pages
 from recsys.ranking.selection import select_lists
 from recsys.ranking.serving import ServedLists
@@ -27,11 +29,11 @@ from recsys.releases.tables import ResultTable
 BLOCKS_PER_WRITE = 32
 
 
-def recommendations(fitter: Fitter, draft: Draft) -> Outcome:
+def recommendations(fitter: Fitter, draft: Draft, earlier: Path | None = None) -> Outcome:
     data, settings = fitter.data, fitter.settings
     for name, shelf in settings.shelves.items():  # so that a wrong tag fails before the training
-        with_tags(data, name, shelf.tags)
-    lists, fitter, accuracy, note = select_lists(fitter)
+        tagged_artists(data, name, shelf.tags)
+    lists, fitter, accuracy, note, memory = select_lists(fitter, load_memory(earlier, settings))
     shelves = Shelves.fit(fitter, lists) if settings.shelves else None
     pages = HomePages(
         lists,
@@ -55,6 +57,8 @@ def recommendations(fitter: Fitter, draft: Draft) -> Outcome:
         )
     draft.write("similar_artists", RankedLists.blocks_of(fitter.fit(SimilarArtists).table))
     artifacts = {"lists": lists_artifact(pages, draft.snapshot)}
+    if memory:
+        artifacts[MEMORY] = memory_artifact(memory, settings)
     return Outcome(note, artifacts, accuracy._asdict() if accuracy else None)
 
 
@@ -115,4 +119,5 @@ STAGE = Stage(
     components=lambda settings: [*ServedLists.components(settings), SimilarArtists],
     inputs=(*EXCLUSION_INPUTS, "users", "artists", "debuts"),
     settings=("lists", "shelves", "gate.beat_popular"),
+    resume=recommendations,
 )
