@@ -43,6 +43,9 @@ def evaluate_variants(whole: Fitter, variants: Mapping[str, Variant], options: O
     sampled = False
     if whole.fit(Ratings).from_listens and whole.data.listens.nnz:
         log.info("Play counts stand in for ratings, ranked from 1 to 5 for each user.")
+    # A split's training data, having fewer rows, must not make another choice than the whole.
+    chosen = "listens" if whole.fit(Ratings).from_listens else "ratings"
+    whole = whole.under(override(whole.settings, {"cfbis.input": chosen}))
     for split in repeated(split_ratings, whole, options):
         trial = RatingTrial(split, whole.settings, whole.engine)
         for name, variant in variants.items():

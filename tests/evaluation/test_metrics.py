@@ -23,10 +23,11 @@ from tests.evaluation.datasets import fitter_for, lists_of, random_data, sparse,
 
 DATA = with_rules(random_data(users=90, artists=70, density=0.2, clans=3))
 OPTIONS = Options(holdout=0.3)
+RATED = {"cfbis__input": "ratings"}
 
 
 def only_split(splitter):
-    return next(repeated(splitter, fitter_for(DATA), OPTIONS))
+    return next(repeated(splitter, fitter_for(DATA, **RATED), OPTIONS))
 
 
 def values(results, case):
@@ -109,7 +110,7 @@ def test_intra_diversity_is_the_same_in_small_steps(monkeypatch):
     ],
 )
 def test_rating_metrics(model, changes):
-    split, few = only_split(split_ratings), {"cfbis__k": 4, "cfbis__reverse_k": 4}
+    split, few = only_split(split_ratings), {"cfbis__k": 4, "cfbis__reverse_k": 4, **RATED}
     pairs = row_of_entries(split.held), split.held.indices
     truth = DATA.ratings.toarray()[pairs]
     ratings, covered = (
@@ -127,8 +128,8 @@ def test_rating_metrics(model, changes):
 
 def test_a_variant_is_not_scored_with_the_neighbors_of_the_one_before():
     variants = {"few": {"cfbis.k": 2}, "cosine": {"cfbis.similarity": "cosine"}, "usual": {}}
-    together = evaluate_variants(fitter_for(DATA), variants, OPTIONS)
+    together = evaluate_variants(fitter_for(DATA, **RATED), variants, OPTIONS)
     for name, variant in variants.items():
-        alone = evaluate_variants(fitter_for(DATA), {name: variant}, OPTIONS)
+        alone = evaluate_variants(fitter_for(DATA, **RATED), {name: variant}, OPTIONS)
         assert values(together, Case(name)) == values(alone, Case(name))
     assert len({values(together, Case(name))["mae"] for name in variants}) == 3

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from recsys.data.events import Events
+from recsys.data.sparse import empty
 from recsys.errors import ConfigError, InputError
 from recsys.evaluation.links import LINK_MODELS
 from recsys.evaluation.options import Options
@@ -114,13 +115,15 @@ def test_no_link_model_beats_chance_on_structureless_data():
     assert (table["recall"] < 1.5 * 10 / NOISE.users).all(), table
 
 
-def test_no_list_model_beats_chance_on_structureless_data():
-    table = evaluate_data(
-        with_tags(with_times(NOISE)),
-        settings(),
-        "lists",
-        Options(list(MODELS), repeats=3, split="time"),
-    ).table()
+@pytest.mark.parametrize("how", ["random", "future"])
+def test_no_list_model_beats_chance_on_structureless_data(how):
+    timed = ["trending", "transitions"]
+    models = (
+        [name for name in MODELS if name not in timed] if how == "random" else [*timed, "blend"]
+    )
+    options = Options(models, repeats=3 if how == "random" else 2, split=how, holdout=0.1)
+    data = with_tags(with_times(replace(NOISE, ratings=empty(*NOISE.ratings.shape))))
+    table = evaluate_data(data, settings(), "lists", options).table()
     chance = 10 / (NOISE.artists - 0.9 * NOISE.listens.nnz / NOISE.users)
     assert table["recall"].between(0.5 * chance, 1.3 * chance).all(), table
 

@@ -156,7 +156,7 @@ def test_lists_stay_steady_until_the_data_moves_on_and_force_learns_anew(project
     assert len(first - second) < 0.005 * len(first)
 
     project.warehouse("DELETE FROM plays")
-    assert run(force=True) == (False, first)
+    assert run(force=True, accept=True) == (False, first)
     project.warehouse(
         "INSERT INTO listens SELECT 'twin ' || user_id, artist_id, play_count, NULL "
         "FROM listens WHERE user_id LIKE '%1'"
