@@ -102,6 +102,14 @@ def test_a_user_who_left_has_no_list_and_is_offered_to_nobody(service):
     assert not service.published("FROM friend_suggestions WHERE friend_id = ?", [user])
 
 
+def test_a_new_name_is_published_though_no_user_has_changed(service):
+    before = service.results()
+    service.warehouse("UPDATE artists SET name = 'Renamed' WHERE artist_id = '1'")
+    service.api().refresh()
+    assert service.published("SELECT name FROM artists WHERE artist_id = '1'") == [("Renamed",)]
+    assert service.results() == before
+
+
 def test_ids_that_no_table_lists_are_refreshed_too(project):
     project.fill().warehouse("TRUNCATE users; TRUNCATE artists")
     project.api().run()

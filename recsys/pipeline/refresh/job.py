@@ -22,7 +22,7 @@ from recsys.pipeline.plan import Plan
 from recsys.pipeline.recording import OnEnd, Recorder
 from recsys.pipeline.refresh.changes import Changes, changed_inputs, keep_checksums, plan_refresh
 from recsys.pipeline.refresh.people import People
-from recsys.pipeline.refresh.rescoring import Rescoring
+from recsys.pipeline.refresh.rescoring import LIST_STAGES, Rescoring
 from recsys.ranking.home_page import HomePages
 from recsys.releases import sinks, store
 from recsys.releases.artifacts import Artifact, positions_of
@@ -135,7 +135,10 @@ def _build(
             rescoring = Rescoring(
                 draft, users, pulled.lists, pulled.fitted, predictor, settings, engine
             )
-            for name in rescoring.write(people, manifest.stages) if len(users) else ():
+            changed = rescoring.write(people, manifest.stages) if len(users) else set()
+            if len(pulled.changes.gone):
+                changed |= {*LIST_STAGES, "friends"}
+            for name in changed & set(manifest.stages):
                 manifest.stages[name] = manifest.stages[name] | {REFRESHED: True}
             stage.status, stage.row_count = "computed", sum(map(draft.count, draft.tables))
             stage.note = f"{len(users):,} of {pulled.snapshot.data.users:,} users"

@@ -24,6 +24,8 @@ from recsys.releases.audits import offer_audits, remove_rows
 from recsys.releases.draft import Draft
 from recsys.releases.tables import WRITTEN_BACK
 
+LIST_STAGES = "recommendations", "feltpn", "predictions", "suggestions"
+
 
 @dataclass(frozen=True)
 class Rescoring:
@@ -37,7 +39,7 @@ class Rescoring:
     settings: Settings
     engine: Engine
 
-    def write(self, people: People, stages: Collection[str]) -> list[str]:
+    def write(self, people: People, stages: Collection[str]) -> set[str]:
         """Write the tables of those stages that have ever run. Returns the stages that changed."""
         pages, db = people.pages(self.fitted, self.lists.user_ids), self.draft.db
         db.register(
@@ -50,9 +52,7 @@ class Rescoring:
             self._predictions(people, self.predictor)
         if "suggestions" in stages:
             self._suggestions(pages)
-        lost_edges = self._inferred_edges()
-        changed = ["recommendations", "feltpn", "predictions", "suggestions"]
-        return [name for name in changed + ["friends"] * bool(lost_edges) if name in stages]
+        return {*LIST_STAGES, "friends"} if self._inferred_edges() else set(LIST_STAGES)
 
     def _under(self, people: People, models: Artifact) -> Draft:
         """The draft, for writing rows that are people and columns that are the models' artists."""
