@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from recsys.cli.main import cli
 from recsys.config.settings import Settings
 from recsys.importing.exports import EXPORTS
+from recsys.registry import MODELS, model_class
 
 ROOT = Path(__file__).parent.parent
 
@@ -86,7 +87,17 @@ def settings_page():
                 meaning = f"{description} One of: {choices}." if choices else description
                 lines.append(f"| `{section}.{key}` | {no_default or f'`{value}`'} | {meaning} |")
             lines.append("")
-    return "\n".join(lines)
+    return "\n".join([*lines, *signals_table(), ""])
+
+
+def signals_table():
+    yield "## signals.NAME\n"
+    yield "Every model has `candidates`: how many artists it proposes to the blend for each user.\n"
+    yield "| Setting | Default | Meaning |\n|---|---|---|"
+    for model in filter(lambda model: model.in_blend, map(model_class, MODELS)):
+        for key, field in model.Settings.model_fields.items():
+            meaning = "" if key == "candidates" else field.description
+            yield f"| `signals.{model.name}.{key}` | `{field.default}` | {meaning} |"
 
 
 def help_pages(command, name, parent=None):

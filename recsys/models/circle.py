@@ -1,4 +1,4 @@
-"""A signal from friends and friends of friends, for users who have few likes of their own."""
+"""A signal from friends and friends of friends."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -29,7 +29,6 @@ class Circle(Model):
     taste: Taste
     network: Network
     size: int
-    below: int
 
     name = "circle"
     inputs = ()
@@ -39,11 +38,10 @@ class Circle(Model):
     class Settings(ModelSettings):
         candidates: Count = 15
         size: Length = Field(40, description="Nearest users whose likes count.")
-        below: Count = Field(15, description="It scores only for users with fewer likes than this.")
 
     @classmethod
     def fit(cls, data: Dataset, settings: Settings, fitter: Fitter) -> Self:
-        return cls(fitter.fit(Taste), fitter.fit(Network), settings.size, settings.below)
+        return cls(fitter.fit(Taste), fitter.fit(Network), settings.size)
 
     @classmethod
     def suits(cls, data: Dataset) -> bool:
@@ -51,8 +49,7 @@ class Circle(Model):
 
     def score(self, histories: Histories) -> Scores:
         users, shape = histories.users, (len(histories), self.network.users)
-        few_likes = row_counts(histories.likes) < self.below
-        known = np.flatnonzero((users >= 0) & few_likes & (row_counts(histories.friends) > 0))
+        known = np.flatnonzero((users >= 0) & (row_counts(histories.friends) > 0))
         if not len(known):
             return DenseScores.none(len(histories))
         themselves = Exclusions(from_pairs(known, users[known], shape)[known])

@@ -49,7 +49,7 @@ class Tags(Model):
 
     class Settings(ModelSettings):
         candidates: Count = 25
-        ridge: float = Field(30, gt=0, description="λ.")
+        ridge: float = Field(30, gt=0, description="Penalty of the regression on the tags.")
 
     @classmethod
     def suits(cls, data: Dataset) -> bool:

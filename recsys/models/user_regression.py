@@ -58,7 +58,7 @@ class UserRegression(Model):
 
     class Settings(ModelSettings):
         candidates: Count = 60
-        ridge: Amount = Field(0, description="λ; 0: learn it.")
+        ridge: Amount = Field(0, description="Penalty of the regression; 0: learn it.")
 
     @classmethod
     def suits(cls, data: Dataset) -> bool:
