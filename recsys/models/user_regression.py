@@ -5,17 +5,16 @@ of them like. With `K` the users' kernel and `P = (K + λI)⁻¹`, someone whose
 scores `k P R`. It is dense in users, so only a small service gets it.
 """
 
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 import scipy.linalg
 from pydantic import Field
 from scipy.sparse import hstack
 
-from recsys.config.section import Amount, Count
+from recsys.config.section import Count
 from recsys.data.dataset import Dataset
 from recsys.data.sparse import (
     Array,
@@ -39,7 +38,6 @@ MOST_USERS, MOST_WORK = 3500, 4e9
 """The work is users × likes."""
 DISCOUNT, FRIENDS_WEIGHT = 0.2, 0.15
 """In the kernel an artist counts for `fans ** -DISCOUNT`, and shared friends for this much."""
-RIDGES = (1.2, 3.0, 7.5)
 
 
 @dataclass(frozen=True)
@@ -58,21 +56,11 @@ class UserRegression(Model):
 
     class Settings(ModelSettings):
         candidates: Count = 60
-        ridge: Amount = Field(0, description="Penalty of the regression; 0: learn it.")
+        ridge: float = Field(2, gt=0, description="Penalty of the regression.")
 
     @classmethod
     def suits(cls, data: Dataset) -> bool:
         return data.users <= MOST_USERS and data.users * data.seen.nnz <= MOST_WORK
-
-    @classmethod
-    def tune(cls, fitter: Fitter, objective: Callable[[Model], float]) -> Mapping[str, Any]:
-        if cls.own_settings(fitter.settings).ridge:
-            return {}
-        ridges = list(RIDGES)
-        scores = fitter.engine.local().map(
-            lambda ridge: objective(cls.fitter_with(fitter, {"ridge": ridge}).fit(cls)), ridges
-        )
-        return {"ridge": ridges[int(np.argmax(list(scores)))]}
 
     @classmethod
     def fit(cls, data: Dataset, settings: Settings, fitter: Fitter) -> Self:
@@ -82,7 +70,7 @@ class UserRegression(Model):
             )
         blank = cls(fitter.fit(Taste), fitter.fit(Network), np.zeros((0, 0), np.float32))
         kernel = (blank._profiles @ blank._profiles.T).toarray()
-        kernel[np.diag_indices(data.users)] += settings.ridge or RIDGES[1]
+        kernel[np.diag_indices(data.users)] += settings.ridge
         inverse = scipy.linalg.inv(kernel, overwrite_a=True, check_finite=False, assume_a="pos")
         return replace(blank, inverse=np.ascontiguousarray(inverse))
 
