@@ -98,8 +98,10 @@ def judge_refresh(users, folder):
             db.from_arrow(rows).insert_into(table)
     note = next(stage.note for stage in recommender.refresh().stages if stage.stage == "refresh")
     found[f"refreshed ({note})"] = judged()
+    recommender.run()
+    found["run"] = full = judged()
     recommender.run(force=True)
-    found["full run"] = full = judged()
+    found["run --force"] = judged()
     timing.heading("Lists", "NDCG@10", "Of a run's", "The day's users", "Of a run's")
     for name, (everyone, active) in found.items():
         shares = f"{everyone / full[0]:.1%}", f"{active / full[1]:.1%}"
