@@ -61,7 +61,7 @@ def load_predictor(artifact: Artifact) -> Predictor:
 def lists_artifact(pages: HomePages, snapshot: Snapshot) -> Artifact:
     artifact = _artifact(pages, snapshot)
     metadata = artifact.metadata | {"code": _code_of(pages.lists)}
-    return replace(artifact, metadata=metadata, features=_features_of(pages.lists))
+    return replace(artifact, metadata=metadata, features=_features_of(pages.lists), mapped=True)
 
 
 def load_lists(artifact: Artifact) -> HomePages:

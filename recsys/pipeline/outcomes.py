@@ -115,7 +115,7 @@ def _keep_seen(draft: Release, snapshot: Snapshot, users: Array) -> None:
     elif draft.manifest.refresh:
         return
     elif not len(users):
-        artist_ids, seen = artist_ids[:0], empty(0, 0).astype(np.bool_)
+        artist_ids, seen = pa.array([], pa.string()), empty(0, 0).astype(np.bool_)
     Artifact(user_ids, artist_ids, {SEEN: seen}, {}, {SEEN: (0,)}, 1).add_to(draft, SEEN)
 
 

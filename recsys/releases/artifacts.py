@@ -20,11 +20,13 @@ from recsys.data.sparse import Array, Matrix, keep_entries, per_entry
 from recsys.errors import DamagedError
 from recsys.releases.manifest import ARTIFACT_SUFFIX as ARTIFACT_SUFFIX
 from recsys.releases.manifest import Release
-from recsys.releases.packing import pack, unpack
+from recsys.releases.packing import CHUNK, pack, unpack
 
 _PARTS = "data", "indices", "indptr"
 PACKED_FROM = 1 << 20
 """Bytes. Smaller arrays are memory-mapped as they are."""
+MAPPED_PAST = 1 / 3
+"""An array of a `mapped` artifact is compressed only if it shrinks to this share of its size."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,9 @@ class Artifact:
     """Of the layout of `arrays` and `metadata`, which the stage that wrote them chooses."""
     features: Sequence[str] = ()
     """The names of the features that the model learned from, in order."""
+    mapped: bool = False
+    """Whether look-ups wait for it. Then only the arrays that shrink most are compressed. The rest
+    are memory-mapped, which takes no time, and lets processes share one copy."""
 
     def save(self, path: Path) -> None:
         flat: dict[str, Array] = {}
@@ -48,15 +53,14 @@ class Artifact:
             else:
                 matrix = array.tocsr()
                 flat |= {f"{name}.{part}": getattr(matrix, part) for part in _PARTS}
-        packed = {
-            name: [a.dtype.str, a.size] for name, a in flat.items() if a.nbytes >= PACKED_FROM
-        }
+        packed = {name: [a.dtype.str, a.size] for name, a in flat.items() if self._packs(a)}
         cells = {"user_ids": self.user_ids, "artist_ids": self.artist_ids}
         cells |= {name: pack(a) if name in packed else _cell(a) for name, a in flat.items()}
         shapes = {name: [int(size) for size in array.shape] for name, array in self.arrays.items()}
         header = {
             "shapes": shapes,
             "packed": packed,
+            "mapped": self.mapped,
             "facts": self.metadata,
             "user_axes": {name: list(axes) for name, axes in self.user_axes.items()},
             "version": self.version,
@@ -72,6 +76,12 @@ class Artifact:
         )
         with pa.OSFile(str(path), "wb") as file, pa.ipc.new_file(file, row.schema) as writer:
             writer.write_batch(row)
+
+    def _packs(self, array: Array) -> bool:
+        if array.nbytes < PACKED_FROM:
+            return False
+        sample = array.ravel()[:CHUNK]
+        return not self.mapped or pack(sample).nbytes < MAPPED_PAST * sample.nbytes
 
     def add_to(self, draft: Release, name: str) -> None:
         """Save it in a draft, in place of any that was carried over."""
@@ -103,6 +113,7 @@ class Artifact:
             {name: tuple(axes) for name, axes in header.get("user_axes", {}).items()},
             header.get("version", 0),
             tuple(header.get("features", ())),
+            header.get("mapped", False),
         )
 
     def without_users(self, user_ids: list[str]) -> "Artifact":
@@ -178,6 +189,8 @@ def _blanked(array: Any, axes: Sequence[int], gone: Array) -> Any:
 def positions_of(wanted: Any, ids: pa.Array) -> Array:
     """The position of each wanted id, and −1 for one that is unknown."""
     wanted = pa.array(wanted, ids.type) if isinstance(wanted, list) else wanted.cast(ids.type)
+    if isinstance(wanted, pa.Array) and not ids.null_count and wanted.equals(ids):
+        return np.arange(len(ids), dtype=np.int32)
     return np.asarray(pc.index_in(wanted, ids, skip_nulls=True).fill_null(-1))
 
 

@@ -20,3 +20,13 @@ def test_large_arrays_come_back_exactly_from_a_smaller_file(tmp_path):
     assert (loaded["matrix"] != matrix).nnz == 0
     plain = sum(array.nbytes for array in (*arrays.values(), matrix.data, matrix.indices))
     assert (tmp_path / "a.arrow").stat().st_size < 0.6 * plain
+
+
+def test_an_artifact_for_look_ups_compresses_only_what_shrinks_most(tmp_path):
+    ids, scores = pa.array(["a"]), np.random.default_rng(0).random(400_000, np.float32)
+    arrays = {"scores": scores, "ones": np.ones_like(scores)}
+    Artifact(ids, ids, arrays, {}, mapped=True).save(tmp_path / "a.arrow")
+    stored = (tmp_path / "a.arrow").read_bytes()
+    assert scores.tobytes() in stored
+    assert len(stored) < 1.1 * scores.nbytes
+    assert Artifact.load(tmp_path / "a.arrow").mapped

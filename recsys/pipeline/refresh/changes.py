@@ -27,7 +27,7 @@ def keep_checksums(draft: Release, checksums: pa.Table) -> None:
     user_ids = checksums["user_id"].combine_chunks()
     arrays = {CHECKSUMS: checksums["checksum"].to_numpy()}
     metadata = {"fingerprints": draft.manifest.fingerprints}
-    Artifact(user_ids, user_ids[:0], arrays, metadata, {CHECKSUMS: (0,)}, 1).add_to(
+    Artifact(user_ids, pa.array([], pa.string()), arrays, metadata, {CHECKSUMS: (0,)}, 1).add_to(
         draft, CHECKSUMS
     )
 

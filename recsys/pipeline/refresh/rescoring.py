@@ -1,15 +1,17 @@
 """Writes the new lists of some users into a draft that holds nothing else."""
 
+from collections import ChainMap
 from collections.abc import Collection
 from copy import copy
 from dataclasses import dataclass, replace
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
 
 from recsys.config.settings import Settings
 from recsys.data.exclusions import Exclusions
-from recsys.data.sparse import Array, row_counts
+from recsys.data.sparse import Array, empty, row_counts
 from recsys.kernels.engine import Engine
 from recsys.models.feltpn import Feltpn
 from recsys.models.model import ModelRanker
@@ -77,10 +79,10 @@ class Rescoring:
     def _predictions(self, people: People, artifact: Artifact) -> None:
         """The predictor has ids of its own, since a run may have fitted it without the lists."""
         columns = positions_of(self.lists.artist_ids, artifact.artist_ids)
-        predictor, width = (
-            people.predictor(load_predictor(artifact), columns),
-            len(artifact.artist_ids),
-        )
+        width = len(artifact.artist_ids)
+        # The fitted users' ratings are not needed, and so are not read.
+        arrays = ChainMap({"Ratings.matrix": empty(0, width)}, cast(Any, artifact.arrays))
+        predictor = people.predictor(load_predictor(replace(artifact, arrays=arrays)), columns)
         data, artist_ids = self.draft.snapshot.data, self.draft.snapshot.artist_ids
         columns = positions_of(artist_ids, artifact.artist_ids)
         pairs = renumbered(data.exclusions().pairs[self.users], columns, width)
