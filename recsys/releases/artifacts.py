@@ -141,7 +141,7 @@ class _StoredArrays(Mapping[str, Any]):
         self.read: dict[str, Any] = {}
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self.header["shapes"])
+        yield from self.header["shapes"]
 
     def __len__(self) -> int:
         return len(self.header["shapes"])
