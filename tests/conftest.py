@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -5,11 +6,25 @@ import pytest
 
 from tests.project import Project
 
+gc.set_threshold(100_000)  # as the command does, which saves a tenth of a small run
+
+
+@pytest.fixture(scope="session")
+def initialised(tmp_path_factory):
+    return Project(tmp_path_factory.mktemp("initialised"))
+
+
+@pytest.fixture(scope="session")
+def published_once(tmp_path_factory):
+    template = Project(tmp_path_factory.mktemp("service")).fill()
+    template.api().run()
+    return template
+
 
 @pytest.fixture
-def project(tmp_path):
+def project(initialised, tmp_path):
     """An initialised project folder with an empty warehouse."""
-    return Project(tmp_path)
+    return initialised.copy_to(tmp_path)
 
 
 @pytest.fixture(scope="session")
@@ -21,7 +36,6 @@ def real_data():
 
 
 @pytest.fixture
-def service(project):
+def service(published_once, tmp_path):
     """A small generated service with one published release."""
-    project.fill().api().run()
-    return project
+    return published_once.copy_to(tmp_path)

@@ -1,5 +1,6 @@
 """A project folder, driven as users drive it."""
 
+import copy
 import json
 import subprocess
 import sys
@@ -9,13 +10,16 @@ import pyarrow as pa
 import tomlkit
 
 from recsys import Recommender
+from recsys.config import load_config
 from recsys.data.synthetic import Shape
 from recsys.pipeline.stages import RESULT_TABLES
 from recsys.warehouse.database import attach
 from recsys.warehouse.project import init_project
 from recsys.warehouse.sample_data import load_sample
+from tests.processes import run_python
 
 COMMAND = [sys.executable, "-m", "recsys"]
+SMALL = {"users": 60, "artists": 150, "listens_per_user": 15}
 
 
 class Project:
@@ -23,10 +27,27 @@ class Project:
         self.folder = folder
         self.config = init_project(folder / "config.toml")
 
-    def cli(self, *arguments, expect=0, **options):
-        """Run the real command in a process of its own, and check its exit status."""
-        command = [*COMMAND, *map(str, arguments)]
-        done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True, **options)
+    def copy_to(self, folder):
+        """With `cp`, which keeps the hard link between the published file and its release."""
+        subprocess.run(["cp", "-a", f"{self.folder}/.", folder], check=True)
+        twin = copy.copy(self)
+        twin.folder, twin.config = folder, load_config(folder / "config.toml")
+        if twin.config.published.exists():
+            twin.api().status()  # notes the inputs of the copy, as the run did for the original
+        return twin
+
+    def cli(self, *arguments, expect=0, input="", **options):
+        """Run the real command in a process of its own, and check its exit status.
+
+        With `options` for `subprocess.run`, the process is a new interpreter and not a fork.
+        """
+        if options:
+            command = [*COMMAND, *map(str, arguments)]
+            done = subprocess.run(
+                command, cwd=self.folder, input=input, capture_output=True, text=True, **options
+            )
+        else:
+            done = run_python("-m", "recsys", *arguments, cwd=self.folder, input=input)
         assert "Traceback" not in done.stderr, done.stderr
         assert done.returncode == expect, done.stderr
         return done
@@ -39,9 +60,14 @@ class Project:
             return db.execute(sql, parameters).fetchall()
 
     def published(self, sql, parameters=None):
-        with duckdb.connect() as db:
-            attach(db, self.config.published, "published")
-            return db.execute("USE published").execute(sql, parameters).fetchall()
+        with self._reading() as db:
+            return db.execute(sql, parameters).fetchall()
+
+    def _reading(self):
+        db = duckdb.connect()
+        attach(db, self.config.published, "published")
+        db.execute("USE published")
+        return db
 
     def insert(self, table, rows):
         """A plain INSERT of tuples into the table's leading columns."""
@@ -59,10 +85,9 @@ class Project:
         return Recommender(self.config.path, overrides)
 
     def fill(self, **shape):
-        """A generated service; by default too small to learn a blend from, so runs are quick."""
-        load_sample(
-            self.config, Shape(**{"users": 60, "artists": 150, "listens_per_user": 15} | shape)
-        )
+        """A generated service; by default too small to train a reranker on, so runs are quick."""
+        few_friends = {} if "users" in shape else {"friends_per_user": 7}
+        load_sample(self.config, Shape(**SMALL | few_friends | shape))
         return self
 
     def configure(self, **settings):
@@ -76,10 +101,11 @@ class Project:
     def results(self):
         """Every result row, less the run's number."""
         columns = "COLUMNS(lambda c: c <> 'run_id')"
-        return {
-            name: self.published(f"SELECT {columns} FROM {name} ORDER BY ALL")
-            for name in RESULT_TABLES
-        }
+        with self._reading() as db:
+            return {
+                name: db.execute(f"SELECT {columns} FROM {name} ORDER BY ALL").fetchall()
+                for name in RESULT_TABLES
+            }
 
     def live(self):
         return self.published("SELECT run_id FROM release")[0][0]

@@ -1,5 +1,4 @@
 import os
-import shutil
 
 import pytest
 
@@ -44,21 +43,21 @@ def reloads(monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def templates(tmp_path_factory):
-    """An empty project, and a small service with two releases of different lengths."""
-    empty, released = (Project(tmp_path_factory.mktemp(name)) for name in ("empty", "released"))
+def released_twice(tmp_path_factory):
+    """A small service with two releases of different lengths."""
+    released = Project(tmp_path_factory.mktemp("released"))
     released.fill().insert("listens", [("erase-me", "1", 3), ("erase-me", "2", 5)])
     for length in 4, 5:
         released.configure(lists__length=length)
         released.api().run()
-    return {"empty": empty.folder, "released": released.folder}
+    return released
 
 
 @pytest.fixture
-def empty(templates, tmp_path):
-    return Project(shutil.copytree(templates["empty"], tmp_path / "project"))
+def empty(initialised, tmp_path):
+    return initialised.copy_to(tmp_path / "project")
 
 
 @pytest.fixture
-def released(templates, tmp_path):
-    return Project(shutil.copytree(templates["released"], tmp_path / "project"))
+def released(released_twice, tmp_path):
+    return released_twice.copy_to(tmp_path / "project")

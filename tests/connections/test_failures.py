@@ -2,8 +2,6 @@
 
 import random
 import signal
-import subprocess
-import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -14,6 +12,7 @@ from recsys.releases.sql_sink import binary_copy
 from tests.connections.servers import Database
 from tests.connections.test_publishing import LISTS, in_step
 from tests.connections.test_query_sources import configure
+from tests.processes import run_python
 
 # Runs the command line with small tables reloaded like large ones. It dies by SIGKILL at its nth
 # call of a function that talks to a database, and otherwise prints how many there were.
@@ -36,8 +35,7 @@ main()
 
 
 def dying(project, point, *arguments):
-    command = [sys.executable, "-c", DYING, str(point), *arguments]
-    return subprocess.run(command, cwd=project.folder, capture_output=True, text=True)
+    return run_python("-c", DYING, point, *arguments, cwd=project.folder)
 
 
 def seeded_points(project, *arguments):

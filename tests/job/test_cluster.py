@@ -58,7 +58,7 @@ def test_the_tables_equal_the_threaded_runs_even_when_a_worker_dies(project, clu
 
 def test_a_local_cluster_starts_when_there_is_no_address(service):
     threaded = service.results()
-    service.cli("run", "--force", "--set", "compute.engine=dask")
+    service.cli("run", "--force", "--set", "compute.engine=dask", timeout=300)
     assert (service.live(), service.results()) == (2, threaded)
 
 

@@ -8,7 +8,8 @@ import pytest
 
 from recsys.bundled_files import ROOT
 from recsys.cli.main import cli
-from tests.project import COMMAND, Project
+from tests.processes import run_python
+from tests.project import Project
 
 
 @pytest.fixture(scope="module")
@@ -153,9 +154,7 @@ def test_every_command_has_an_example():
 
 def test_demo_keeps_to_a_folder_of_its_own(tmp_path):
     def demo(*arguments):
-        return subprocess.run(
-            [*COMMAND, "demo", *arguments], cwd=tmp_path, capture_output=True, text=True
-        )
+        return run_python("-m", "recsys", "demo", *arguments, cwd=tmp_path)
 
     for _ in range(2):
         assert "Recommended for user 1" in demo("--users", "60").stdout

@@ -1,7 +1,6 @@
 """Outcomes: how many listed artists were then played, each counted once."""
 
 import json
-import shutil
 
 import duckdb
 import pytest
@@ -18,12 +17,12 @@ USER, OTHER = "1", "2"
 def template(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("outcomes")).fill(rated_share=0)
     project.api().run()
-    return project.folder
+    return project
 
 
 @pytest.fixture
 def served(template, tmp_path):
-    return Project(shutil.copytree(template, tmp_path / "served"))
+    return template.copy_to(tmp_path)
 
 
 def play(project, user, artists):

@@ -2,14 +2,13 @@
 
 import os
 import random
-import resource
 import signal
 import subprocess
-import sys
 
 import pytest
 
-from tests.project import COMMAND
+from tests.processes import run_python
+from tests.project import COMMAND, Project
 
 # Runs the command line, and dies by SIGKILL just before its nth change to the data folder, or a
 # few milliseconds after, which lands inside DuckDB's own writes.
@@ -36,8 +35,7 @@ INPUTS = (
 
 
 def dying(project, point, delay, *arguments):
-    command = [sys.executable, "-c", DYING, str(point), str(delay), *arguments]
-    return subprocess.run(command, cwd=project.folder, capture_output=True, text=True)
+    return run_python("-c", DYING, point, delay, *arguments, cwd=project.folder)
 
 
 def leftovers(project):
@@ -78,11 +76,7 @@ def test_any_command_writes_back_after_a_death_past_the_rename(service):
     killer = DYING.replace(
         "threading.Timer(delay, die).start() if delay else die()", "os.fsync = lambda _: die()"
     )
-    subprocess.run(
-        [sys.executable, "-c", killer, str(commit), "0", "run", "--force"],
-        cwd=service.folder,
-        capture_output=True,
-    )
+    run_python("-c", killer, commit, 0, "run", "--force", cwd=service.folder)
     assert service.live() == 3
     assert not service.edges_agree()
     service.cli("status")
@@ -90,12 +84,19 @@ def test_any_command_writes_back_after_a_death_past_the_rename(service):
     assert service.statuses() == ["published"] * 3
 
 
-@pytest.mark.parametrize("point", [1, 2, 4, 5, 6, 7, 8])
-def test_an_erasure_that_was_killed_is_finished_by_the_next_command(project, point):
-    project.fill().warehouse(
+@pytest.fixture(scope="module")
+def with_a_secret(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("secret")).fill()
+    project.warehouse(
         "INSERT INTO listens SELECT 'secret-id', artist_id, 1, NULL FROM artists LIMIT 9"
     )
     project.api().run()
+    return project
+
+
+@pytest.mark.parametrize("point", [1, 2, 4, 5, 6, 7, 8])
+def test_an_erasure_that_was_killed_is_finished_by_the_next_command(with_a_secret, tmp_path, point):
+    project = with_a_secret.copy_to(tmp_path)
     assert dying(project, point, 0, "forget", "secret-id", "--yes").returncode == -signal.SIGKILL
     project.api().runs()
     assert not [
@@ -120,17 +121,15 @@ def check_full_disk(project, attempts):
     assert failures >= 2
 
 
-def forced_run(project, **options):
-    return subprocess.run(
-        [*COMMAND, "run", "--force"], cwd=project.folder, capture_output=True, text=True, **options
-    )
+def forced_run(project, prelude=""):
+    script = f"{prelude}\nfrom recsys.cli.main import main; main()"
+    return run_python("-c", script, "run", "--force", cwd=project.folder)
 
 
 def test_writes_that_fail_past_a_file_size_limit(service):
     def limited(size):
-        return lambda: forced_run(
-            service, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
-        )
+        limit = f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, ({size}, {size}))"
+        return lambda: forced_run(service, limit)
 
     check_full_disk(service, [limited(size) for size in (100, 10_000, 600_000)])
 
@@ -143,7 +142,7 @@ def test_a_disk_that_fills_up(project):
     ).returncode:
         pytest.skip("this account cannot mount a small file system")
     try:
-        small = type(project)(disk).fill()
+        small = Project(disk).fill()
         small.api().run()
 
         def leaving(free):
