@@ -6,7 +6,7 @@ journal file of a run and of a refresh stay, so that `status` needs no lock.
 
 import json
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal
@@ -59,6 +59,9 @@ class RunRecord:
     def succeeded(self) -> bool:
         return self.status in ("published", "unchanged") and not self.error
 
+    def to_json(self) -> str:
+        return json.dumps(self, default=vars)
+
     def end(self, status: RunStatus, error: str | None = None) -> None:
         self.status, self.error = status, error
         self.stages = [
@@ -84,7 +87,7 @@ def latest(records: list[RunRecord], kind: RunKind) -> RunRecord | None:
 
 def save(config: Config, record: RunRecord, stored: bool = False) -> None:
     record.stored = stored
-    write_state(config, _path(config, record), json.dumps(asdict(record)))
+    write_state(config, _path(config, record), record.to_json())
 
 
 def last_stored(config: Config) -> list[RunRecord]:
@@ -108,7 +111,7 @@ def store(config: Config, warehouse: Connection, records: list[RunRecord]) -> No
             warehouse.execute("DELETE FROM runs WHERE run_id = ?", [record.run_id])
             warehouse.execute("DELETE FROM run_stages WHERE run_id = ?", [record.run_id])
             for table in "runs", "run_stages":
-                run_named(warehouse, f"history/insert_{table}", [json.dumps(asdict(record))])
+                run_named(warehouse, f"history/insert_{table}", [record.to_json()])
     # A running record is its run's to write. The last of each kind that has ended stays.
     ended = [record for record in records if record.status != "running"]
     last = {record.kind: record for record in ended}.values()

@@ -10,7 +10,7 @@ from recsys.pipeline.job import run_job
 from recsys.pipeline.plan import Request
 
 READER = """
-import duckdb, pathlib
+import duckdb, pathlib, time
 seen = set()
 print("ready", flush=True)
 while not pathlib.Path("stop").exists():
@@ -20,6 +20,8 @@ while not pathlib.Path("stop").exists():
             column = "run_id" if "edges" in table else "rank"
             assert db.execute(f"SELECT max({column}) FROM {table}").fetchall() == [(run_id,)]
     seen.add(run_id)
+    if not pathlib.Path("data/state/publishing").exists():  # while it does, poll without pause
+        time.sleep(0.05)
 print(len(seen))
 """
 

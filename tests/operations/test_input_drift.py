@@ -6,6 +6,7 @@ import pytest
 
 from recsys.errors import HeldError
 from recsys.warehouse import samples
+from tests.project import Project
 
 PERMUTED_USERS = "UPDATE listens SET user_id = user_id::INT % 60 + 1"
 PERMUTED_ARTISTS = "UPDATE listens SET artist_id = artist_id::INT * 7 % 150 + 1"
@@ -14,6 +15,19 @@ PERMUTED_ARTISTS = "UPDATE listens SET artist_id = artist_id::INT * 7 % 150 + 1"
 def run(project, **options):
     """The gate judges the inputs whatever is computed, so this computes the cheapest stage."""
     return project.api().run(only="friends", **options).status
+
+
+@pytest.fixture(scope="module")
+def friends_only(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("friends")).fill()
+    run(project)
+    return project
+
+
+@pytest.fixture
+def service(friends_only, tmp_path):
+    """With no other tables to carry over, each run is quicker."""
+    return friends_only.copy_to(tmp_path)
 
 
 @pytest.mark.parametrize(

@@ -88,13 +88,24 @@ def test_a_run_that_finds_nothing_changed_keeps_the_release_fresh(service):
     assert read_status(config, late).healthy
 
 
+# The command line, with the calendar moved so that a new minute starts three seconds from now.
+NEARLY_DUE = """
+from datetime import datetime, timedelta
+from recsys.cli.main import main
+from recsys.operations import scheduler
+usual, ahead = scheduler.next_fire_time, timedelta(seconds=57 - datetime.now().second)
+scheduler.next_fire_time = lambda schedule, after: usual(schedule, after + ahead) - ahead
+main()
+"""
+
+
 @contextmanager
-def scheduler(project, stop=signal.SIGTERM):
+def scheduler(project, stop=signal.SIGTERM, command=COMMAND):
     log = project.folder / "scheduler.log"
     with (
         log.open("w") as file,
         subprocess.Popen(
-            [*COMMAND, "schedule"], cwd=project.folder, stdout=subprocess.DEVNULL, stderr=file
+            [*command, "schedule"], cwd=project.folder, stdout=subprocess.DEVNULL, stderr=file
         ) as process,
     ):
         try:
@@ -117,10 +128,11 @@ def test_a_scheduler_fires_a_real_run(project):
     project.fill().configure(
         schedule__cron="* * * * *", monitor__prometheus_file="metrics.prom", monitor__json_logs=True
     )
-    with scheduler(project, signal.SIGINT) as (_, log):
+    with scheduler(project, signal.SIGINT, [sys.executable, "-c", NEARLY_DUE]) as (_, log):
         wait_until(lambda: "Scheduled" in log.read_text())
         assert "Another scheduler" in project.cli("schedule", expect=4).stderr
         wait_until(lambda: "Published release 1" in log.read_text())
+        wait_until((project.folder / "metrics.prom").exists)
     assert len(project.lists()) == 60
     assert "recsys_last_run_success 1.0\n" in (project.folder / "metrics.prom").read_text()
     assert all(json.loads(line)["message"] for line in log.read_text().splitlines())
