@@ -10,6 +10,7 @@ from sparse_dot_topn import sp_matmul_topn
 
 from benchmarks.scripted_job import by_row, trust_preference, two_steps
 from benchmarks.timing import call, heading, row
+from recsys.config.loading import override
 from recsys.config.settings import Settings
 from recsys.data.exclusions import Exclusions
 from recsys.data.ranked import RankedLists
@@ -23,6 +24,8 @@ from recsys.models.neighbors import most_similar
 from recsys.models.network import Network
 from recsys.models.ranker import Product, rank_all
 from recsys.models.ratings import Ratings
+
+UNCAPPED = override(Settings(), {"friends.max_friends": 1_000_000})
 
 
 def peer_products(left_right_mask, k, threads):
@@ -49,16 +52,18 @@ def peer_products(left_right_mask, k, threads):
 
 def friends(data, threads):
     """SRW's three steps, top 1. The peers take the first two in SciPy."""
-    network = Fitter(data, Settings(), Engine()).fit(Network)
+    network = Fitter(data, UNCAPPED, Engine()).fit(Network)
     graph = sp.csr_matrix(network.graph)
     return lambda engine: RankedLists.of_matrix(
-        Fitter(data, Settings(), engine, [network]).fit(InferredFriends).edges
+        Fitter(data, UNCAPPED, engine, [network]).fit(InferredFriends).edges
     ), peer_products(lambda: two_steps(graph), 1, threads)
 
 
 def neighbors(data, threads):
-    """Plain cosine, top 70, on the ratings that the job would read."""
-    matrix = Fitter(data, Settings(), Engine()).fit(Ratings).matrix
+    """Plain cosine, top 70, on the ratings, or else on the listens as stars."""
+    matrix = (
+        data.ratings if data.ratings.nnz else Fitter(data, Settings(), Engine()).fit(Ratings).matrix
+    )
 
     def unit_columns():
         columns = by_row(sp.csr_matrix(matrix).T.tocsr(), "l2")

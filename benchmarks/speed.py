@@ -16,7 +16,7 @@ from benchmarks.datasets import WORK, available, dataset, project
 from benchmarks.kernels import compare_kernels
 from benchmarks.rating_speed import compare_rating_speed
 from benchmarks.timing import heading, median_cost, process, recsys, row
-from recsys.data.sparse import row_counts
+from recsys.config.loading import load_config
 from recsys.machine import thread_count
 from recsys.warehouse.database import attach
 from recsys.warehouse.history import journal
@@ -26,20 +26,22 @@ PLAIN_COSINE = [
     "--set=cfbis.similarity=cosine",
     "--set=cfbis.shrinkage=0",
     "--set=cfbis.min_common=1",
+    "--set=friends.max_friends=1000000",
 ]
-SIZES = ["lastfm", "36k", "hubs", "large"]
+SIZES = ["lastfm", "36k", "36k-flat", "hubs", "large", "large-flat"]
+TIMED = WORK / "timed/config.toml"
 THREADS = thread_count()
 
 
 def first_run(config, *arguments):
-    """A run with no earlier release to skip or carry anything from."""
-    shutil.rmtree(config.releases, ignore_errors=True)
-    config.published.unlink(missing_ok=True)
-    return recsys(config, "run", *arguments)
+    """A run on a copy of the warehouse, in `WORK / "timed"`, with no earlier release."""
+    shutil.rmtree(TIMED.parent, ignore_errors=True)
+    shutil.copytree(config.path.parent, TIMED.parent)
+    return recsys(load_config(TIMED), "run", *arguments)
 
 
 def compile_kernels():
-    first_run(project("check-ins"))
+    first_run(project("36k-lifelike"))
 
 
 def kernels(repeats):
@@ -55,13 +57,12 @@ def job(repeats):
         "Script",
         "GB",
         "Script / recsys",
-        "recsys, default similarity",
-        "GB",
     )
     for name in available(SIZES):
         config, output = project(name), WORK / "scripted.duckdb"
-        same_work = [*PAPER_STAGES, *PLAIN_COSINE]
-        usual, ours, theirs = first_run(config, *PAPER_STAGES), [], []
+        reads = "listens" if name == "lastfm" else "ratings"  # as the script does
+        same_work = [*PAPER_STAGES, *PLAIN_COSINE, f"--set=cfbis.input={reads}"]
+        ours, theirs = [], []
         for _ in range(repeats):
             output.unlink(missing_ok=True)
             ours.append(first_run(config, *same_work))
@@ -75,9 +76,9 @@ def job(repeats):
                     THREADS,
                 )
             )
-        check_same_tables(config.published, output, same_neighbors=name != "lastfm")
+        check_same_tables(load_config(TIMED).published, output, same_neighbors=name != "lastfm")
         ours, theirs = median_cost(ours), median_cost(theirs)
-        row(name, *ours, *theirs, theirs.seconds / ours.seconds, *usual)
+        row(name, *ours, *theirs, theirs.seconds / ours.seconds)
 
 
 def check_same_tables(ours, theirs, same_neighbors):
@@ -106,33 +107,18 @@ def default(repeats):
     """Once each, as the largest takes minutes."""
     compile_kernels()
     heading("Data", "Default run", "GB", "Unchanged run", "implicit ALS", "GB", "implicit / recsys")
-    for name in available(["lastfm", "36k", "large"]):
+    for name in available([name for name in SIZES if name in ("lastfm", "36k", "large")]):
         config = project(name)
-        ours, unchanged = first_run(config), recsys(config, "run")
+        ours, unchanged = first_run(config), recsys(load_config(TIMED), "run")
         theirs = process(sys.executable, "-m", "benchmarks.als_job", name, THREADS)
         row(name, *ours, unchanged.seconds, *theirs, theirs.seconds / ours.seconds)
 
 
 def tenfold(repeats):
-    heading(
-        "Data", "Paper stages", "GB", "Stages", "Terms in the walk", "Terms in the similarities"
-    )
+    heading("Data", "Default run", "GB", "Stages")
     for name in "large", "tenfold":
-        config = project(name)
-        cost = first_run(config, *PAPER_STAGES)
-        stages = ", ".join(
-            f"{s.stage} {s.seconds:.1f}"
-            for s in journal(config)[-1].stages
-            if s.status != "carried"
-        )
-        data = dataset(name)
-        friends = data.acquainted.astype(float)
-        degrees = row_counts(friends).astype(float)
-        terms = (
-            (friends @ (friends @ degrees))[degrees < 10].sum(),
-            (row_counts(data.ratings) ** 2.0).sum(),
-        )
-        row(name, *cost, stages, *(f"{count:.2g}" for count in terms))
+        cost, stages = first_run(project(name)), journal(load_config(TIMED))[-1].stages
+        row(name, *cost, ", ".join(f"{each.stage} {each.seconds:.1f}" for each in stages))
 
 
 PARTS = {
@@ -148,7 +134,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*")
     parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--data", nargs="+", default=SIZES, help="For kernels and job.")
+    parser.add_argument("--data", nargs="+", default=SIZES, help="For kernels, job and default.")
     arguments = parser.parse_args()
     SIZES = arguments.data
     for part in arguments.parts or PARTS:

@@ -4,10 +4,11 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import cache
 from itertools import islice
 from typing import Any, Protocol, TypeVar
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from recsys.data.sparse import Array
 
@@ -25,6 +26,14 @@ def row_blocks(rows: Array, entries_per_row: int = 1) -> list[Array]:
         BLOCK_ROWS, max(128, len(rows) // 16), max(1, BLOCK_ENTRIES // max(entries_per_row, 1))
     )
     return [rows[start : start + size] for start in range(0, len(rows), size)]
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    """Found once, since the search of the loaded libraries takes as long as a small task."""
+    import scipy.linalg  # noqa: F401 (it brings a BLAS of its own)
+
+    return ThreadpoolController()
 
 
 class Pending(Protocol):
@@ -63,7 +72,7 @@ class Engine:
         pool = ThreadPoolExecutor(self.threads)
         try:
             # One BLAS thread per task: more would oversubscribe, and would change the rounding.
-            with threadpool_limits(1):
+            with _thread_pools().limit(limits=1):
                 yield lambda block: pool.submit(task, block)
         finally:
             pool.shutdown(cancel_futures=True)

@@ -85,7 +85,8 @@ def input_drift(gate: Gate, new: Manifest, evidence: Evidence) -> Iterator[str]:
                 f"{rows.doubled / rows.live:.0%} of the rows of {table} were inserted a second "
                 "time (remove the duplicates, or import the table again with --mode replace)"
             )
-    if live.cfbis_input and new.cfbis_input != live.cfbis_input:
+    # A release of format 0 chose its input by another rule, so a switch from it shows no drift.
+    if live.format_version and live.cfbis_input and new.cfbis_input != live.cfbis_input:
         yield (
             f"CFBIS would read {new.cfbis_input}, where the live release read {live.cfbis_input} "
             "(set cfbis.input, or load the missing rows)"

@@ -102,7 +102,7 @@ def _plan(
         plan = make_plan(request, settings, inputs, manifest.cfbis_input or "", manifest)
         if not plan.publishes:
             return plan, None, live
-    check_memory(settings, inputs.row_counts, request)
+    check_memory(db, settings, inputs.row_counts, request)
     snapshot = pull(db)
     so_far = manifest.cfbis_input if manifest else None
     cfbis_input = "listens" if reads_listens(snapshot.data, settings.cfbis, so_far) else "ratings"

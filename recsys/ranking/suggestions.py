@@ -39,7 +39,7 @@ from recsys.ranking.features import (
     feature_table,
     mainstream,
 )
-from recsys.ranking.reranker import Examples, Reranker, gather_examples
+from recsys.ranking.reranker import FEWEST_HITS, Examples, Reranker, gather_examples
 
 HELD_SHARE = 0.1
 LISTS_WANTED, MOST_FOLDS = 6000, 5
@@ -112,7 +112,8 @@ class FriendSuggestions(Component):
         pairs = triu(fitter.fit(Network).graph, format="csr")
         examples: list[Examples] = []
         lists = 0
-        for _ in range(MOST_FOLDS if pairs.nnz else 0):
+        enough = 2 * HELD_SHARE * MOST_FOLDS * pairs.nnz >= FEWEST_HITS
+        for _ in range(MOST_FOLDS if enough else 0):
             share = min(HELD_SHARE, LISTS_WANTED / 2 / pairs.nnz)
             split = split_friendships(data, pairs, random.random(pairs.nnz) < share)
             describe = partial(
