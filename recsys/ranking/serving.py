@@ -19,6 +19,7 @@ from recsys.models.influence_sets import InfluenceSets
 from recsys.models.model import Model, ModelRanker
 from recsys.models.popularity import Popularity
 from recsys.models.ranker import Filling, Ranker
+from recsys.models.rp3beta import Rp3Beta
 from recsys.models.trending import Trending
 from recsys.ranking.blend import Blend
 from recsys.ranking.calibration import ALIKE, Calibrated
@@ -50,10 +51,14 @@ class ServedLists:
         """With no `lead`, only friends' tastes and the charts. `trending` adds that chart."""
         sources = []
         if isinstance(lead, Blend):  # which has fewer candidates than a very long list needs
-            sources = [Source(lead, "listeners"), Source(fitter.fit(Feltpn))]
+            sources = [
+                Source(lead, "listeners"),
+                Source(fitter.fit(Feltpn)),
+                Source(fitter.fit(Rp3Beta)),
+            ]
         elif lead:
             sources = [Source(lead)]
-        if lead and lead.personal and not isinstance(lead, InfluenceSets):
+        if lead and lead.personal and not isinstance(lead, Blend | InfluenceSets):
             sources.append(Source(fitter.fit(InfluenceSets)))
         if not lead or lead.personal:
             sources.append(Source(fitter.fit(FriendsTaste), "newcomers"))
@@ -70,6 +75,7 @@ class ServedLists:
             Histories,
             lead,
             Feltpn,
+            Rp3Beta,
             InfluenceSets,
             FriendsTaste,
             Trending,
