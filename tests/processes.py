@@ -19,6 +19,7 @@ from contextlib import suppress
 from functools import cache
 from importlib import import_module
 from pathlib import Path
+from types import SimpleNamespace
 
 _one_at_a_time = threading.Lock()
 
@@ -103,10 +104,28 @@ def _serve(channel):
         channel.send(b"%d" % os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
 
 
-if __name__ == "__main__":
+def _leave(ending):
+    """The last exit handler. Taking the interpreter apart would cost as much as most commands."""
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(ending.status)
+
+
+def _main():
+    ending = SimpleNamespace(status=1)
+    atexit.register(_leave, ending)
     _warm_up()
     option, program, *sys.argv[1:] = _serve(socket.socket(fileno=int(sys.argv[1])))
-    if option == "-m":
-        runpy.run_module(program, run_name="__main__")
-    else:
-        exec(program, {"__name__": "__main__"})
+    try:
+        if option == "-m":
+            runpy.run_module(program, run_name="__main__")
+        else:
+            exec(program, {"__name__": "__main__"})
+    except SystemExit as stop:
+        ending.status = 1 if isinstance(stop.code, str) else stop.code or 0
+        raise
+    ending.status = 0
+
+
+if __name__ == "__main__":
+    _main()

@@ -4,6 +4,9 @@ import copy
 import json
 import subprocess
 import sys
+import threading
+from contextlib import contextmanager
+from functools import cache
 
 import duckdb
 import pyarrow as pa
@@ -20,6 +23,9 @@ from tests.processes import run_python
 
 COMMAND = [sys.executable, "-m", "recsys"]
 SMALL = {"users": 60, "artists": 150, "listens_per_user": 15}
+
+# Starting DuckDB takes longer than most of the tests' queries.
+_reader, _one_reader = cache(duckdb.connect), threading.Lock()
 
 
 class Project:
@@ -63,11 +69,15 @@ class Project:
         with self._reading() as db:
             return db.execute(sql, parameters).fetchall()
 
+    @contextmanager
     def _reading(self):
-        db = duckdb.connect()
-        attach(db, self.config.published, "published")
-        db.execute("USE published")
-        return db
+        with _one_reader, _reader().cursor() as db:
+            attach(db, self.config.published, "published")
+            try:
+                db.execute("USE published")
+                yield db
+            finally:
+                db.execute("USE memory; DETACH published")
 
     def insert(self, table, rows):
         """A plain INSERT of tuples into the table's leading columns."""

@@ -1,7 +1,6 @@
 """Look-ups and runs say plainly what they found, and why."""
 
 import logging
-import shutil
 
 import pandas as pd
 import pytest
@@ -35,12 +34,12 @@ def template(tmp_path_factory):
     project.insert("trust_edges", [("ann", "bo"), ("cy", "ann"), ("bo", "di"), ("di", "cy")])
     project.insert("trust_edges", [("di", "bo"), ("di", "ed")])
     project.api().run()
-    return project.folder
+    return project
 
 
 @pytest.fixture
 def small(template, tmp_path):
-    return Project(shutil.copytree(template, tmp_path / "copy", symlinks=True))
+    return template.copy_to(tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -49,12 +48,12 @@ def small(template, tmp_path):
 )
 def test_a_misspelt_artist_gets_a_suggestion(template, typed, meant):
     with pytest.raises(RecsysError, match=f"Did you mean '{meant}'"):
-        Project(template).api().similar(typed)
+        template.api().similar(typed)
 
 
 def test_a_name_like_no_other_gets_none(template):
     with pytest.raises(RecsysError, match="lists them all"):
-        Project(template).api().similar("Metallica")
+        template.api().similar("Metallica")
 
 
 def test_suggestions_show_mutual_friends(small):
@@ -103,12 +102,11 @@ def test_a_look_up_says_that_a_setting_cannot_change_it(small, said):
 
 
 def test_explain_opens_with_a_sentence(template):
-    project = Project(template)
-    sentence = project.cli("explain", "ann", "Björk").stdout.splitlines()[0]
+    sentence = template.cli("explain", "ann", "Björk").stdout.splitlines()[0]
     assert sentence.startswith("Björk is number 1 in the list of user ann, mainly because their")
     assert "Bo" in sentence
     assert "Cy" in sentence
-    assert {row["name"] for row in project.json("explain", "ann", "b")} >= {"Bo", "Cy"}
+    assert {row["name"] for row in template.json("explain", "ann", "b")} >= {"Bo", "Cy"}
 
 
 def test_parts_add_up_across_signals_and_the_rest_is_never_the_largest_row():

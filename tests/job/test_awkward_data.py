@@ -50,7 +50,7 @@ def test_plain_inserts_may_repeat_pairs_and_skip_the_id_tables(project, tmp_path
         "listens",
         [("1", "a", 2), ("1", "a", 3), ("1", "b", 4), ("2", "a", 1), ("2", "c", 1), ("3", "c", 0)],
     )
-    project.insert("plays", [("1", "b", "2020-01-01"), ("2", "d", "2020-01-01")])
+    project.insert("plays", [("1", "b"), ("2", "d")])
     project.insert(
         "ratings",
         [

@@ -141,9 +141,9 @@ def test_runs_shows_stages_settings_and_audits(served):
         60,
     )
     assert run["audits"]["invariants"]["recommendations"]["nothing_known"] == 0
-    assert {stage["stage"]: stage["row_count"] for stage in run["stages"]}[
-        "recommendations"
-    ] == 1220
+    rows = {stage["stage"]: stage["row_count"] for stage in run["stages"]}
+    [(similar,)] = served.published("SELECT count(*) FROM similar_artists")
+    assert rows["recommendations"] == 60 * 20 + 20 + similar
     assert "peak_memory_mb" in served.cli("runs", "1").stdout
 
 
