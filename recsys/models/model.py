@@ -106,6 +106,8 @@ class ItemToItem(Model):
     timed: bool
 
     through = "artist"
+    proposing: ClassVar[tuple[int, ...]] = (0, 2)
+    """With times, the features that propose candidates: all likes, and the last ten."""
 
     @classmethod
     def of(cls, links: Matrix, data: Dataset) -> Self:
@@ -120,7 +122,7 @@ class ItemToItem(Model):
         if not self.timed:
             return ProductScores(likes, self.links)
         weights = np.vstack([likes.data, histories.recency])
-        return WeightedProductScores(likes, self.links, weights, proposing=(0, 2))
+        return WeightedProductScores(likes, self.links, weights, self.proposing)
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ from recsys.models.scores import DenseScores, Scores
 from recsys.models.tag_profiles import TagProfiles
 from recsys.models.taste import Taste
 
-SEARCH_WORK, FEWEST_SEARCHED, MOST_SEARCHED = 5e8, 1000, 20_000
+SEARCH_WORK, FEWEST_SEARCHED, MOST_SEARCHED = 1e8, 1000, 20_000
 """Candidates are sought among as many artists as keep users × artists within the work."""
 
 

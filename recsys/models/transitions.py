@@ -28,9 +28,10 @@ class Transitions(ItemToItem):
     name = "transitions"
     inputs = ("times",)
     needs = (Taste,)
+    proposing = (2,)
 
     class Settings(ModelSettings):
-        candidates: Count = 25
+        candidates: Count = 35
         steps: int = Field(10, ge=1, le=100, description="How far apart two plays may be.")
         links: Length = Field(100, description="Links kept for each artist.")
 

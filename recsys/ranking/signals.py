@@ -13,6 +13,7 @@ from recsys.models.clock import Clock
 from recsys.models.component import Fitter
 from recsys.models.histories import Histories
 from recsys.models.model import Model
+from recsys.models.scores import ProductScores, Scores
 from recsys.models.taste import Taste
 from recsys.ranking.features import feature_table, mainstream
 from recsys.registry import model_class, model_names
@@ -27,6 +28,9 @@ def signal_classes(settings: Settings) -> list[type[Model]]:
 
 MANY_USERS, FEW_LIKES = 20_000, 15
 """Friends add little to a long history, so a large service reads them only for the short ones."""
+NARROW = 3000
+"""Where a filter leaves at most this many artists, as on a shelf, the dense signals search them
+directly, and the sparse products would find mostly what is ruled out."""
 USER_FACTS = "user's artists", "user's friends", "user's mainstream taste"
 TIME_FACTS = "user's idle time", "user's idle days"
 ARTIST_FACTS = "fans", "fans' devotion", "fans' mainstream taste", "fans' artists"
@@ -95,12 +99,7 @@ class Signals:
         """The candidates that the signals propose and those of `also`, and their features."""
         histories = self.view(histories)
         scores = [model.score(histories) for model in self.models]
-        lists = [
-            top
-            for each, k in zip(scores, self.candidates, strict=True)
-            if k
-            for top in each.propose(excluded, k)
-        ]
+        lists = self._propose(scores, excluded)
         candidates, proposed = merge(lists, excluded.shape), None
         if also is not None:
             usual, candidates = (
@@ -117,6 +116,18 @@ class Signals:
         ]
         facts += [fact[candidates.indices] for fact in self.artist_facts]
         return candidates, feature_table(candidates, own, facts, proposed)
+
+    def _propose(self, scores: Sequence[Scores], excluded: Exclusions) -> list[RankedLists]:
+        artists = excluded.shape[1]
+        permitted = artists if excluded.blocked is None else artists - excluded.blocked.sum()
+        narrow = permitted <= min(NARROW, artists / 2)
+        lists = []
+        for model, each, k in zip(self.models, scores, self.candidates, strict=True):
+            if k and not narrow:
+                lists += each.propose(excluded, k)
+            elif k and not isinstance(each, ProductScores):
+                lists.append(each.top(excluded, k))
+        return lists
 
     def _user_facts(self, histories: Histories) -> list[Array]:
         likes = histories.likes
