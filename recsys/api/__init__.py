@@ -11,7 +11,7 @@ from recsys.api.operations import Operations
 
 
 class Recommender(Inputs, Connections, Operations, Lookups, Evaluation):
-    """One project: its config file, warehouse and releases. It holds no file open between calls.
+    """One project: its config file, warehouse and releases. It holds no lock between calls.
 
     >>> recommender = Recommender.init("music/config.toml")
     >>> recommender.import_frame("listens", listens)

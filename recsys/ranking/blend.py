@@ -27,7 +27,7 @@ from recsys.ranking.signals import Signals, signal_classes
 from recsys.ranking.training import train
 from recsys.registry import model_class
 
-NOVELTY_WEIGHT = 0.9
+NOVELTY_WEIGHT = 0.75
 """At novelty 1, an artist with e times the listeners needs this much more log-odds."""
 
 

@@ -122,7 +122,7 @@ class Signals:
         permitted = artists if excluded.blocked is None else artists - excluded.blocked.sum()
         narrow = permitted <= min(NARROW, artists / 2)
         lists = []
-        for model, each, k in zip(self.models, scores, self.candidates, strict=True):
+        for each, k in zip(scores, self.candidates, strict=True):
             if k and not narrow:
                 lists += each.propose(excluded, k)
             elif k and not isinstance(each, ProductScores):
