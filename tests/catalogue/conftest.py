@@ -1,7 +1,6 @@
 import pytest
 
 from recsys.warehouse.sample_data import demo_project
-from tests.operations.conftest import copy_of
 from tests.project import Project
 
 
@@ -18,4 +17,4 @@ def small_demo(tmp_path_factory):
 @pytest.fixture
 def demo(small_demo, tmp_path):
     """The demo with its tags, groups and five shelves, published once."""
-    return copy_of(small_demo, tmp_path)
+    return small_demo.copy_to(tmp_path)

@@ -6,7 +6,6 @@ import pytest
 
 from recsys.errors import HeldError
 from recsys.releases import store
-from tests.operations.conftest import copy_of
 
 HARMS = {
     "deleted": lambda path: path.unlink(),
@@ -17,7 +16,7 @@ HARMS = {
 
 @pytest.fixture(scope="module")
 def whole(published_once, tmp_path_factory):
-    project = copy_of(published_once, tmp_path_factory.mktemp("whole"))
+    project = published_once.copy_to(tmp_path_factory.mktemp("whole"))
     project.configure(export__after_run=True)
     project.api().run(force=True)
     return project
@@ -32,7 +31,7 @@ def test_every_file(whole, tmp_path, harm):
         if name.name == "warehouse.duckdb":
             continue
         shutil.rmtree(tmp_path / "data", ignore_errors=True)
-        project = copy_of(whole, tmp_path)
+        project = whole.copy_to(tmp_path)
         api, path = project.api(), project.config.data_dir / name
         path.chmod(0o600)
         HARMS[harm](path)
@@ -55,7 +54,7 @@ def test_a_lost_journal_does_not_hide_a_held_run(service):
 
 
 def test_a_lost_published_file_does_not_undo_a_rollback(whole, tmp_path):
-    project = copy_of(whole, tmp_path)
+    project = whole.copy_to(tmp_path)
     project.api().rollback()
     project.config.published.unlink()
     assert project.api().rollback() == project.live() == 1

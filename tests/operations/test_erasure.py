@@ -10,14 +10,13 @@ import pytest
 from recsys import RecsysError
 from recsys.errors import SinkError
 from recsys.releases import published_file, sinks
-from tests.operations.conftest import copy_of
 from tests.operations.traces import SECRET, files_with_the_secret
 from tests.project import Project
 
 
 @pytest.fixture(scope="module")
 def template(published_once, tmp_path_factory):
-    project = copy_of(published_once, tmp_path_factory.mktemp("secret"))
+    project = published_once.copy_to(tmp_path_factory.mktemp("secret"))
     project.insert("listens", [(SECRET, "1", 3), (SECRET, "2", 5)])
     project.insert("user_groups", [(SECRET, "kids")])
     project.api().run()
@@ -29,7 +28,7 @@ def template(published_once, tmp_path_factory):
 @pytest.fixture
 def known(template, tmp_path):
     """Releases 2 and 3, and the exports, have the user."""
-    return copy_of(template, tmp_path)
+    return template.copy_to(tmp_path)
 
 
 def own_tables(project):

@@ -6,7 +6,6 @@ import pandas as pd
 import pytest
 
 from recsys.data.synthetic import Shape
-from tests.operations.conftest import copy_of
 from tests.project import Project
 
 USER, OTHER = "7", "8"
@@ -139,7 +138,7 @@ def lifelike_once(tmp_path_factory):
 
 @pytest.fixture
 def lifelike(lifelike_once, tmp_path):
-    return copy_of(lifelike_once, tmp_path)
+    return lifelike_once.copy_to(tmp_path)
 
 
 def test_rescoring_unchanged_histories_gives_the_run_s_lists(lifelike):
@@ -183,7 +182,7 @@ def test_joining_a_group_applies_its_rules_to_lists_and_shelves(lifelike):
 def test_dask_gives_the_same_tables(lifelike, tmp_path_factory):
     pytest.importorskip("distributed")
     play(lifelike, USER, lifelike.lists()[USER][:3])
-    other = copy_of(lifelike, tmp_path_factory.mktemp("dask"))
+    other = lifelike.copy_to(tmp_path_factory.mktemp("dask"))
     lifelike.api().refresh()
     other.api(compute__engine="dask").refresh()
     assert other.live() == 2
