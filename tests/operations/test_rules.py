@@ -34,7 +34,7 @@ def ranks_are_whole(project):
 def test_a_blocked_artist_goes_at_once_and_stays_gone(service):
     [(artist,)] = service.published("SELECT artist_id FROM popular_artists WHERE rank = 1")
     before = service.results()
-    assert len(mentions(service, "artist", artist)) == 6
+    assert len(mentions(service, "artist", artist)) == 7
     service.cli("block", "--artist", artist)
     assert not mentions(service, "artist", artist)
     assert ranks_are_whole(service)
