@@ -10,7 +10,7 @@ from recsys.kernels.compiler import kernel, step
 from recsys.kernels.factors import LARGEST
 
 MOST_TASTES = 8
-UNTOUCHED = 7
+UNTOUCHED = 9
 """Nothing is owed in the first places, where a weaker artist would cost the most."""
 
 
@@ -31,7 +31,7 @@ def fair_order(
 
     The row's `likes`, in their order, are gathered into tastes: each joins the taste whose mean it
     is closest to, if that cosine reaches `alike`. A listed artist counts for a taste from a cosine
-    of `typical`. A taste with share s of the likes gets at least `floor(fair · s · (p − 7))` of
+    of `typical`. A taste with share s of the likes gets at least `floor(fair · s · (p − 9))` of
     the first p places, for every p, while it has artists in the list.
     """
     counts = np.minimum(row_counts(lists), k)

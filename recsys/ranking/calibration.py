@@ -19,7 +19,7 @@ FAVOURITES = 30
 """Tastes are found among this many of the user's likes."""
 ALIKE, TYPICAL = 0.25, 0.4
 """The cosines from which a like joins a taste, and a listed artist counts for one."""
-FAIR = 0.6
+FAIR = 0.7
 """A taste is owed this much of its share of the likes."""
 
 

@@ -82,8 +82,8 @@ def test_a_neglected_taste_is_moved_up_and_the_rest_keep_their_order():
     ranked = from_counts(
         np.array([36]), np.arange(2, 38, dtype=np.int32), np.ones(36, np.float32), 40
     )
-    listed = ranked.indices[fair_order(vectors, likes, ranked, 20, 0.25, 0.4, 0.65)].tolist()
-    assert listed == [*range(2, 13), 30, *range(13, 17), 31, *range(17, 20)]
+    listed = ranked.indices[fair_order(vectors, likes, ranked, 20, 0.25, 0.4, 0.7)].tolist()
+    assert listed == [*range(2, 15), 30, *range(15, 18), 31, *range(18, 20)]
 
 
 def test_unheard_artists_are_ranked_by_their_tags(selection):
