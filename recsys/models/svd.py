@@ -22,7 +22,6 @@ from recsys.data.sparse import (
     per_entry,
     row_sums,
     scale_columns,
-    scale_rows,
     with_values,
 )
 from recsys.kernels.factors import exact_dots, multiply, partial_dots, quantised
@@ -97,8 +96,9 @@ class Svd(Model):
     def fit(cls, data: Dataset, settings: Settings, fitter: Fitter) -> Self:
         likes = fitter.fit(Taste).likes
         weights = (likes.T @ np.ones(data.users, np.float32) + ARTIST_PRIOR) ** -0.5
-        matrix = scale_rows(
-            scale_columns(likes, weights), (row_sums(likes, likes.data) + USER_PRIOR) ** -0.5
+        matrix = scale_columns(likes, weights)
+        matrix.data *= per_entry(
+            likes, (row_sums(likes, likes.data, np.float32) + USER_PRIOR) ** -0.5
         )
         seeds = data.user_seeds(fitter.settings.lists.seed)
         factors, strengths = singular_vectors(

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -28,6 +29,8 @@ def signal_classes(settings: Settings) -> list[type[Model]]:
 
 MANY_USERS, FEW_LIKES = 20_000, 15
 """Friends add little to a long history, so a large service reads them only for the short ones."""
+MANY_LIKES = 1_000_000
+"""With more, each signal keeps every core busy, and fitting one at a time saves memory."""
 NARROW = 3000
 """Where a filter leaves at most this many artists, as on a shelf, the dense signals search them
 directly, and the sparse products would find mostly what is ruled out."""
@@ -55,8 +58,9 @@ class Signals:
             likes.T @ np.ones(likes.shape[0], np.float32),
             *(ones(likes).T @ of_fans.astype(np.float32)).T,
         ]
+        each_of: Any = map if likes.nnz > MANY_LIKES else fitter.engine.local().map
         return Signals(
-            tuple(fitter.engine.local().map(fitter.fit, kinds)),
+            tuple(each_of(fitter.fit, kinds)),
             tuple(kind.own_settings(fitter.settings).candidates for kind in kinds),
             np.array([fans, *(each / fans for each in sums)], np.float32),
             fitter.fit(Clock) if fitter.data.timed else None,
