@@ -56,7 +56,6 @@ if __name__ == "__main__":
         config = config_of(name)
         with open_warehouse(config, read_only=True) as db:
             sizes = Sizes.measure(db, measure_inputs(db).row_counts)
-        print(sizes, file=sys.stderr)
         for learns, stages in (True, []), (False, PAPER_STAGES):
             seconds, peak = first_run(config, *stages)
             estimate = needed_bytes(config.settings, sizes, learns) / 1e9

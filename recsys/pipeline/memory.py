@@ -7,6 +7,7 @@ from recsys.config.settings import Settings
 from recsys.errors import RecsysError
 from recsys.machine import memory_limit
 from recsys.pipeline.plan import Request
+from recsys.releases.draft import ROWS_PER_INSERT
 from recsys.warehouse.database import Connection, run_named
 
 GIGABYTE = 1 << 30
@@ -15,8 +16,7 @@ GIGABYTE = 1 << 30
 class Sizes(NamedTuple):
     rows: int
     timed_rows: int
-    pairs: int
-    """Distinct pairs of a user and an artist."""
+    tagged: bool
     users: int
     artists: int
     user_id_bytes: float
@@ -24,17 +24,31 @@ class Sizes(NamedTuple):
 
     @staticmethod
     def measure(db: Connection, counts: Mapping[str, int]) -> "Sizes":
-        users, artists, pairs, user_id, artist_id = run_named(db, "pull/sizes").fetchall()[0]
+        users, artists, user_id, artist_id = run_named(db, "pull/sizes").fetchall()[0]
         rows = sum(
             counts[table] for table in ("listens", "plays", "ratings", "trust_edges", "artist_tags")
         )
         timed = counts["listen_times"] + counts["play_times"]
         users, artists = max(users, counts["users"]), max(artists, counts["artists"])
-        return Sizes(rows, timed, min(pairs, rows), users, artists, user_id, artist_id)
+        return Sizes(rows, timed, counts["artist_tags"] > 0, users, artists, user_id, artist_id)
 
 
 def needed_bytes(settings: Settings, sizes: Sizes, learns: bool) -> float:
-    return 1e9
+    """An estimate of the peak, a little above those that `benchmarks/memory.py` measures."""
+    neighbors = min(max(settings.cfbis.k, settings.cfbis.reverse_k), sizes.artists)
+    listed = min(settings.lists.length, sizes.artists)
+    # Ids are spelled out for each row of a table as it is written, a batch at a time.
+    ids = max(
+        min(sizes.artists * neighbors, ROWS_PER_INSERT) * 2 * sizes.artist_id_bytes,
+        min(sizes.users * listed, ROWS_PER_INSERT) * (sizes.user_id_bytes + sizes.artist_id_bytes),
+    )
+    ids += 4 * (sizes.users * sizes.user_id_bytes + sizes.artists * sizes.artist_id_bytes)
+    needed = 0.4e9 + 1.3 * ids + 42 * sizes.rows + 20 * sizes.timed_rows
+    needed += 250 * sizes.users + (200 + 40 * neighbors) * sizes.artists
+    if learns:
+        needed += 0.45e9 + 33 * sizes.rows + 70 * sizes.timed_rows + 0.6e9 * sizes.tagged
+        needed += 950 * sizes.users + 2000 * sizes.artists
+    return needed
 
 
 def check_memory(

@@ -1,6 +1,5 @@
 -- Estimates of what a run's memory depends on. Ids need not be listed in users or artists.
 SELECT approx_count_distinct(user_id), approx_count_distinct(artist_id),
-       approx_count_distinct(hash(user_id, artist_id)),
        coalesce(avg(strlen(user_id)), 0), coalesce(avg(strlen(artist_id)), 0)
 FROM (
     SELECT user_id, artist_id FROM listens
