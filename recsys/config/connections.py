@@ -71,10 +71,6 @@ with warnings.catch_warnings():
             [], description="The tables to send, besides release; empty: all."
         )
 
-        @property
-        def database(self) -> Url:
-            return self.url or Url(os.environ.get("RECSYS_PUBLISH_URL", ""))
-
 
 class Connections(Section):
     """The sections of the settings that name other systems."""

@@ -1,5 +1,6 @@
 """Reads `config.toml`, applies overrides, and says where the files are."""
 
+import os
 import tomllib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -11,8 +12,11 @@ from pydantic import ValidationError
 from recsys.config.names import as_written, describe_unknown, takes_text, types_of
 from recsys.config.settings import Settings
 from recsys.config.upgrade import convert_to_utf8
-from recsys.config.urls import mask
+from recsys.config.urls import Url, mask
 from recsys.errors import ConfigError
+
+DEMO_MARK = ".recsys-demo"
+"""The file that marks a project's folder as a demo's."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +61,14 @@ class Config:
     def exports(self) -> Path:
         directory = self.settings.export.directory
         return self.resolve(directory) if directory else self.data_dir / "exports"
+
+    @property
+    def publish_url(self) -> Url:
+        """A demo ignores the environment, so that invented users never reach an app's database."""
+        url = self.settings.publish.url
+        if url or (self.path.parent / DEMO_MARK).exists():
+            return url
+        return Url(os.environ.get("RECSYS_PUBLISH_URL", ""))
 
 
 def read_config_text(path: Path) -> str:

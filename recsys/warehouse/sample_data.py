@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from recsys.config import Config
+from recsys.config.loading import DEMO_MARK
 from recsys.data.synthetic import Shape, generate
 from recsys.errors import RecsysError
 from recsys.warehouse.connection import open_warehouse
 from recsys.warehouse.database import scalar, transaction
 from recsys.warehouse.project import init_project
 
-DEMO_MARK = ".recsys-demo"
 DEMO_SHELVES = {
     "for_you": {"kind": "for_you"},
     "because": {"kind": "because"},

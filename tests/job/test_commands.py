@@ -152,7 +152,9 @@ def test_every_command_has_an_example():
     assert all("recsys " in command.help for group in groups for command in group.values())
 
 
-def test_demo_keeps_to_a_folder_of_its_own(tmp_path):
+def test_demo_keeps_to_a_folder_of_its_own(tmp_path, monkeypatch):
+    monkeypatch.setenv("RECSYS_PUBLISH_URL", f"sqlite:///{tmp_path}/app.sqlite")
+
     def demo(*arguments):
         return run_python("-m", "recsys", "demo", *arguments, cwd=tmp_path)
 

@@ -13,10 +13,10 @@ class DatabaseSink:
     @property
     def name(self) -> str:
         """Without the role, since the same database may be reached as several."""
-        publish = self.config.settings.publish
-        if publish.database.startswith("sqlite"):
-            return str(publish.database)
-        return f"{re.sub('//.*@', '//', publish.database)} (schema {publish.schema})"
+        url, schema = self.config.publish_url, self.config.settings.publish.schema
+        if url.startswith("sqlite"):
+            return str(url)
+        return f"{re.sub('//.*@', '//', url)} (schema {schema})"
 
     def sync(self, take_over: bool = False, resend: bool = False) -> None:
         from recsys.releases.sql_sink.session import publish_live_release
@@ -25,4 +25,4 @@ class DatabaseSink:
 
 
 def database_sinks(config: Config) -> list[DatabaseSink]:
-    return [DatabaseSink(config)] if config.settings.publish.database else []
+    return [DatabaseSink(config)] if config.publish_url else []

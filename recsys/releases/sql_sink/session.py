@@ -31,13 +31,13 @@ def publish_live_release(config: Config, take_over: bool, resend: bool) -> None:
     with _target(config) as target:
         sent = mirror(target, lambda: _live_rows(config), publisher, take_over, resend)
     if sent:
-        log.info("Sent %s rows to %s.", f"{sent:,}", config.settings.publish.database)
+        log.info("Sent %s rows to %s.", f"{sent:,}", config.publish_url)
 
 
 @contextmanager
 def _target(config: Config) -> Iterator[Target]:
     publish, wait = config.settings.publish, config.settings.storage.lock_wait_seconds
-    url = locate(publish.database, config.path.parent)
+    url = locate(config.publish_url, config.path.parent)
     if url.get_backend_name() == "postgresql":
         with connect_to(url) as connection:
             yield Postgres(connection, publish.schema, wait)
