@@ -71,7 +71,7 @@ for module in COMMAND_MODULES:
 
 def main() -> None:
     # Searching the libraries' many objects for cycles, as they load and at exit, takes a second.
-    gc.set_threshold(100_000)
+    gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
     try:
         cli(prog_name="recsys")
