@@ -11,6 +11,7 @@ server of RECSYS_TEST_POSTGRES.
 import argparse
 import os
 import secrets
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -19,6 +20,7 @@ import sqlalchemy as sa
 from benchmarks.commands import published
 from benchmarks.timing import Cost, heading, median_cost, process, recsys, row
 from recsys import Recommender
+from recsys.config import load_config
 from recsys.releases.release_file import reading_live
 from recsys.warehouse.database import literal
 
@@ -43,7 +45,9 @@ def report(name, ours, bare):
 
 
 def time_publish(url, folder, size, repeats):
-    config, rows = published(size), folder / "recommendations.csv"
+    # On a copy, since a project remembers every database that it has published to.
+    shutil.copytree(published(size).path.parent, folder / "project")
+    config, rows = load_config(folder / "project/config.toml"), folder / "recommendations.csv"
     with reading_live(config) as db:
         db.execute(f"COPY recommendations TO {literal(rows)} (HEADER false)")
     settings = f"--set=publish.url={url}", '--set=publish.tables=["recommendations"]'
