@@ -65,6 +65,18 @@ def test_a_block_leaves_other_users_rows_in_place(pg, released):
     assert {user_id for user_id, _ in set(pg(versions)) - before} == {user}
 
 
+def test_a_refresh_sends_only_the_changed_users_rows(pg, released):
+    api = released.api(publish__url=pg.url)
+    api.publish()
+    versions = "SELECT user_id, xmin::text FROM recommendations"
+    before, (user, _, artist) = set(pg(versions)), pg(LISTS)[0]
+    released.insert("listens", [(user, artist, 9)])
+    api.refresh()
+    assert in_step(released, pg)
+    assert (user, artist) not in pg("SELECT user_id, artist_id FROM recommendations")
+    assert {user_id for user_id, _ in set(pg(versions)) - before} == {user}
+
+
 def test_the_chosen_tables_alone_have_rows(app, released):
     released.api(publish__url=app.url).publish()
     with pytest.raises(RecsysError, match="names recomendations"):
