@@ -94,6 +94,10 @@ CREATE MACRO first_credited(credit, listed, artists) AS CASE
         THEN regexp_replace(credit, credit_joiner() || '.*', '')
     ELSE regexp_replace(credit, '(?i) \(?(feat|ft|featuring)\.? .*', '') END;
 
-CREATE MACRO is_placeholder(name) AS lower(name) IN (
-    'unknown artist', '[unknown]', '<unknown>', '(unknown)', '[unknown artist]', '<unknown artist>',
-    '<untagged>', '[no artist]', 'various artists');
+-- Spaces and invisible characters do not count. The first test spares most names the slow second.
+CREATE MACRO is_placeholder(name) AS CASE
+    WHEN contains(lower(name), 'un') OR contains(lower(name), 'artist')
+    THEN regexp_replace(lower(name), '[\pZ\pC]', '', 'g') IN (
+        'unknownartist', '[unknown]', '<unknown>', '(unknown)', '[unknownartist]', '<unknownartist>',
+        '<untagged>', '[noartist]', 'variousartists')
+    ELSE false END;

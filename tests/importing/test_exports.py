@@ -160,6 +160,15 @@ def test_beside_a_title_an_artist_is_a_name(importer):
     assert importer.rows("artists", "name") == [("U2",)]
 
 
+def test_a_placeholder_is_known_whatever_its_spaces(importer):
+    names = "Unknown\u00a0Artist", "Various  Artists\u200b", "Unknown Mortal Orchestra"
+    history = spotify(
+        *((f"2023-07-01 1{n}:00", name, "Reed", 300_000) for n, name in enumerate(names))
+    )
+    importer.load("plays", zipped({"StreamingHistory0.json": history}), user="ida")
+    assert importer.named("plays", "1") == [("ida", "Unknown Mortal Orchestra", 1)]
+
+
 def test_spotify_account_data_less_podcasts_and_placeholders(importer):
     history = spotify(
         ("2023-07-01 07:00", "The Daily Pour", "Episode 1", 50 * 60_000),
