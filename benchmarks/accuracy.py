@@ -39,7 +39,7 @@ from recsys.data.splitters import split_at_time, time_at
 from recsys.evaluation.lists import make_lists
 from recsys.evaluation.options import Options
 from recsys.evaluation.scoring import evaluate_data
-from recsys.kernels.product import top_dense
+from recsys.kernels.dense import top_dense
 from recsys.models.cfbis import Predictor
 from recsys.models.neighbors import Neighbors
 from recsys.models.similar_artists import SimilarArtists

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import sys
 from pathlib import Path
 
@@ -73,6 +74,8 @@ def main() -> None:
     # Searching the libraries' many objects for cycles, as they load and at exit, takes a second.
     gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
+    # Each task gets one BLAS thread, so a pool of them would only spin while the libraries load.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         cli(prog_name="recsys")
     except Exception as error:

@@ -10,7 +10,15 @@ from scipy.sparse import csr_array, eye_array
 from recsys.data.events import UNKNOWN, Events
 from recsys.data.exclusions import Exclusions
 from recsys.data.hashing import mixed
-from recsys.data.sparse import Array, Matrix, entry_numbers, keep_entries, row_of_entries, union
+from recsys.data.sparse import (
+    Array,
+    Matrix,
+    entry_numbers,
+    keep_entries,
+    only_rows,
+    row_of_entries,
+    union,
+)
 
 Input = Literal[
     "listens",
@@ -110,10 +118,14 @@ class Dataset:
         }
         return combined.get(name) or (getattr(self, name),)
 
-    def exclusions(self) -> Exclusions:
-        """What each user must not be shown: all that they have seen, and all that is blocked."""
-        rules = self.rules
-        pairs = union(self.seen, rules.blocked_pairs)
+    def exclusions(self, users: Array | None = None) -> Exclusions:
+        """What each user must not be shown: all that they have seen, and all that is blocked.
+
+        Given some `users`, ascending, it holds for those alone.
+        """
+        rules, parts = self.rules, (self.listens, self.ratings)
+        seen = [self.seen] if users is None else [only_rows(part, users) for part in parts]
+        pairs = union(*seen, rules.blocked_pairs)
         return Exclusions(pairs, rules.blocked_artists, rules.groups, rules.barred)
 
     def friend_exclusions(self) -> Exclusions:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recsys.data.sparse import Array, Matrix, entry_numbers
+from recsys.data.sparse import Array, Matrix, entry_numbers, gather
 
 UNKNOWN = 0
 """The time of whatever has none. It sorts before every real time."""
@@ -33,6 +33,13 @@ class Events(NamedTuple):
 
     def keep(self, wanted: Array) -> "Events":
         return self if wanted.all() else Events(*(column[wanted] for column in self))
+
+    def by_user(self) -> "Events":
+        """Each user's events together, which makes them far quicker to find in a matrix."""
+        keys = self.users.astype(np.int64) << 32 | np.arange(len(self.users))
+        keys.sort()
+        order = keys.astype(np.uint32)
+        return Events(*(gather(column, order) for column in self))
 
     def plausible(self) -> "Events":
         """Without the times that say nothing about when anyone listened.
@@ -74,7 +81,7 @@ def _strays(times: Array) -> Array:
 
 def _in_bulk(times: Array) -> Array:
     """True in the moments, of up to an hour, that have far more events than a usual one."""
-    distinct = np.unique(times)
+    distinct = np.unique_counts(times).values  # which sorts, where `unique` is slower and hashes
     low, high = np.quantile(distinct, [0.1, 0.9])
     moments = times // np.uint32(np.clip((high - low) / 2000, 1, 3600))
     found, sizes = np.unique(moments, return_counts=True)

@@ -7,8 +7,8 @@ import numpy as np
 from recsys.data.sparse import (
     Array,
     Matrix,
+    gather,
     keep_entries,
-    only_columns,
     per_entry,
     row_of_entries,
     row_sums,
@@ -57,16 +57,17 @@ class Exclusions:
         """With every column ruled out where `allowed` is false."""
         return replace(self, blocked=~allowed if self.blocked is None else self.blocked | ~allowed)
 
-    def unblocked(self, columns: Array) -> Array:
-        """Those of the columns that are not ruled out for everyone, in the same order."""
-        if self.blocked is None or not self.blocked.any():
-            return columns
-        return columns[~self.blocked[columns]]
+    def unblocked(self, columns: Array, most: int) -> Array:
+        """The first `most` of the columns that are not ruled out for everyone."""
+        if self.blocked is None:
+            return columns[:most]
+        columns = columns[: most + np.count_nonzero(self.blocked)]
+        return columns[~self.blocked[columns]][:most]
 
     def permitted(self, matrix: Matrix) -> Matrix:
         """The entries of `matrix` that are not ruled out."""
         if self.blocked is not None:
-            matrix = only_columns(matrix, ~self.blocked)
+            matrix = keep_entries(matrix, ~gather(self.blocked, matrix.indices))
         if self.groups is not None and self.barred is not None:
             memberships = self.groups[row_of_entries(matrix)]
             columns = per_entry(memberships, matrix.indices)

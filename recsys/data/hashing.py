@@ -19,5 +19,12 @@ def uniform(keys: Array, salt: int = 0) -> Array:
     return (mixed(keys, salt) >> np.uint64(11)) * 2.0**-53
 
 
+def signs(keys: Array, count: int) -> Array:
+    """For each key, a row of `count` numbers that are each 1 or −1."""
+    words = np.column_stack([mixed(keys, salt) for salt in range(1, count // 64 + 2)])
+    bits = np.unpackbits(words.astype("<u8").view(np.uint8), axis=1, count=count)
+    return (2 * bits.view(np.int8) - 1).astype(np.float32)
+
+
 def draw_seeds(count: int, random: np.random.Generator) -> Array:
     return random.integers(2**64, size=count, dtype=np.uint64)

@@ -1,6 +1,6 @@
 """Ranked lists, as every model returns them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -70,12 +70,3 @@ class RankedLists(NamedTuple):
         none = np.zeros(0, np.int32)
         empty = RankedLists(none, none, none, np.zeros(0, np.float32))
         return RankedLists(*(np.concatenate(parts) for parts in zip(empty, *blocks, strict=True)))
-
-
-def merge(lists: Sequence[RankedLists], shape: tuple[int, int]) -> Matrix:
-    """Every entry of any of the lists, once, with each row sorted."""
-    keys = [each.owners().astype(np.int64) << 32 | each.columns for each in lists]
-    merged = np.sort(np.concatenate([np.zeros(0, np.int64), *keys]))
-    merged = merged[np.diff(merged, prepend=-1) > 0]
-    counts = np.bincount(merged >> 32, minlength=shape[0])
-    return from_counts(counts, merged.astype(np.int32), np.ones(len(merged), np.float32), shape[1])

@@ -9,6 +9,9 @@ from scipy.sparse import csr_array
 Array: TypeAlias = NDArray[Any]
 Matrix: TypeAlias = csr_array
 
+CHUNK = 1 << 16
+"""Entries at a time, where a temporary array should stay in the processor's cache."""
+
 
 def index_type(size: int) -> type[np.signedinteger[Any]]:
     return np.int32 if size < 2**31 else np.int64
@@ -83,6 +86,15 @@ def per_entry(matrix: Matrix, row_values: Array) -> Array:
     return np.repeat(row_values, row_counts(matrix))
 
 
+def gather(values: Array, places: Array) -> Array:
+    """`values[places]`, in half the time: NumPy indexes slowly by 32-bit integers."""
+    out = np.empty((len(places), *values.shape[1:]), values.dtype)
+    for first in range(0, len(places), CHUNK):
+        some = slice(first, first + CHUNK)
+        values.take(places[some], axis=0, out=out[some], mode="wrap")
+    return out
+
+
 def row_of_entries(matrix: Matrix) -> Array:
     return per_entry(matrix, np.arange(matrix.shape[0], dtype=np.int32))
 
@@ -102,11 +114,13 @@ def divide(top: Any, bottom: Array) -> Array:
 
 
 def scale_rows(matrix: Matrix, factors: Array) -> Matrix:
-    return with_values(matrix, matrix.data * per_entry(matrix, factors.astype(np.float32)))
+    values = per_entry(matrix, factors.astype(np.float32, copy=False))
+    return with_values(matrix, np.multiply(values, matrix.data, out=values))
 
 
 def scale_columns(matrix: Matrix, factors: Array) -> Matrix:
-    return with_values(matrix, matrix.data * factors.astype(np.float32)[matrix.indices])
+    values = gather(factors.astype(np.float32, copy=False), matrix.indices)
+    return with_values(matrix, np.multiply(values, matrix.data, out=values))
 
 
 def row_norms(matrix: Matrix) -> Array:
@@ -122,12 +136,23 @@ def rows_summing_to_one(matrix: Matrix) -> Matrix:
 
 
 def only_columns(matrix: Matrix, allowed: Array) -> Matrix:
-    return matrix if allowed.all() else keep_entries(matrix, allowed[matrix.indices])
+    return matrix if allowed.all() else keep_entries(matrix, gather(allowed, matrix.indices))
 
 
 def without(matrix: Matrix, mask: Matrix) -> Matrix:
     """The entries of `matrix` where `mask`, whose stored values are not 0, has none."""
-    return keep_entries(matrix, values_at(mask, row_of_entries(matrix), matrix.indices) == 0)
+    masked = row_counts(mask) > 0
+    rows = np.repeat(np.flatnonzero(masked).astype(np.int32), row_counts(matrix)[masked])
+    keep = per_entry(matrix, ~masked)
+    keep[~keep] = values_at(mask, rows, matrix.indices[~keep]) == 0
+    return keep_entries(matrix, keep)
+
+
+def only_rows(matrix: Matrix, rows: Array) -> Matrix:
+    """With all other rows empty. `rows` must ascend."""
+    some, counts = matrix[rows], np.zeros(matrix.shape[0], np.int64)
+    counts[rows] = row_counts(some)
+    return from_counts(counts, some.indices, some.data, matrix.shape[1])
 
 
 def symmetric(edges: Matrix) -> Matrix:

@@ -124,10 +124,10 @@ def _add_rows(
 
 
 @step
-def exclude(mask: Sparse, row: Int, sums: Array) -> None:
-    """Drop from the accumulator the columns in a row of `mask`."""
+def exclude(mask: Sparse, row: Int, numbers: Array, sums: Array) -> None:
+    """Drop from the accumulator the columns in a row of `mask`. `numbers` has their places."""
     for column in entries(mask, row)[0]:
-        sums[column] = 0
+        sums[numbers[column]] = 0
 
 
 @step

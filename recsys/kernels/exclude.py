@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from recsys.data.exclusions import Exclusions
-from recsys.data.sparse import Array, empty
+from recsys.data.sparse import Array, empty, row_counts
 from recsys.kernels.accumulate import ZERO, Int, Sparse, entries, fixed, sparse
 from recsys.kernels.compiler import kernel, step
+from recsys.kernels.select import scratch
 
 
 class Bars(NamedTuple):
@@ -56,12 +57,15 @@ def drop_barred(
 
 def first_permitted(order: Array, excluded: Exclusions, k: int) -> tuple[Array, Array]:
     """For each row, the first k columns of `order` that are not ruled out: counts, then columns."""
-    order = excluded.unblocked(order)
     rows, width = excluded.shape
+    if excluded.groups is None:  # then no row can need more than these
+        order = excluded.unblocked(order, k + int(row_counts(excluded.pairs).max(initial=0)))
+    else:
+        order = excluded.unblocked(order, width)
     k = min(k, len(order))
     counts, columns = np.zeros(rows, np.int32), np.empty(rows * k, np.int32)
     inputs = fixed(order, np.int32), sparse(excluded.pairs), Bars.of(excluded)
-    _first(*inputs, k, np.zeros(width, np.bool_), counts, columns)
+    _first(*inputs, k, scratch(width).sums.view(np.bool_), counts, columns)
     return counts, columns[: counts.sum()]
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from recsys.data.sparse import Array, Matrix, divide
-from recsys.kernels.accumulate import AHEAD, ONE, ZERO, Sparse, fixed, sparse
+from recsys.kernels.accumulate import AHEAD, LINE, ONE, ZERO, Sparse, fixed, sparse
 from recsys.kernels.compiler import kernel, prefetch
 
 LARGEST = 127
@@ -27,10 +27,19 @@ def multiply_into(out: Array, left: Matrix, dense: Array, rows: slice) -> None:
     _multiply(some, fixed(dense, dense.dtype.type), out[rows])
 
 
+def gram_times(matrix: Matrix, dense: Array) -> Array:
+    """`matrix.T @ matrix @ dense`, in one pass and without a transposed copy."""
+    out = np.zeros(dense.shape, np.float32)
+    _gram_times(sparse(matrix), fixed(dense, np.float32), np.empty(dense.shape[1], np.float32), out)
+    return out
+
+
 def quantised(vectors: Array) -> tuple[Array, Array]:
     """Each row as int8, and the scale that restores it."""
-    scales = (np.abs(vectors).max(axis=1, initial=0) / LARGEST).astype(np.float32)
-    return np.rint(vectors * divide(1, scales)[:, None]).astype(np.int8), scales
+    out, scales = np.empty(vectors.shape, np.int8), np.empty(len(vectors), np.float32)
+    vectors = fixed(vectors, np.float32)
+    _quantise(vectors, vectors.view(np.int32), out, scales)
+    return out, scales
 
 
 def unit_quantised(vectors: Array) -> Array:
@@ -52,12 +61,49 @@ def sparse_dots(left: Array, right: Matrix, wanted: Matrix) -> Array:
     return out
 
 
-def partial_dots(left: Array, right: Array, wanted: Matrix, ends: Sequence[int]) -> Array:
-    """Row b has, for each stored (i, j) of `wanted`, the int8 `left[i] · right[j]` to `ends[b]`."""
-    out = np.empty((len(ends), wanted.nnz), np.float32)
+def partial_dots(
+    left: Array, right: Array, wanted: Matrix, ends: Sequence[int], scales: tuple[Array, Array]
+) -> Array:
+    """Row b has, for each stored (i, j) of `wanted`, the int8 `left[i] · right[j]` to `ends[b]`.
+
+    That is multiplied by `scales[0][i]` and `scales[1][j]`.
+    """
+    out = np.zeros((len(ends), wanted.nnz), np.float32)
     vectors = fixed(left, np.int8), fixed(right, np.int8)
-    _partial_dots(*vectors, sparse(wanted), fixed(np.array(ends), np.uint64), out)
+    factors = fixed(scales[0], np.float32), fixed(scales[1], np.float32)
+    _partial_dots(*vectors, *factors, sparse(wanted), fixed(np.array(ends), np.uint64), out)
     return out
+
+
+@kernel
+def _quantise(vectors: Array, bits: Array, out: Array, scales: Array) -> None:
+    width = np.uint64(vectors.shape[1])
+    for row in range(len(vectors)):
+        own, own_bits, rounded, largest = vectors[row], bits[row], out[row], np.int32(0)
+        for place in range(width):  # Without their signs, floats are in the order of their bits.
+            largest = max(largest, np.int32(own_bits[place] & 0x7FFFFFFF))
+        scale = scales[row] = np.int32(largest).view(np.float32) / np.float32(LARGEST)
+        inverse = np.float32(1) / scale if scale > 1e-30 else np.float32(0)
+        for place in range(width):
+            rounded[place] = np.int32(np.rint(own[place] * inverse))
+
+
+@kernel
+def _gram_times(matrix: Sparse, dense: Array, total: Array, out: Array) -> None:
+    width, last = np.uint64(dense.shape[1]), np.uint64(len(matrix.columns))
+    for row in range(np.uint64(len(matrix.starts) - 1)):
+        total[:] = 0
+        for entry in range(matrix.starts[row], matrix.starts[row + ONE]):
+            for place in range(ZERO, width, LINE):
+                prefetch(dense, matrix.columns[min(entry + LINE, last - ONE)] * width + place)
+                prefetch(out, matrix.columns[entry] * width + place)
+            weight, vector = matrix.values[entry], dense[matrix.columns[entry]]
+            for place in range(width):
+                total[place] += weight * vector[place]
+        for entry in range(matrix.starts[row], matrix.starts[row + ONE]):
+            weight, sums = matrix.values[entry], out[matrix.columns[entry]]
+            for place in range(width):
+                sums[place] += weight * total[place]
 
 
 @kernel
@@ -76,18 +122,31 @@ def _multiply(left: Sparse, dense: Array, out: Array) -> None:
 
 
 @kernel
-def _partial_dots(left: Array, right: Array, wanted: Sparse, ends: Array, out: Array) -> None:
+def _partial_dots(
+    left: Array,
+    right: Array,
+    left_scales: Array,
+    right_scales: Array,
+    wanted: Sparse,
+    ends: Array,
+    out: Array,
+) -> None:
     width, last = np.uint64(right.shape[1]), np.uint64(len(wanted.columns))
     for row in range(np.uint64(len(left))):
         own = left[row]
+        if left_scales[row] == 0:
+            continue
         for entry in range(wanted.starts[row], wanted.starts[row + ONE]):
             if entry + AHEAD < last:
-                prefetch(right, wanted.columns[entry + AHEAD] * width)
+                for place in range(ZERO, width, np.uint64(64)):
+                    prefetch(right, wanted.columns[entry + AHEAD] * width + place)
+                prefetch(right_scales, np.uint64(wanted.columns[entry + AHEAD]))
+            scale = left_scales[row] * right_scales[wanted.columns[entry]]
             other, start, total = right[wanted.columns[entry]], ZERO, np.int32(0)
             for band, end in enumerate(ends):
                 for place in range(start, end):
                     total = np.int32(total + np.int32(own[place]) * np.int32(other[place]))
-                out[band, entry], start = total, end
+                out[band, entry], start = np.float32(total) * scale, end
 
 
 @kernel

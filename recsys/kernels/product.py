@@ -1,6 +1,7 @@
 """Rows of `left @ right`: their top k, or their values at given columns."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -27,8 +28,7 @@ from recsys.kernels.exclude import Bars, drop_barred
 from recsys.kernels.select import Scratch, ranked, scratch, select, select_totals
 
 
-@dataclass(frozen=True)
-class Numbering:
+class Numbering(NamedTuple):
     """Columns renumbered, most used first, so that the busy part of an accumulator stays cached."""
 
     labels: Array
@@ -69,8 +69,7 @@ class Operand:
 
     def top(self, left: Matrix, excluded: Exclusions, k: int) -> RankedLists:
         """The k best positive entries of each row of `left @ right` that are not excluded."""
-        marked = self.numbering.of(excluded.pairs)
-        inputs = _Inputs(sparse(left), self.right, marked, self.numbering.labels)
+        inputs = _Inputs(sparse(left), self.right, sparse(excluded.pairs), self.numbering)
         rows = np.arange(left.shape[0], dtype=np.int32)
         return ranked(_top, (inputs, Bars.of(excluded)), rows, k, self.width)
 
@@ -80,7 +79,7 @@ class Operand:
 
     def weighted_at(self, left: Matrix, weights: Array, wanted: Matrix) -> Array:
         """`at` for each row of `weights`, which stands in for the values of `left`."""
-        inputs = _Inputs(sparse(left), self.right, self.numbering.of(wanted), self.numbering.labels)
+        inputs = _Inputs(sparse(left), self.right, sparse(wanted), self.numbering)
         values = np.zeros((wanted.nnz + 1, len(weights)), np.float32)
         memory = scratch(self.width)
         _at(inputs, fixed(weights.T, np.float32), memory.sums.view(np.uint32), memory, values)
@@ -96,7 +95,7 @@ class Operand:
 
     def dots(self, left: Matrix, wanted: Matrix) -> Array:
         """For each stored (i, j) of `wanted`, the dot product of `left[i]` and `right[j]`."""
-        values, dense = np.empty(wanted.nnz), np.zeros(self.width, np.float32)
+        values, dense = np.empty(wanted.nnz), scratch(self.width).sums.view(np.float32)
         _dots(self.numbering.of(left), self.right, sparse(wanted), dense, values)
         return values
 
@@ -111,27 +110,20 @@ def values_in(matrix: Matrix, wanted: Matrix) -> Array:
 def top_entries(scores: Matrix, k: int) -> RankedLists:
     """The k highest stored entries of each row, whatever their sign."""
     rows = np.arange(scores.shape[0], dtype=np.int32)
-    inputs = (sparse(scores), unsigned(np.arange(scores.shape[1], dtype=np.int32)))
+    inputs = (sparse(scores), _counting_to(scores.shape[1]))
     return ranked(_top_entries, inputs, rows, k, int(row_counts(scores).max(initial=0)))
 
 
-def top_dense(scores: Array, labels: Array, excluded: Exclusions, k: int) -> RankedLists:
-    """The k best entries that are not excluded, in each row of a dense array.
-
-    Its columns stand for `labels`.
-    """
-    rows = np.arange(len(scores), dtype=np.int32)
-    hidden = sparse(excluded.pairs[:, labels])
-    inputs = fixed(scores, np.float32), unsigned(labels), hidden, Bars.of(excluded)
-    top = ranked(_top_dense, inputs, rows, k, len(labels))
-    return top.keep(top.scores > -np.inf)
+@lru_cache(maxsize=4)
+def _counting_to(count: int) -> Array:
+    return unsigned(np.arange(count, dtype=np.int32))
 
 
 class _Inputs(NamedTuple):
     left: Sparse
     right: Sparse
     marked: Sparse
-    labels: Array
+    numbering: Numbering
 
 
 @kernel
@@ -167,23 +159,26 @@ def read_row(
 def _top(
     arguments: tuple[_Inputs, Bars], rows: Array, k: int, memory: Scratch, keys: Array
 ) -> None:
-    inputs, bars = arguments
+    (left, right, marked, (labels, numbers)), bars = arguments
     for i, row in enumerate(rows):
-        count = multiply_row(inputs.left, row, inputs.right, 0.0, memory.sums, memory.touched)
-        exclude(inputs.marked, row, memory.sums)
+        count = multiply_row(left, row, right, 0.0, memory.sums, memory.touched)
+        if count:
+            exclude(marked, row, numbers, memory.sums)
         count = drain(memory.sums, memory.touched, count, 0.0, memory.totals)
-        count = drop_barred(bars, row, inputs.labels, memory.touched, memory.totals, count)
-        select_totals(memory, count, 1.0, inputs.labels, k, keys[i])
+        count = drop_barred(bars, row, labels, memory.touched, memory.totals, count)
+        select_totals(memory, count, 1.0, labels, k, keys[i])
 
 
 @kernel
 def _at(inputs: _Inputs, weights: Array, slots: Array, memory: Scratch, out: Array) -> None:
     """`slots[column]` is 1 + the place of a wanted entry, and 0 for all other columns."""
-    left, right, wanted = inputs.left, inputs.right, inputs.marked
+    left, right, wanted, (_, numbers) = inputs
     hits, terms = memory.touched, memory.scores
     for row in range(np.uint64(len(wanted.starts) - 1)):
+        if left.starts[row] == left.starts[row + ONE]:
+            continue
         for entry in range(wanted.starts[row], wanted.starts[row + ONE]):
-            slots[wanted.columns[entry]] = entry + ONE
+            slots[numbers[wanted.columns[entry]]] = entry + ONE
         for i in range(left.starts[row], left.starts[row + ONE]):
             fetch_ahead(left.columns, i, right.starts, right.columns, right.values)
             inner, found = left.columns[i], ZERO
@@ -197,12 +192,14 @@ def _at(inputs: _Inputs, weights: Array, slots: Array, memory: Scratch, out: Arr
                 for j in range(found):
                     out[hits[j], feature] += weight * terms[j]
         for entry in range(wanted.starts[row], wanted.starts[row + ONE]):
-            slots[wanted.columns[entry]] = 0
+            slots[numbers[wanted.columns[entry]]] = 0
 
 
 @kernel
 def _dots(left: Sparse, matrix: Sparse, wanted: Sparse, dense: Array, out: Array) -> None:
     for i in range(len(wanted.starts) - 1):
+        if wanted.starts[i] == wanted.starts[i + 1]:
+            continue
         columns, values = entries(left, np.uint32(i))
         for j, column in enumerate(columns):
             dense[column] = values[j]
@@ -238,20 +235,3 @@ def _top_entries(
         for j, column in enumerate(columns):
             memory.touched[j], memory.scores[j] = column, values[j]
         select(memory, len(columns), labels, k, keys[i])
-
-
-@kernel
-def _top_dense(
-    inputs: tuple[Array, Array, Sparse, Bars], rows: Array, k: int, memory: Scratch, keys: Array
-) -> None:
-    dense, labels, hidden, bars = inputs
-    touched, scores = memory.touched, memory.scores
-    for i, row in enumerate(rows):
-        values = dense[row]
-        for column in range(np.uint64(len(labels))):
-            touched[column], scores[column] = column, values[column]
-        for column in entries(hidden, row)[0]:
-            scores[column] = -np.inf
-        select(
-            memory, drop_barred(bars, row, labels, touched, scores, len(labels)), labels, k, keys[i]
-        )

@@ -2,7 +2,8 @@
 
 A heap would mispredict a branch for most of what it takes in. Instead a bisection, whose counting
 loops the compiler vectorises, finds a threshold that leaves a few more than k. These are packed
-into integers that NumPy sorts.
+into integers that NumPy sorts. A long row is first dealt into lanes, and only the lanes with the
+best entries are searched.
 """
 
 import threading
@@ -19,6 +20,7 @@ from recsys.kernels.compiler import kernel, step
 EMPTY = np.iinfo(np.int64).max
 BATCH_KEYS = 1 << 17
 """Keys sorted at a time: few enough to stay in the cache."""
+LANES_PER_KEY = 4
 
 
 class Scratch(NamedTuple):
@@ -31,6 +33,9 @@ class Scratch(NamedTuple):
     bits: Array
     """The same memory as `scores`, read as integers."""
     keys: Array
+    lanes: Array
+    spare: Array
+    """Like `sums`, and also left at 0."""
 
 
 _per_thread = threading.local()
@@ -42,9 +47,9 @@ def scratch(width: int) -> Scratch:
     if memory is None or len(memory.sums) < width:
         scores = np.empty(width, np.float32)
         touched, keys = np.empty(width, np.uint32), np.empty(width, np.int64)
-        memory = Scratch(
-            np.zeros(width), touched, np.empty(width), scores, scores.view(np.int32), keys
-        )
+        sums, spare, totals = np.zeros(width), np.zeros(width), np.empty(width)
+        lanes = np.empty(width, np.int32)
+        memory = Scratch(sums, touched, totals, scores, scores.view(np.int32), keys, lanes, spare)
         _per_thread.memory = memory
     return Scratch(*(array[:width] for array in memory))
 
@@ -84,11 +89,13 @@ def select(memory: Scratch, count: Int, labels: Array, k: int, out: Array) -> No
     bits, touched, keys = memory.bits[:count], memory.touched, memory.keys
     for i in range(np.uint64(count)):
         bits[i] = ~_ordered(bits[i])
-    limit = _threshold(bits, k, len(out))
-    kept = ZERO
-    for i in range(np.uint64(count)):
-        keys[kept] = i
-        kept += np.uint64(bits[i] <= limit)
+    if count >= 2 * LANES_PER_KEY * len(out):
+        kept = _lowest_by_lanes(bits, k, len(out), memory.lanes[: LANES_PER_KEY * len(out)], keys)
+    else:
+        limit, kept = _threshold(bits, k, len(out)), ZERO
+        for i in range(np.uint64(count)):
+            keys[kept] = i
+            kept += np.uint64(bits[i] <= limit)
     for i in range(kept):
         place = np.uint64(keys[i])
         keys[i] = np.int64(bits[place]) << 32 | np.int64(labels[touched[place]])
@@ -100,6 +107,33 @@ def select(memory: Scratch, count: Int, labels: Array, k: int, out: Array) -> No
             out[used] = keys[i]
             used += 1
     out[used:] = EMPTY
+
+
+@step
+def _lowest_by_lanes(values: Array, k: int, room: int, lanes: Array, places: Array) -> Int:
+    """Put in `places` those of some values, among them the k lowest. Returns how many.
+
+    If the lowest values of k lanes do not exceed a limit, then neither do the k lowest of all.
+    """
+    count, width = np.uint64(len(values)), np.uint64(len(lanes))
+    for lane in range(width):
+        lanes[lane] = values[lane]
+    for first in range(width, count, width):
+        dealt = values[first:]
+        for lane in range(min(width, count - first)):
+            lanes[lane] = min(lanes[lane], dealt[lane])
+    limit, searched, kept = _threshold(lanes, k, (k + room) // 2), ZERO, ZERO
+    for lane in range(width):
+        lowest, lanes[searched] = lanes[lane], lane
+        searched += np.uint64(lowest <= limit)
+    for first in range(ZERO, count, width):
+        for j in range(searched):
+            place = first + np.uint64(lanes[j])
+            if place >= count:
+                break
+            places[kept] = place
+            kept += np.uint64(values[place] <= limit)
+    return kept
 
 
 @step

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from recsys.data.ranked import RankedLists
-from recsys.data.sparse import Array, Matrix, divide, row_counts, row_sums
+from recsys.data.sparse import Array, Matrix, divide, row_counts
 from recsys.kernels.accumulate import ZERO, Int, Sparse, drain, fixed, sparse
+from recsys.kernels.columns import column_sums
 from recsys.kernels.compiler import kernel, step
 from recsys.kernels.product import Numbering, multiply_row, read_row
 from recsys.kernels.select import Scratch, ranked, select
@@ -26,7 +27,7 @@ class Cosines:
     ) -> None:
         columns = matrix.T.tocsr()
         self.numbering = Numbering.by_use(row_counts(columns))
-        norms = np.sqrt(row_sums(columns, np.square(columns.data, dtype=np.float64)))
+        norms = np.sqrt(column_sums(matrix, squared=True))
         left, right = sparse(columns), self.numbering.of(matrix)
         squares = (left, right, left, right)
         if common_norms:

@@ -34,7 +34,7 @@ from recsys.kernels.accumulate import (
 )
 from recsys.kernels.compiler import kernel, step
 from recsys.kernels.product import Numbering
-from recsys.kernels.select import Scratch, kth_best, ranked, select_totals
+from recsys.kernels.select import Scratch, kth_best, ranked, scratch, select_totals
 
 LEFT_OUT = 0.8
 """The most that the nodes left out may add to a score, as a share of the floor."""
@@ -90,8 +90,10 @@ class Walk:
         """Only the pairs of `excluded` count here; `allowed` rules out whole columns."""
         origins = unsigned(self.numbering.numbers[rows].view(np.int32))
         labels = self.numbering.labels
-        front = _Front(np.empty(len(labels), np.uint32), np.zeros(len(labels)), np.empty(BANDS))
-        inputs = (self.steps, origins, self.numbering.of(excluded.pairs), labels, front)
+        front = _Front(
+            np.empty(len(labels), np.uint32), scratch(len(labels)).spare, np.empty(BANDS)
+        )
+        inputs = (self.steps, origins, sparse(excluded.pairs), self.numbering, front)
         block = np.arange(len(rows), dtype=np.int32)
         return ranked(_top, inputs, block, k, len(labels))._replace(rows=rows)
 
@@ -121,16 +123,16 @@ class _Front(NamedTuple):
 
 @kernel
 def _top(
-    inputs: tuple[_Steps, Array, Sparse, Array, _Front],
+    inputs: tuple[_Steps, Array, Sparse, Numbering, _Front],
     rows: Array,
     k: int,
     memory: Scratch,
     keys: Array,
 ) -> None:
-    steps, origins, mask, labels, front = inputs
+    steps, origins, mask, (labels, numbers), front = inputs
     sums, touched, totals, edges = memory.sums, memory.touched, memory.totals, steps.edges
     for i, row in enumerate(rows):
-        origin = origins[row]
+        origin, masked = origins[row], entries(mask, row)[0]
         count = size = spread = 0
         above, band = 0.0, BANDS
         # Horner's rule: add the next coefficient at the origin, then take a step.
@@ -144,7 +146,7 @@ def _top(
                 size = _keep_strongest(steps, front, size, memory)
             elif left == 1:
                 band, above = _leave_out(
-                    steps, front, _floor(steps, mask, row, size, k, memory), size, memory
+                    steps, front, _floor(steps, masked, numbers, size, k, memory), size, memory
                 )
             spread = _share_out(steps, front, band, size, memory)
             count = accumulate(
@@ -157,7 +159,7 @@ def _top(
                 sums,
                 touched,
             )
-        exclude(mask, row, sums)
+        exclude(mask, row, numbers, sums)
         count = _collect(steps, front, band, drain(sums, touched, count, above, totals), memory)
         for node in front.nodes[spread:size]:
             front.left_out[node] = 0
@@ -187,18 +189,20 @@ def _keep_strongest(steps: _Steps, front: _Front, size: Int, memory: Scratch) ->
 
 
 @step
-def _floor(steps: _Steps, mask: Sparse, row: Int, size: Int, k: int, memory: Scratch) -> float:
+def _floor(
+    steps: _Steps, masked: Array, numbers: Array, size: Int, k: int, memory: Scratch
+) -> float:
     """A score that k nodes are sure to reach, or 0."""
-    masked, flags, scores = entries(mask, row)[0], memory.sums, memory.scores
+    flags, scores = memory.sums, memory.scores
     for node in masked:
-        flags[node] = 1
+        flags[numbers[node]] = 1
     count = ZERO
     for j in range(np.uint64(size)):
         node = memory.touched[j]
         scores[count] = memory.totals[j]
         count += np.uint64(steps.allowed[node] & (flags[node] == 0))
     for node in masked:
-        flags[node] = 0
+        flags[numbers[node]] = 0
     return steps.retained * max(kth_best(memory, np.int64(count), k), 0.0)
 
 

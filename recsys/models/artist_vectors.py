@@ -8,6 +8,7 @@ import numpy as np
 from recsys.data.dataset import Dataset
 from recsys.data.hashing import mixed
 from recsys.data.sparse import Array, Matrix, column_counts, divide, row_counts
+from recsys.kernels.engine import row_blocks
 from recsys.kernels.factors import LARGEST, partial_dots, unit_quantised
 from recsys.kernels.subspace import singular_vectors
 from recsys.models.component import Component, Fitter
@@ -33,26 +34,29 @@ class ArtistVectors(Component):
     @classmethod
     def fit(cls, data: Dataset, settings: None, fitter: Fitter) -> Self:
         fans, tags = column_counts(fitter.fit(Taste).likes), fitter.fit(TagProfiles).vectors
-        svd = fitter.fit(Svd)
-        vectors, tagged = svd.vectors[:, :RANK] * svd.strengths[:RANK], row_counts(tags) > 0
-        if tags.nnz:
-            seeds = mixed(np.arange(data.artists), fitter.settings.lists.seed)
-            described = tags @ singular_vectors(tags, TAG_RANK, seeds, fitter.engine)[0]
-            share = np.where(tagged, 1 - (1 - TAGS_SHARE) * fans / (fans + 2), 0)
-            parts = (vectors, 1 - share), (described, share)
-            vectors = np.hstack(
-                [
-                    part
-                    * divide(np.sqrt(weight), np.linalg.norm(part, axis=1)).astype(np.float32)[
-                        :, None
-                    ]
-                    for part, weight in parts
-                ]
-            )
-        evidence = fans + tagged
-        return cls(unit_quantised(vectors), (evidence / (evidence + 1)).astype(np.float32))
+        svd, tagged = fitter.fit(Svd), row_counts(tags) > 0
+        share = np.where(tagged, 1 - (1 - TAGS_SHARE) * fans / (fans + 2), 0)
+        seeds = mixed(np.arange(data.artists), fitter.settings.lists.seed)
+        topics = singular_vectors(tags, TAG_RANK, seeds, fitter.engine)[0] if tags.nnz else None
 
-    def cosines(self, artists: Array, wanted: Matrix) -> Array:
-        """For each stored (i, j) of `wanted`, the cosine of `artists[i]` and artist j."""
-        dots = partial_dots(self.vectors[artists], self.vectors, wanted, self.vectors.shape[1:])
-        return dots[0] / LARGEST**2
+        def of_artists(rows: Array) -> Array:
+            heard = svd.vectors[rows, :RANK] * svd.strengths[:RANK]
+            if topics is None:
+                return unit_quantised(heard)
+            parts = _weighted(heard, 1 - share[rows]), _weighted(tags[rows] @ topics, share[rows])
+            return unit_quantised(np.hstack(parts))
+
+        everyone = np.arange(data.artists)
+        blocks = fitter.engine.local().map(of_artists, row_blocks(everyone) or [everyone])
+        evidence = fans + tagged
+        return cls(np.vstack(list(blocks)), (evidence / (evidence + 1)).astype(np.float32))
+
+    def similarities(self, artists: Array, wanted: Matrix) -> Array:
+        """For each stored (i, j) of `wanted`, the cosine of `artists[i]` and j × j's support."""
+        vectors, scales = self.vectors, (np.full(len(artists), LARGEST**-2), self.support)
+        return partial_dots(vectors[artists], vectors, wanted, vectors.shape[1:], scales)[0]
+
+
+def _weighted(vectors: Array, squared_lengths: Array) -> Array:
+    scales = divide(np.sqrt(squared_lengths), np.linalg.norm(vectors, axis=1))
+    return vectors * scales.astype(np.float32)[:, None]

@@ -117,7 +117,7 @@ class Histories(Component):
         """
         likes = self.likes
         keys = row_of_entries(likes).astype(np.int64) << 32 | ~self.times
-        order = np.argsort(keys, kind="stable")
+        order = np.argsort(keys)
         firsts = np.flatnonzero(np.diff(keys[order], prepend=-1))
         ties = np.diff(firsts, append=likes.nnz)
         back = np.arange(likes.nnz) - per_entry(likes, likes.indptr[:-1])
@@ -131,7 +131,7 @@ class Histories(Component):
     def shares(self) -> Matrix:
         return self.taste.shares[self.rows]
 
-    @property
+    @cached_property
     def friends(self) -> Matrix:
         return self._selected(self.declared)
 

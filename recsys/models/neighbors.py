@@ -15,6 +15,7 @@ from recsys.data.sparse import (
     Matrix,
     divide,
     from_counts,
+    gather,
     only_columns,
     per_entry,
     row_counts,
@@ -33,22 +34,21 @@ def _user_means(ratings: Matrix, baseline: Baseline) -> Array:
 
 
 def _artist_means(ratings: Matrix, baseline: Baseline) -> Array:
-    return baseline.artist_means[ratings.indices]
+    return gather(baseline.artist_means, ratings.indices)
 
 
 def _baselines(ratings: Matrix, baseline: Baseline) -> Array:
-    centers = baseline.artists[ratings.indices]
+    centers = gather(baseline.artists, ratings.indices)
     centers += per_entry(ratings, baseline.mean + baseline.users)
     return centers
 
 
-CENTERS: dict[str, Callable[[Matrix, Baseline], Array | float]] = {
-    "cosine": lambda ratings, baseline: 0.0,
+CENTERS: dict[str, Callable[[Matrix, Baseline], Array]] = {
     "adjusted_cosine": _user_means,
     "pearson": _artist_means,
     "baseline": _baselines,
 }
-"""Each similarity is a cosine of two artists' ratings, after subtracting these centres."""
+"""Each similarity is a cosine of two artists' ratings, after subtracting any centres given here."""
 
 
 @dataclass(frozen=True)
@@ -76,12 +76,16 @@ class Neighbors(Component):
         ratings, baseline, engine = fitter.fit(Ratings), fitter.fit(Baseline), fitter.engine
         allowed = ~data.rules.blocked_artists
         name, matrix = similarity_name(ratings, settings), ratings.matrix
-        centered = only_columns(
-            with_values(matrix, matrix.data - CENTERS[name](matrix, baseline)), allowed
-        )
+        if name in CENTERS:
+            matrix = with_values(matrix, matrix.data - CENTERS[name](matrix, baseline))
         depth = max(settings.k, settings.reverse_k)
         top = most_similar(
-            Cosines(centered, settings.shrinkage, settings.min_common, name == "pearson"),
+            Cosines(
+                only_columns(matrix, allowed),
+                settings.shrinkage,
+                settings.min_common,
+                name == "pearson",
+            ),
             depth,
             engine,
         )

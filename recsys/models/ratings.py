@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import ClassVar, Self
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from recsys.config.models import Cfbis
 from recsys.data.dataset import Dataset
@@ -20,6 +19,7 @@ from recsys.data.sparse import (
     row_sums,
     with_values,
 )
+from recsys.kernels.columns import column_sums, refit_rows
 from recsys.kernels.engine import row_blocks
 from recsys.models.component import Component, Fitter
 from recsys.models.outliers import capped_listens, capped_ratings, rating_scale
@@ -119,16 +119,12 @@ class Baseline(Component):
         """Ridge regression, by alternating between artists and users."""
         ratings = fitter.fit(Ratings).matrix
         user_counts, raters = row_counts(ratings), column_counts(ratings)
-        user_sums = row_sums(ratings, ratings.data)
-        values = ratings.data.astype(np.float64)
-        rated = csr_array((values, ratings.indices, ratings.indptr), shape=ratings.shape)
-        artist_sums = rated.T @ np.ones(ratings.shape[0])
+        user_sums, artist_sums = row_sums(ratings, ratings.data), column_sums(ratings)
         mean = float(user_sums.sum() / max(ratings.nnz, 1))
-        rated.data[:] = 1
-        users = np.zeros(ratings.shape[0])
+        totals, of_raters = user_sums - mean * user_counts, np.zeros(len(raters))
         for _ in range(PASSES):
-            artists = (artist_sums - mean * raters - rated.T @ users) / (raters + ARTIST_RIDGE)
-            users = (user_sums - mean * user_counts - rated @ artists) / (user_counts + USER_RIDGE)
+            artists = (artist_sums - mean * raters - of_raters) / (raters + ARTIST_RIDGE)
+            users, of_raters = refit_rows(ratings, totals, user_counts + USER_RIDGE, artists)
         return cls(mean, users, artists, divide(artist_sums, raters), raters)
 
     def predict(self, users: Array, artists: Array) -> Array:

@@ -16,6 +16,7 @@ from recsys.data.hashing import uniform
 from recsys.data.sparse import (
     Array,
     Matrix,
+    gather,
     keep_entries,
     per_entry,
     rows_summing_to_one,
@@ -58,10 +59,11 @@ def _links(likes: Matrix, seeds: Array, settings: Rp3Beta.Settings, engine: Engi
     artists = likes.shape[1]
     totals = np.maximum(likes.T @ np.ones(likes.shape[0], np.float32), 1e-3)
     chances = np.minimum(MOST_FANS / totals, 1)
-    drawn = per_entry(likes, uniform(seeds).astype(np.float32)) <= chances[likes.indices]
-    there = scale_rows(keep_entries(likes, drawn).T.tocsr(), totals**-0.5 / chances)
-    back = scale_columns(rows_summing_to_one(likes), totals**-settings.beta)
+    draws = uniform(seeds).astype(np.float32)
+    there = keep_entries(likes, per_entry(likes, draws) <= gather(chances, likes.indices))
+    there = scale_rows(there.T.tocsr(), totals**-0.5 / chances)
+    back = Operand.of(scale_columns(rows_summing_to_one(likes), totals**-settings.beta))
     kept = settings.links or int(np.clip(WORK / max(likes.nnz, 1), FEWEST_LINKS, MOST_LINKS))
     itself, rows = eye_array(artists, format="csr"), np.arange(artists, dtype=np.int32)
-    top = rank_all(Product(there, Operand.of(back)), rows, Exclusions(itself), kept, engine)
+    top = rank_all(Product(there, back), rows, Exclusions(itself), kept, engine)
     return top.matrix(itself.shape)

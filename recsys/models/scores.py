@@ -8,10 +8,11 @@ import numpy as np
 
 from recsys.data.exclusions import Exclusions
 from recsys.data.ranked import RankedLists
-from recsys.data.sparse import Array, Matrix, row_of_entries, with_values
+from recsys.data.sparse import Array, Matrix, gather, row_of_entries, with_values
+from recsys.kernels.dense import top_dense
 from recsys.kernels.engine import row_blocks
 from recsys.kernels.exclude import first_permitted
-from recsys.kernels.product import Operand, top_dense
+from recsys.kernels.product import Operand
 
 
 class Scores(ABC):
@@ -109,9 +110,11 @@ class DenseScores(Scores):
         return top.keep(top.scores > 0)
 
     def at(self, wanted: Matrix) -> Sequence[Array]:
+        if not len(self.columns):
+            return [np.zeros(wanted.nnz, np.float32)]
         places = np.full(wanted.shape[1], -1, np.int32)
         places[self.columns] = np.arange(len(self.columns))
-        places, values = places[wanted.indices], np.zeros(wanted.nnz, np.float32)
+        places, values = gather(places, wanted.indices), np.zeros(wanted.nnz, np.float32)
         values[places >= 0] = self.scores[row_of_entries(wanted)[places >= 0], places[places >= 0]]
         return [values]
 
@@ -140,6 +143,6 @@ class SharedScores(Scores):
 
     def at(self, wanted: Matrix) -> Sequence[Array]:
         return [
-            row[wanted.indices]
+            gather(row, wanted.indices)
             for row in [self.scores, *([] if self.others is None else self.others)]
         ]

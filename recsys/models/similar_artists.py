@@ -12,7 +12,7 @@ import numpy as np
 
 from recsys.data.dataset import Dataset
 from recsys.data.exclusions import Exclusions
-from recsys.data.ranked import RankedLists, merge
+from recsys.data.ranked import RankedLists
 from recsys.data.sparse import (
     Array,
     Matrix,
@@ -22,10 +22,12 @@ from recsys.data.sparse import (
     row_counts,
     with_values,
 )
+from recsys.kernels.dense import top_dense
 from recsys.kernels.engine import row_blocks
 from recsys.kernels.factors import exact_dots
+from recsys.kernels.merging import merge
 from recsys.kernels.perceptron import relative_to_best
-from recsys.kernels.product import Operand, top_dense, top_entries
+from recsys.kernels.product import Operand, top_entries
 from recsys.models.artist_vectors import ArtistVectors
 from recsys.models.component import Fitter
 from recsys.models.histories import Histories
@@ -107,15 +109,16 @@ class _Search:
         shape = len(artists), len(vectors.support)
         themselves = Exclusions(from_pairs(rows, artists, shape), self.blocked)
         near = exact_dots(vectors.vectors[artists], vectors.vectors[self.best_known])
-        near *= vectors.support[self.best_known]
         overlapping = self.overlaps.top(themselves.pairs, themselves, OVERLAPPING)
         tagged = self.shared_tags.top(artists, themselves, TAGGED_ALIKE)._replace(rows=rows)
-        nearest = top_dense(near, self.best_known, themselves, max(NEAREST, k))
+        nearest = top_dense(
+            near, self.best_known, themselves, max(NEAREST, k), vectors.support[self.best_known]
+        )
         candidates = merge([overlapping, tagged, nearest], shape)
         overlap = np.empty(candidates.nnz, np.float32)
         shared = self.overlaps.at(themselves.pairs, candidates)
         relative_to_best(shared, candidates.indptr, np.ones(candidates.nnz, np.bool_), overlap)
-        scores = vectors.cosines(artists, candidates) * vectors.support[candidates.indices]
+        scores = vectors.similarities(artists, candidates)
         return top_entries(with_values(candidates, scores * (1 + overlap) / 2), k)._replace(
             rows=artists
         )

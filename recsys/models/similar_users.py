@@ -1,4 +1,4 @@
-"""Finds users with similar taste, by the cosine of their `Taste.profiles`."""
+"""Finds users with similar taste, by the cosine of their profiles."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -8,8 +8,20 @@ import numpy as np
 from recsys.data.dataset import Dataset
 from recsys.data.exclusions import Exclusions
 from recsys.data.ranked import RankedLists
-from recsys.data.sparse import Array, Matrix, column_counts, only_columns, row_counts
-from recsys.kernels.product import Operand
+from recsys.data.sparse import (
+    Array,
+    Matrix,
+    column_counts,
+    divide,
+    only_columns,
+    per_entry,
+    row_counts,
+    scale_columns,
+    unit_rows,
+    with_values,
+)
+from recsys.kernels.engine import Engine, row_blocks
+from recsys.kernels.product import Operand, values_in
 from recsys.models.component import Component, Fitter
 from recsys.models.taste import Taste
 
@@ -30,7 +42,7 @@ class SimilarUsers(Component):
 
     @classmethod
     def fit(cls, data: Dataset, settings: None, fitter: Fitter) -> Self:
-        profiles = fitter.fit(Taste).profiles
+        profiles = _profiles(fitter.fit(Taste), fitter.engine)
         fans = column_counts(profiles)
         budget = WORK + WORK_PER_USER * np.count_nonzero(row_counts(profiles))
         order = np.argsort(fans, kind="stable")
@@ -46,3 +58,20 @@ class SimilarUsers(Component):
     def cosines(self, rows: Array, wanted: Matrix) -> Array:
         """For each stored (i, j) of `wanted`, the cosine of users `rows[i]` and j."""
         return self.by_user.dots(self.profiles[rows], wanted)
+
+
+def _profiles(taste: Taste, engine: Engine) -> Matrix:
+    """Unit rows for comparing users: `√C'` of each liked artist, times its IDF."""
+    likes, shares = engine.together(lambda: taste.likes, lambda: taste.shares)
+    rarity = np.log((np.count_nonzero(row_counts(likes)) + 1) / taste.fans).astype(np.float32)
+    values = np.empty(likes.nnz, np.float32)
+
+    def fill(rows: Array) -> None:
+        own = likes[rows]
+        found = values_in(shares[rows], own)
+        found = np.where(found > 0, found, per_entry(own, divide(1, row_counts(own))))
+        unit = unit_rows(scale_columns(with_values(own, np.sqrt(found)), rarity))
+        values[likes.indptr[rows[0]] : likes.indptr[rows[-1] + 1]] = unit.data
+
+    list(engine.local().map(fill, row_blocks(np.arange(likes.shape[0]))))
+    return with_values(likes, values)

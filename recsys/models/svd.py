@@ -19,17 +19,19 @@ from recsys.data.sparse import (
     Array,
     Matrix,
     divide,
+    gather,
     per_entry,
     row_sums,
     scale_columns,
     with_values,
 )
+from recsys.kernels.dense import top_dense
 from recsys.kernels.factors import exact_dots, multiply, partial_dots, quantised
 from recsys.kernels.subspace import singular_vectors
 from recsys.models.component import Fitter
 from recsys.models.histories import HALF_LIVES, Histories
 from recsys.models.model import Model, ModelSettings
-from recsys.models.scores import DenseScores, Scores
+from recsys.models.scores import Scores
 from recsys.models.taste import Taste
 
 RANKS = (3, 8, 16, 32, 64, 128, 256, 512, 1024)
@@ -40,6 +42,8 @@ FIRST_RANK, HIGHEST_RANK, RANK_WORK = 64, 512, 2.5e9
 """The rank is raised for as long as that helps, and likes × rank stays within `RANK_WORK`."""
 SEARCH_WORK, FEWEST_SEARCHED, MOST_SEARCHED = 2e10, 1000, 4000
 """Candidates are sought among the artists with the longest vectors, within this many products."""
+SELECTION_WORK = 200
+"""Choosing among the scores costs as much, for each, as this many products."""
 
 
 @dataclass(frozen=True)
@@ -105,12 +109,9 @@ class Svd(Model):
             matrix, settings.factors or FIRST_RANK, seeds, fitter.engine
         )
         vectors, scales = quantised(factors)
-        size = int(
-            np.clip(
-                SEARCH_WORK / max(data.users * len(strengths), 1), FEWEST_SEARCHED, MOST_SEARCHED
-            )
-        )
-        lengths = np.linalg.norm(factors, axis=1) / weights
+        work = max(data.users, 1) * (len(strengths) + SELECTION_WORK)
+        size = int(np.clip(SEARCH_WORK / work, FEWEST_SEARCHED, MOST_SEARCHED))
+        lengths = _lengths(factors) / weights
         order = np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)].astype(np.int32)
         return cls(
             vectors, scales * weights, scales / weights, lengths, strengths, order, size, data.timed
@@ -155,18 +156,16 @@ class FactorScores(Scores):
 
     def _dots(self, embedded: Array, wanted: Matrix, ranks: Sequence[int]) -> Array:
         people, scales = quantised(embedded)
-        dots = partial_dots(people, self.svd.vectors, wanted, ranks)
-        dots *= per_entry(wanted, scales) * self.svd.out_of[wanted.indices]
-        return dots
+        return partial_dots(people, self.svd.vectors, wanted, ranks, (scales, self.svd.out_of))
 
     def _search(self, rank: int, excluded: Exclusions, k: int) -> RankedLists:
-        svd, rows = self.svd, np.flatnonzero(self.embedded.any(axis=1)).astype(np.int32)
-        people, scales = quantised(self.embedded[rows])
-        artists = excluded.unblocked(svd.by_length)[: svd.searched]
-        scores = exact_dots(people[:, :rank], svd.vectors[artists, :rank])
-        scores *= svd.out_of[artists]
-        top = DenseScores(scores, artists).top(excluded[rows], k)
-        top = top._replace(rows=rows, scores=top.scores * scales[top.owners()])
+        svd, (people, scales) = self.svd, quantised(self.embedded)
+        rows = np.flatnonzero(scales).astype(np.int32)
+        artists = excluded.unblocked(svd.by_length, svd.searched)
+        dots = exact_dots(people[rows, :rank], svd.vectors[artists, :rank])
+        top = top_dense(dots, artists, excluded[rows], k, svd.out_of[artists])
+        top = top.keep(top.scores > 0)._replace(rows=rows)
+        top = top._replace(scores=top.scores * scales[top.owners()])
         return RankedLists.of_matrix(top.matrix(excluded.shape))
 
 
@@ -183,9 +182,7 @@ class SvdScores(FactorScores):
         by_rank = self._dots(self.embedded, wanted, svd.ranks[::-1])[::-1]
         # The fourth power of the singular values gives `r (NᵀN)²`: two steps of a walk.
         others = [self.embedded * svd.strengths**4, *map(svd.embed, self.recent)]
-        lengths = (
-            per_entry(wanted, np.linalg.norm(self.embedded, axis=1)) * svd.lengths[wanted.indices]
-        )
+        lengths = per_entry(wanted, _lengths(self.embedded)) * gather(svd.lengths, wanted.indices)
         return [
             *by_rank,
             divide(by_rank[0], lengths),
@@ -196,3 +193,8 @@ class SvdScores(FactorScores):
         svd, own = self.svd, self.likes.indices
         products = svd.vectors[own].astype(np.float32) @ svd.vectors[column].astype(np.float32)
         return own, self.likes.data * svd.into[own] * products * svd.out_of[column]
+
+
+def _lengths(vectors: Array) -> Array:
+    lengths: Array = np.sqrt(np.vecdot(vectors, vectors))
+    return lengths

@@ -16,7 +16,7 @@ from recsys.config.section import Count
 from recsys.data.dataset import Dataset
 from recsys.data.exclusions import Exclusions
 from recsys.data.ranked import RankedLists
-from recsys.data.sparse import Array, Matrix, column_counts, row_counts, unit_rows
+from recsys.data.sparse import Array, Matrix, column_counts, gather, row_counts, unit_rows
 from recsys.kernels.factors import multiply, sparse_dots
 from recsys.models.component import Fitter
 from recsys.models.histories import Histories
@@ -91,7 +91,7 @@ class TagScores(Scores):
     """The sum of each person's artists' TF-IDF vectors, at a length of 1."""
 
     def top(self, excluded: Exclusions, k: int) -> RankedLists:
-        artists = excluded.unblocked(self.model.order)[: self.model.searched]
+        artists = excluded.unblocked(self.model.order, self.model.searched)
         scores = multiply(
             self.model.profiles.weights[artists], np.ascontiguousarray(self.weights.T)
         )
@@ -103,7 +103,7 @@ class TagScores(Scores):
             sparse_dots(self.weights, profiles.weights, wanted),
             sparse_dots(self.directions, profiles.vectors, wanted),
         )
-        return [*own, *(fact[wanted.indices] for fact in self.model.facts)]
+        return [*own, *(gather(fact, wanted.indices) for fact in self.model.facts)]
 
     def terms(self, column: int) -> tuple[Array, Array]:
         tags = self.model.profiles.weights[[column]]

@@ -17,15 +17,12 @@ from recsys.data.sparse import (
     ones,
     per_entry,
     row_counts,
-    row_of_entries,
     row_sums,
     rows_summing_to_one,
-    scale_columns,
     scale_rows,
-    unit_rows,
-    values_at,
     with_values,
 )
+from recsys.kernels.merging import positive_sum
 from recsys.kernels.product import Operand
 from recsys.models.component import Component, Fitter
 from recsys.models.outliers import Scale, capped_listens, capped_ratings, rating_scale
@@ -102,8 +99,8 @@ class Taste(Component):
         cancels the plays.
         """
         played, ratings = self._evidence()
-        strength = with_values(played, np.log1p(played.data))
-        likes = scale_rows(strength, divide(row_counts(played), row_sums(played, strength.data)))
+        likes = with_values(played, np.log1p(played.data))
+        likes = scale_rows(likes, divide(row_counts(played), row_sums(played, likes.data)))
         if not ratings.nnz:
             return likes
         reach = np.float32(self.best) - self.middle
@@ -112,8 +109,7 @@ class Taste(Component):
             if reach > 0
             else np.where(ratings.data < self.middle, -1, 0.5)
         )
-        likes = likes + with_values(ratings, np.where(above >= 0, 0.5 + above, -1e9))
-        return keep_entries(likes, likes.data > 0)
+        return positive_sum(likes, with_values(ratings, np.where(above >= 0, 0.5 + above, -1e9)))
 
     @cached_property
     def likes_operand(self) -> Operand:
@@ -124,14 +120,3 @@ class Taste(Component):
     def fans(self) -> Array:
         """For each artist, the number of people who like it, and at least 1."""
         return np.maximum(column_counts(self.likes), 1).astype(np.float32)
-
-    @cached_property
-    def profiles(self) -> Matrix:
-        """Unit rows for comparing users: `√C'` of each liked artist, times its IDF."""
-        likes = self.likes
-        shares = values_at(self.shares, row_of_entries(likes), likes.indices)
-        shares = np.where(shares > 0, shares, per_entry(likes, divide(1, row_counts(likes))))
-        rarity = np.log(
-            (np.count_nonzero(row_counts(likes)) + 1) / np.maximum(column_counts(likes), 1)
-        )
-        return unit_rows(scale_columns(with_values(likes, np.sqrt(shares)), rarity))

@@ -8,8 +8,17 @@ from pydantic import Field
 
 from recsys.config.section import Count, Length
 from recsys.data.dataset import Dataset
+from recsys.data.events import Events
 from recsys.data.ranked import RankedLists
-from recsys.data.sparse import divide, entry_numbers, scale_rows
+from recsys.data.sparse import (
+    Array,
+    Matrix,
+    divide,
+    entry_numbers,
+    gather,
+    row_of_entries,
+    scale_rows,
+)
 from recsys.kernels.engine import row_blocks
 from recsys.kernels.sequences import Successors
 from recsys.models.component import Fitter
@@ -46,9 +55,7 @@ class Transitions(ItemToItem):
             events = events.keep(
                 events.times >= np.partition(events.times, -MOST_EVENTS)[-MOST_EVENTS]
             )
-        events = events.keep(entry_numbers(likes, events.users, events.artists) >= 0)
-        order = np.lexsort((events.artists, events.users.astype(np.int64) << 32 | events.times))
-        users, artists = events.users[order], events.artists[order]
+        users, artists = _in_sequence(events, likes)
         changes = np.diff(users.astype(np.int64) << 32 | artists, prepend=-1) != 0
         users, artists = users[changes], artists[changes]
         steps = np.arange(-settings.steps, settings.steps + 1)
@@ -58,3 +65,16 @@ class Transitions(ItemToItem):
         blocks = row_blocks(np.arange(data.artists, dtype=np.int32), settings.links)
         top = RankedLists.join(fitter.engine.map(partial(successors.top, k=settings.links), blocks))
         return cls.of(scale_rows(top.matrix((data.artists,) * 2), scale**2), data)
+
+
+def _in_sequence(events: Events, likes: Matrix) -> tuple[Array, Array]:
+    """The users and artists of the events that are likes, by user, then time, then artist."""
+    entries = entry_numbers(likes, events.users, events.artists)
+    # Sorting packed keys twice is many times faster than `lexsort`.
+    keys = (events.times.astype(np.uint64) << 32 | entries.astype(np.uint32))[entries >= 0]
+    entries = np.sort(keys).astype(np.uint32)
+    users = gather(row_of_entries(likes), entries)
+    keys = np.sort(users.astype(np.int64) << 32 | np.arange(len(users)))
+    return (keys >> 32).astype(np.int32), gather(
+        likes.indices, gather(entries, keys.astype(np.uint32))
+    )

@@ -101,9 +101,10 @@ class BlendScores(Scores):
     def _scored(self, rows: Array, excluded: Exclusions, also: Matrix | None = None) -> Matrix:
         blend = self.blend
         candidates, features = blend.signals.describe(self.histories[rows], excluded, also)
-        return with_values(
-            candidates, blend.reranker.score(features) - blend.penalties(candidates.indices)
-        )
+        scores = blend.reranker.score(features)
+        if blend.discount:
+            scores -= blend.penalties(candidates.indices)
+        return with_values(candidates, scores)
 
 
 def fit_or_stand_in(fitter: Fitter, name: str) -> Model:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from recsys.data.sparse import Array, Matrix, divide, row_counts, row_sums
+from recsys.data.sparse import Array, Matrix, divide, gather, row_counts, row_sums
 from recsys.kernels.perceptron import relative_to_best
 
 ENTRIES_PER_USER = 2048
@@ -33,4 +33,5 @@ def feature_table(
 
 def mainstream(likes: Matrix, fans: Array) -> Array:
     """For each row, the mean logarithm of its artists' numbers of fans."""
-    return divide(row_sums(likes, np.log(fans[likes.indices])), row_counts(likes))
+    found = gather(fans, likes.indices)
+    return divide(row_sums(likes, np.log(found, out=found)), row_counts(likes))

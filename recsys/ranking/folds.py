@@ -68,7 +68,9 @@ class Fold:
 
     @cached_property
     def excluded(self) -> Exclusions:
-        excluded = self.fitter.data.exclusions()
+        users = [self.training_users, self.validation_users]
+        users += [] if self.newcomers is None else [self.newcomers]
+        excluded = self.fitter.data.exclusions(np.sort(np.concatenate(users)))
         return excluded if self.among is None else excluded.within(self.among)
 
     @cached_property
@@ -97,14 +99,13 @@ def make_folds(
     """Cuts from the latest back, or random hold-outs without end."""
     fitter.fit(UntimedHistories)  # so that the folds share the network and the inferred friends
     data, seed = fitter.data, fitter.settings.lists.seed
-    liked = ones(only_columns(fitter.fit(Taste).likes, ~data.rules.blocked_artists))
+    liked = only_columns(fitter.fit(Taste).likes, ~data.rules.blocked_artists)
     seeds = data.user_seeds(seed)
     validates = uniform(seeds, 1) < validation_share
 
     def fold(split: Split, users: Array) -> Fold:
-        return Fold(
-            fitter.on(split.train), split.held, users[~validates[users]], users[validates[users]]
-        )
+        apart = users[~validates[users]], users[validates[users]]
+        return Fold(fitter.on(split.train), ones(split.held), *apart)
 
     def sample(users: Array) -> Array:
         return np.sort(users[np.argsort(seeds[users])[:USERS_PER_FOLD]]).astype(np.int32)

@@ -14,6 +14,7 @@ import numpy as np
 from recsys.data.sparse import Array, Matrix, divide, per_entry, row_of_entries, row_sums, values_at
 from recsys.kernels.engine import Engine, row_blocks
 from recsys.kernels.perceptron import compress, forward
+from recsys.kernels.softmax import backpropagate
 from recsys.ranking.features import ENTRIES_PER_USER
 
 UNITS, MEMBERS = 16, 2
@@ -56,9 +57,8 @@ def gather_examples(
         drawn = np.random.default_rng([seed, int(rows[0])]).random(len(hits)) < MISSES_KEPT
         kept = (hits | drawn) & per_entry(candidates, row_sums(candidates, hits, np.int64) > 0)
         counts = row_sums(candidates, kept, np.int64)
-        return Examples(
-            counts[counts > 0], features[:, kept], hits[kept], np.ones(np.count_nonzero(counts))
-        )
+        counts, features = counts[counts > 0], features.compress(kept, axis=1)
+        return Examples(counts, features, hits[kept], np.ones(len(counts)))
 
     return list(engine.local().map(gather, row_blocks(users, ENTRIES_PER_USER)))
 
@@ -145,45 +145,28 @@ def _train(examples: Examples, seed: Sequence[int]) -> list[Array]:
     """AdamW on batches of whole lists, with a learning rate that falls to 0."""
     random, (counts, inputs, hits, importance) = np.random.default_rng(seed), examples
     width, firsts = inputs.shape[1], np.cumsum(counts) - counts
-    weights = [
-        (random.standard_normal((UNITS, width)) * 0.3 / width**0.5).astype(np.float32),
-        np.full(UNITS, 0.5, np.float32),
-        (np.resize([1, -1], UNITS) * 0.5 / UNITS**0.5).astype(np.float32),
-    ]
-    moments = [[np.zeros_like(each), np.zeros_like(each)] for each in weights]
+    weights = np.zeros((width + 2) * UNITS, np.float32)
+    hidden, (biases, outputs) = (
+        weights[2 * UNITS :].reshape(UNITS, -1),
+        weights.reshape(-1, UNITS)[:2],
+    )
+    hidden[:] = random.standard_normal((UNITS, width)) * 0.3 / width**0.5
+    biases[:], outputs[:] = 0.5, np.resize([1, -1], UNITS) * 0.5 / UNITS**0.5
+    mean, square = np.zeros_like(weights), np.zeros_like(weights)
     batches = random.choice(len(counts), (STEPS, LISTS_PER_STEP), p=importance / importance.sum())
     decay = WEIGHT_DECAY * float(np.square(importance).sum() / importance.sum() ** 2)
     for step, lists in enumerate(batches, start=1):
         sizes = counts[lists]
-        starts = np.cumsum(sizes) - sizes
-        rows = np.arange(sizes.sum()) + np.repeat(firsts[lists] - starts, sizes)
-        gradients = _gradients(weights, inputs[rows], hits[rows], starts, sizes)
+        ends = np.cumsum(sizes)
+        rows = np.arange(ends[-1]) + np.repeat(firsts[lists] + sizes - ends, sizes)
+        batch = inputs.take(rows, axis=0)
+        sums = hidden @ batch.T
+        # Each miss that was kept stands for those that were not.
+        last_layer = backpropagate(sums, biases, outputs, hits[rows], sizes, MISSES_KEPT)
+        gradient = np.concatenate([*last_layer, (sums @ batch).ravel()])
+        mean += 0.1 * (gradient - mean)
+        square += 0.01 * (gradient**2 - square)
+        unbiased = mean / (1 - 0.9**step) / (np.sqrt(square / (1 - 0.99**step)) + 1e-8)
         rate = LEARNING_RATE * min(step / 20, 1 - step / (STEPS + 1))
-        for weight, gradient, (mean, square) in zip(weights, gradients, moments, strict=True):
-            mean += 0.1 * (gradient - mean)
-            square += 0.01 * (gradient**2 - square)
-            unbiased = mean / (1 - 0.9**step) / (np.sqrt(square / (1 - 0.99**step)) + 1e-8)
-            weight -= rate * (unbiased + min(decay, 10) * weight)
-    return weights
-
-
-def _gradients(
-    weights: Sequence[Array], inputs: Array, hits: Array, starts: Array, sizes: Array
-) -> list[Array]:
-    """Of the cross-entropy between each list's softmax and its held-out candidates.
-
-    A list with n of those counts √n times.
-    """
-    hidden, biases, outputs = weights
-    active = np.maximum(inputs @ hidden.T + biases, 0)
-    scores = active @ outputs
-    chances = np.exp(scores - np.repeat(np.maximum.reduceat(scores, starts), sizes))
-    # Each miss that was kept stands for those that were not.
-    chances *= np.where(hits, np.float32(MISSES_KEPT), np.float32(1))
-    chances /= np.repeat(np.add.reduceat(chances, starts), sizes)
-    found = np.add.reduceat(hits, starts, dtype=np.float32)
-    errors = (
-        (chances - hits / np.repeat(found, sizes)) * np.repeat(np.sqrt(found), sizes) / len(sizes)
-    )
-    backward = (active > 0) * errors[:, None] * outputs
-    return [backward.T @ inputs, backward.sum(axis=0), errors @ active]
+        weights -= rate * (unbiased + min(decay, 10) * weights)
+    return [hidden, biases, outputs]

@@ -8,8 +8,18 @@ import numpy as np
 
 from recsys.config.settings import Settings
 from recsys.data.exclusions import Exclusions
-from recsys.data.ranked import RankedLists, merge
-from recsys.data.sparse import Array, Matrix, ones, per_entry, row_counts, row_of_entries, values_at
+from recsys.data.ranked import RankedLists
+from recsys.data.sparse import (
+    Array,
+    Matrix,
+    gather,
+    ones,
+    per_entry,
+    row_counts,
+    row_of_entries,
+    values_at,
+)
+from recsys.kernels.merging import merge
 from recsys.models.clock import Clock
 from recsys.models.component import Fitter
 from recsys.models.histories import Histories
@@ -118,12 +128,14 @@ class Signals:
         facts += [
             per_entry(candidates, fact.astype(np.float32)) for fact in self._user_facts(histories)
         ]
-        facts += [fact[candidates.indices] for fact in self.artist_facts]
+        facts += [gather(fact, candidates.indices) for fact in self.artist_facts]
         return candidates, feature_table(candidates, own, facts, proposed)
 
     def _propose(self, scores: Sequence[Scores], excluded: Exclusions) -> list[RankedLists]:
         artists = excluded.shape[1]
-        permitted = artists if excluded.blocked is None else artists - excluded.blocked.sum()
+        permitted = artists - (
+            0 if excluded.blocked is None else np.count_nonzero(excluded.blocked)
+        )
         narrow = permitted <= min(NARROW, artists / 2)
         lists = []
         for each, k in zip(scores, self.candidates, strict=True):

@@ -10,23 +10,24 @@ from typing import Self
 
 import numpy as np
 from scipy.sparse import triu
-from scipy.special import expit
 
 from recsys.config.lists import Lists
 from recsys.config.models import Friends
 from recsys.data.dataset import Dataset
 from recsys.data.exclusions import Exclusions
-from recsys.data.ranked import RankedLists, merge
+from recsys.data.ranked import RankedLists
 from recsys.data.sparse import (
     Array,
     Matrix,
     divide,
+    gather,
     per_entry,
     row_counts,
     with_values,
 )
 from recsys.data.splitters import split_friendships
 from recsys.kernels.engine import row_blocks
+from recsys.kernels.merging import merge
 from recsys.kernels.product import Operand, top_entries, values_in
 from recsys.kernels.walk import Walk
 from recsys.models.component import Component, Fitter
@@ -60,8 +61,8 @@ class FriendFeatures(Component):
     network: Network
     onward: Operand
     similar: SimilarUsers
-    facts: tuple[Array, ...]
-    """For each user: their friends, their artists, and how mainstream their taste is."""
+    facts: Array
+    """A row for each user: their friends, their artists, and how mainstream their taste is."""
 
     inputs = ("blocked_friends",)
     reads = ("friends.steps",)
@@ -69,11 +70,17 @@ class FriendFeatures(Component):
 
     @classmethod
     def fit(cls, data: Dataset, settings: Friends, fitter: Fitter) -> Self:
-        network, taste = fitter.fit(Network), fitter.fit(Taste)
+        network, taste, similar = fitter.fit(Network), fitter.fit(Taste), fitter.fit(SimilarUsers)
         work = max(LEAST_WORK, int(WORK / max(data.users, 1)))
         walk = srw(network, settings, ~data.rules.opted_out, work)
         facts = network.degrees, row_counts(taste.likes), mainstream(taste.likes, taste.fans)
-        return cls(walk, network, Operand.of(network.onward), fitter.fit(SimilarUsers), facts)
+        return cls(
+            walk,
+            network,
+            Operand.of(network.onward),
+            similar,
+            np.column_stack(facts).astype(np.float32),
+        )
 
     def describe(self, rows: Array, excluded: Exclusions) -> tuple[Matrix, Array]:
         """The last feature is the score that serves where nothing could be learned."""
@@ -91,8 +98,8 @@ class FriendFeatures(Component):
         friends = self.network.graph[rows]
         weights = np.array([friends.data, divide(1, self.network.degrees[friends.indices])])
         paths = self.onward.weighted_at(friends, weights, candidates)  # the indices cn and ra
-        facts = [per_entry(candidates, fact[rows]) for fact in self.facts]
-        facts += [fact[candidates.indices] for fact in self.facts]
+        facts = [per_entry(candidates, fact) for fact in self.facts[rows].T]
+        facts += list(gather(self.facts, candidates.indices).T)
         facts.append((walk + 2e-8) * (taste + 0.02))
         return candidates, feature_table(candidates, [walk, taste, *paths], facts)
 
@@ -138,7 +145,8 @@ class FriendSuggestions(Component):
         scores = features[-1].copy()
         if self.reranker:
             # For someone with no friends, the reranker would offer the best-connected strangers.
-            scores = np.where(features[DEGREE] > 0, expit(self.reranker.score(features)), scores)
+            befriended, odds = features[DEGREE] > 0, self.reranker.score(features)
+            scores = np.where(befriended, 1 / (1 + np.exp(-odds.clip(-80, 80))), scores)
         return top_entries(with_values(candidates, scores), k)._replace(rows=rows)
 
 

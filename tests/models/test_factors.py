@@ -77,8 +77,9 @@ def test_the_dense_kernels_match_numpy():
     left, right = (random.integers(-127, 128, (size, 70)).astype(np.int8) for size in (9, 40))
     wanted = from_pairs(random.integers(9, size=90), random.integers(40, size=90), (9, 40))
     rows = row_of_entries(wanted)
-    for end, found in zip([3, 64], partial_dots(left, right, wanted, [3, 64]), strict=True):
-        expected = left[:, :end].astype(int) @ right[:, :end].astype(int).T
+    scales = random.choice([0, 1, 2], 9), random.choice([0.5, 1], 40)
+    for end, found in zip([3, 64], partial_dots(left, right, wanted, [3, 64], scales), strict=True):
+        expected = left[:, :end].astype(int) @ right[:, :end].astype(int).T * np.outer(*scales)
         np.testing.assert_array_equal(found, expected[rows, wanted.indices])
     np.testing.assert_array_equal(multiply(wanted, right), wanted.toarray() @ right)
     found = sparse_dots(left, Matrix(right.astype(np.float32)), wanted)

@@ -6,8 +6,9 @@ import pytest
 from recsys.data.exclusions import Exclusions
 from recsys.data.ranked import RankedLists
 from recsys.data.sparse import Matrix, from_pairs
+from recsys.kernels.dense import top_dense
 from recsys.kernels.factors import LARGEST, unit_quantised
-from recsys.kernels.product import Operand, top_dense, top_entries, values_in
+from recsys.kernels.product import Operand, top_entries, values_in
 from recsys.kernels.sequences import Successors
 from recsys.kernels.similarity import Cosines
 from recsys.kernels.tastes import closest_likes

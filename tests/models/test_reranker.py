@@ -5,6 +5,7 @@ import pytest
 
 from recsys.kernels.engine import Engine
 from recsys.kernels.perceptron import compress, forward
+from recsys.kernels.softmax import backpropagate
 from recsys.ranking.reranker import Examples, Reranker
 
 LISTS, CANDIDATES = 5000, 20
@@ -72,3 +73,22 @@ def test_the_kernels_match_numpy_wherever_a_candidate_stands(width):
     np.testing.assert_array_equal(
         forward(inputs[:, 333:340], hidden, biases, outputs), scores[333:340]
     )
+
+
+def test_the_gradients_match_finite_differences():
+    random, sizes = np.random.default_rng(0), np.array([3, 5])
+    sums, biases, outputs = (random.normal(size=shape) for shape in ((4, 8), 4, 4))
+    hits = np.array([1, 0, 0, 0, 1, 1, 0, 0], bool)
+
+    def loss():
+        odds = np.exp(outputs @ np.maximum(sums + biases[:, None], 0)) * np.where(hits, 0.4, 1)
+        lists = zip(np.split(odds, [3]), np.split(hits, [3]), strict=True)
+        return np.mean([-np.log(o[h] / o.sum()).mean() * h.sum() ** 0.5 for o, h in lists])
+
+    found = [each.astype(np.float32) for each in (sums, biases, outputs)]
+    found[1:] = backpropagate(*found, hits, sizes, 0.4)
+    for values, gradients in zip((sums, biases, outputs), found, strict=True):
+        for place in np.ndindex(values.shape):
+            before = loss()
+            values[place] += 1e-6
+            assert (loss() - before) / 1e-6 == pytest.approx(gradients[place], abs=1e-4)
