@@ -8,6 +8,7 @@ from functools import cache
 from itertools import islice
 from typing import Any, Protocol, TypeVar
 
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from recsys.data.sparse import Array
@@ -22,10 +23,18 @@ AHEAD_PER_WORKER = 8
 
 def row_blocks(rows: Array, entries_per_row: int = 1) -> list[Array]:
     """`rows` in blocks that are small enough to share out and to hold the results of."""
-    size = min(
-        BLOCK_ROWS, max(128, len(rows) // 16), max(1, BLOCK_ENTRIES // max(entries_per_row, 1))
-    )
+    size = min(BLOCK_ROWS, max(256, len(rows) // 16), _most_rows(entries_per_row))
     return [rows[start : start + size] for start in range(0, len(rows), size)]
+
+
+def row_pieces(count: int, entries_per_row: int) -> list[Array]:
+    """The rows up to `count` in as few pieces as memory allows, for one task to take in turn."""
+    size = _most_rows(entries_per_row)
+    return [np.arange(at, min(at + size, count), dtype=np.int32) for at in range(0, count, size)]
+
+
+def _most_rows(entries_per_row: int) -> int:
+    return max(1, BLOCK_ENTRIES // max(entries_per_row, 1))
 
 
 @cache

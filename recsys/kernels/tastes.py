@@ -6,7 +6,7 @@ import numpy as np
 
 from recsys.data.sparse import Array, Matrix, row_counts
 from recsys.kernels.accumulate import Int, Sparse, entries, fixed, sparse
-from recsys.kernels.compiler import kernel, step
+from recsys.kernels.compiler import kernel, prefetch, step
 from recsys.kernels.factors import LARGEST
 
 MOST_TASTES = 8
@@ -32,12 +32,13 @@ def fair_order(
     The row's `likes`, in their order, are gathered into tastes: each joins the taste whose mean it
     is closest to, if that cosine reaches `alike`. A listed artist counts for a taste from a cosine
     of `typical`. A taste with share s of the likes gets at least `floor(fair · s · (p − 9))` of
-    the first p places, for every p, while it has artists in the list.
+    the first p places, for every p, while it has artists in the list. A row may have up to 250
+    likes, whose sums then fit 16 bits.
     """
     counts = np.minimum(row_counts(lists), k)
     chosen = np.empty(counts.sum(), np.int64)
     memory = _Memory(
-        np.empty((MOST_TASTES, vectors.shape[1]), np.int32),
+        np.empty((MOST_TASTES, vectors.shape[1]), np.int16),
         np.empty(MOST_TASTES),
         np.empty(MOST_TASTES),
         np.empty(MOST_TASTES),
@@ -76,6 +77,13 @@ def _dot(left: Array, right: Array) -> Any:
     for i in range(np.uint64(len(left))):
         total = np.int32(total + np.int32(left[i]) * np.int32(right[i]))
     return total
+
+
+@step
+def _fetch(vectors: Array, artists: Array) -> None:
+    for artist in artists:
+        for place in range(0, vectors.shape[1], 64):
+            prefetch(vectors, np.uint64(artist * vectors.shape[1] + place))
 
 
 @kernel
@@ -139,8 +147,10 @@ def _fair(
 ) -> None:
     used, tastes = 0, memory.tastes
     for row in range(len(lists.starts) - 1):
-        count = _gather_tastes(vectors, likes, np.uint32(row), alike, memory)
         listed = entries(lists, np.uint32(row))[0]
+        _fetch(vectors, entries(likes, np.uint32(row))[0])
+        _fetch(vectors, listed[:k])
+        count = _gather_tastes(vectors, likes, np.uint32(row), alike, memory)
         tastes[: len(listed)] = NOT_YET_KNOWN
         for place in range(1, min(k, len(listed)) + 1):
             owed = NO_TASTE
@@ -150,6 +160,7 @@ def _fair(
             first = pick = -1
             for i, artist in enumerate(listed):
                 if tastes[i] == NOT_YET_KNOWN:
+                    _fetch(vectors, listed[i + 4 : i + 5])
                     tastes[i] = _taste_of(vectors[artist], count, typical, memory)
                 if tastes[i] != PLACED:
                     first = i if first < 0 else first

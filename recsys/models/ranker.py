@@ -10,7 +10,7 @@ import numpy as np
 from recsys.data.exclusions import Exclusions
 from recsys.data.ranked import RankedLists
 from recsys.data.sparse import Array, Matrix, empty, keep_entries, only_columns, row_counts, union
-from recsys.kernels.engine import Engine, row_blocks
+from recsys.kernels.engine import Engine, row_blocks, row_pieces
 from recsys.kernels.product import Operand, top_entries
 
 
@@ -76,7 +76,7 @@ class Batched:
     width: int
 
     def top(self, rows: Array, excluded: Exclusions, k: int) -> RankedLists:
-        pieces = row_blocks(np.arange(len(rows)), self.width)
+        pieces = row_pieces(len(rows), self.width)
         return RankedLists.join(
             self.ranker.top(rows[piece], excluded[piece], k) for piece in pieces
         )

@@ -10,7 +10,7 @@ from recsys.data.exclusions import Exclusions
 from recsys.data.ranked import RankedLists
 from recsys.data.sparse import Array, Matrix, gather, row_of_entries, with_values
 from recsys.kernels.dense import top_dense
-from recsys.kernels.engine import row_blocks
+from recsys.kernels.engine import row_pieces
 from recsys.kernels.exclude import first_permitted
 from recsys.kernels.product import Operand
 
@@ -88,7 +88,7 @@ class PiecewiseProductScores(Scores):
         return self._piece(np.zeros(1, np.int32)).terms(column)
 
     def _pieces(self) -> list[Array]:
-        return row_blocks(np.arange(self.first.shape[0], dtype=np.int32), self.second.shape[1])
+        return row_pieces(self.first.shape[0], self.second.shape[1])
 
     def _piece(self, rows: Array) -> ProductScores:
         return ProductScores(self.first[rows] @ self.second, self.right)

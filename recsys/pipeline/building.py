@@ -1,8 +1,10 @@
 """Builds a draft release from a plan, and takes it through the gate."""
 
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
 
 from recsys.config import Config
 from recsys.pipeline import gate
@@ -13,7 +15,7 @@ from recsys.pipeline.plan import Plan
 from recsys.pipeline.recording import Recorder
 from recsys.releases.artifacts import Artifact
 from recsys.releases.draft import Draft
-from recsys.releases.manifest import ARTIFACT_SUFFIX, FORMAT_VERSION, Manifest, Release
+from recsys.releases.manifest import FORMAT_VERSION, Manifest, Release
 from recsys.releases.release_file import is_whole, writing
 from recsys.releases.store import link_or_copy
 from recsys.warehouse.history import now
@@ -59,21 +61,22 @@ def build_release(
     # Inputs that were accepted in spite of drift are the new measure.
     manifest.input_sizes = [evidence.size] if record.audits["drift"] else evidence.recent_sizes()
 
-    with open_engine(settings.compute) as engine, writing(release.results, settings.compute) as db:
+    with (
+        open_engine(settings.compute) as engine,
+        writing(release.results, settings.compute) as db,
+        _keeping_artifacts(release, live) as keep,
+    ):
         draft = Draft(db, record.run_id, pulled.snapshot, pulled.rules, plan.tables)
         if live:
             draft.follow("kept", live.results)
         if is_whole(config.published):
             draft.follow("published", config.published)
         decided = config.changed({"cfbis.input": plan.cfbis_input}).settings
-        computed = compute_stages(
-            plan, decided, draft, engine, recorder, live.folder if live else None, progress
+        measured, accuracy = compute_stages(
+            plan, decided, draft, engine, recorder, live.folder if live else None, keep, progress
         )
-        measured = computed.measured
         if measured:
-            record.accuracy = manifest.accuracy = computed.accuracy
-        manifest.artifacts = _save_artifacts(computed.artifacts, live, folder)
-        del computed
+            record.accuracy = manifest.accuracy = accuracy
 
         with recorder.stage("gate") as stage:
             gate.check_invariants(draft, record)
@@ -86,18 +89,22 @@ def build_release(
     return release
 
 
-def _save_artifacts(
-    artifacts: dict[str, Artifact], live: Release | None, folder: Path
-) -> dict[str, dict[str, Any]]:
-    """Those not made anew carry over from the live release. Returns their manifest entries."""
-    entries = {}
-    carried = live.artifact_files() if live else {}
-    for name in sorted({*artifacts, *carried}):
-        path = folder / f"{name}{ARTIFACT_SUFFIX}"
-        if name in artifacts:
-            artifacts[name].save(path)
-        else:
-            link_or_copy(carried[name], path)
-        artifact = artifacts.get(name) or Artifact.load(path)
-        entries[name] = {"version": artifact.version, "features": list(artifact.features)}
-    return entries
+@contextmanager
+def _keeping_artifacts(
+    release: Release, live: Release | None
+) -> Iterator[Callable[[str, Artifact], None]]:
+    """Saves artifacts while the run goes on. Those not made anew carry over from `live`."""
+    saving: dict[str, Future[None]] = {}
+    with ThreadPoolExecutor(1) as saver:
+
+        def keep(name: str, artifact: Artifact) -> None:
+            if name not in saving:  # two stages of one run give the same predictor
+                saving[name] = saver.submit(artifact.add_to, release, name)
+
+        yield keep
+    for saved in saving.values():
+        saved.result()
+    for name, path in live.artifact_files().items() if live else ():
+        if name not in saving:
+            link_or_copy(path, release.artifact_path(name))
+            release.manifest.artifacts[name] = Artifact.load(path).description

@@ -10,7 +10,6 @@ from recsys.kernels.engine import Engine
 from recsys.models.component import Fitter
 from recsys.pipeline.plan import Plan
 from recsys.pipeline.recording import Recorder
-from recsys.pipeline.stage import Outcome
 from recsys.releases.artifacts import Artifact
 from recsys.releases.draft import Draft
 
@@ -19,8 +18,6 @@ Progress = Callable[[str, int, int], None]
 
 
 class Computed(NamedTuple):
-    artifacts: dict[str, Artifact]
-    """By name. The live release's other artifacts carry over."""
     measured: bool
     """Whether the lists were computed, so that `accuracy` replaces the live release's."""
     accuracy: dict[str, Any] | None
@@ -33,10 +30,12 @@ def compute_stages(
     engine: Engine,
     recorder: Recorder,
     live_folder: Path | None,
+    keep: Callable[[str, Artifact], None],
     progress: Progress | None,
 ) -> Computed:
+    """Each artifact goes to `keep` as soon as it is made, so that its memory can be freed."""
     fitter = Fitter(draft.snapshot.data, settings, engine)
-    outcomes: dict[str, Outcome] = {}
+    computed = Computed(measured=False, accuracy=None)
     for place, step in enumerate(plan.steps):
         stage = step.stage
         later = [each.stage for each in plan.steps[place + 1 :] if each.action == "compute"]
@@ -46,10 +45,15 @@ def compute_stages(
         with recorder.stage(stage.name) as record:
             if step.action == "compute":
                 if stage.resume and live_folder and not plan.forced:
-                    outcomes[stage.name] = stage.resume(fitter, draft, live_folder)
+                    outcome = stage.resume(fitter, draft, live_folder)
                 else:
-                    outcomes[stage.name] = stage.compute(fitter, draft)
-                record.note = outcomes[stage.name].note
+                    outcome = stage.compute(fitter, draft)
+                record.note = outcome.note
+                for name in outcome.artifacts:
+                    keep(name, outcome.artifacts[name])
+                if stage.name == "recommendations":
+                    computed = Computed(measured=True, accuracy=outcome.accuracy)
+                del outcome
             else:
                 record.note = step.reason
                 for table in stage.tables if step.basis else ():
@@ -59,10 +63,5 @@ def compute_stages(
             record.status = step.outcome
             record.row_count = sum(draft.count(table.name) for table in stage.tables)
         fitter = fitter.keeping(needed)
-    artifacts = {
-        name: artifact
-        for outcome in outcomes.values()
-        for name, artifact in outcome.artifacts.items()
-    }
-    lists = outcomes.get("recommendations")
-    return Computed(artifacts, lists is not None, lists.accuracy if lists else None)
+        draft.free_memory()
+    return computed

@@ -12,7 +12,7 @@ from recsys.data.exclusions import Exclusions
 from recsys.data.ranked import RankedLists
 from recsys.data.sparse import Array, Matrix, from_pairs, row_of_entries, values_at, with_values
 from recsys.data.splitters import TooLittleData
-from recsys.kernels.engine import row_blocks
+from recsys.kernels.engine import row_pieces
 from recsys.kernels.product import top_entries
 from recsys.models.clock import Clock
 from recsys.models.component import Component, Fitter
@@ -86,7 +86,7 @@ class BlendScores(Scores):
     histories: Histories
 
     def top(self, excluded: Exclusions, k: int) -> RankedLists:
-        pieces = row_blocks(np.arange(len(self.histories), dtype=np.int32), ENTRIES_PER_USER)
+        pieces = row_pieces(len(self.histories), ENTRIES_PER_USER)
         return RankedLists.join(
             top_entries(self._scored(rows, excluded[rows]), k)._replace(rows=rows)
             for rows in pieces

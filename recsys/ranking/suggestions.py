@@ -26,7 +26,7 @@ from recsys.data.sparse import (
     with_values,
 )
 from recsys.data.splitters import split_friendships
-from recsys.kernels.engine import row_blocks
+from recsys.kernels.engine import row_pieces
 from recsys.kernels.merging import merge
 from recsys.kernels.product import Operand, top_entries, values_in
 from recsys.kernels.walk import Walk
@@ -137,7 +137,7 @@ class FriendSuggestions(Component):
         return cls(features, Reranker.learn(examples, settings.seed, fitter.engine))
 
     def top(self, rows: Array, excluded: Exclusions, k: int) -> RankedLists:
-        pieces = row_blocks(np.arange(len(rows)), ENTRIES_PER_USER)
+        pieces = row_pieces(len(rows), ENTRIES_PER_USER)
         return RankedLists.join(self._top(rows[piece], excluded[piece], k) for piece in pieces)
 
     def _top(self, rows: Array, excluded: Exclusions, k: int) -> RankedLists:

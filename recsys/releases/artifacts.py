@@ -91,7 +91,12 @@ class Artifact:
         except OSError:
             draft.drop_artifact(name)  # half a file would make the release count as damaged
             raise
-        draft.manifest.artifacts[name] = {"version": self.version, "features": list(self.features)}
+        draft.manifest.artifacts[name] = self.description
+
+    @property
+    def description(self) -> dict[str, Any]:
+        """Its entry in a manifest."""
+        return {"version": self.version, "features": list(self.features)}
 
     @staticmethod
     def of(release: Release, name: str) -> "Artifact | None":

@@ -46,6 +46,14 @@ def limit_resources(db: Connection, compute: Compute, at_most: float = float("in
     db.execute(f"SET threads = {threads:d}; SET memory_limit = '{memory:d}B'")
 
 
+def drop_buffers(db: Connection) -> None:
+    """Free the cached blocks of the files. DuckDB does so only to meet a lower limit."""
+    limit = scalar(db, "SELECT current_setting('memory_limit')")
+    held = "SELECT sum(memory_usage_bytes) FROM duckdb_memory() WHERE tag <> 'BASE_TABLE'"
+    db.execute(f"SET memory_limit = '{scalar(db, held) + LEAST_MEMORY // 4:d}B'")
+    db.execute(f"SET memory_limit = {literal(limit)}")
+
+
 def literal(text: str | Path) -> str:
     """Text as an SQL constant, for the places that take no parameter."""
     return str(duckdb.ConstantExpression(str(text)))
