@@ -49,7 +49,8 @@ def union(*matrices: Matrix) -> Matrix:
         )
         for matrix in [matrix for matrix in matrices if matrix.nnz] or matrices[:1]
     )
-    return sum(others, first)
+    united = sum(others, first)
+    return first if united.nnz == first.nnz else united  # which shares the first one's indices
 
 
 def keep_entries(matrix: Matrix, keep: Array) -> Matrix:

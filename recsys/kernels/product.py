@@ -67,6 +67,12 @@ class Operand:
         numbering = Numbering(numbering.labels, unsigned(numbers))
         return Operand(numbering.of(right), numbering, width)
 
+    @staticmethod
+    def sharing(right: Matrix) -> "Operand":
+        """Without the renumbered copy, for a matrix whose rows are each read only a few times."""
+        same = _counting_to(right.shape[1])
+        return Operand(sparse(right), Numbering(same, same), len(same))
+
     def top(self, left: Matrix, excluded: Exclusions, k: int) -> RankedLists:
         """The k best positive entries of each row of `left @ right` that are not excluded."""
         inputs = _Inputs(sparse(left), self.right, sparse(excluded.pairs), self.numbering)

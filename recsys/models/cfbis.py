@@ -93,15 +93,15 @@ class Predictor(Component):
 
     def ranker(self, allowed: Array) -> "SupportedPredictions":
         """Ranks, for each rater, the allowed artists that their own ratings support."""
-        nearest, reverse = self.neighbors.nearest, self.neighbors.reverse
-        links, exposure = reverse.T.tocsr(), reverse @ self.baseline.raters.astype(np.float32)
+        nearest, links = self.neighbors.nearest, self.neighbors.influenced
+        exposure = links.T @ self.baseline.raters.astype(np.float32)
         targets = Targets(np.arange(len(allowed)), Influence(sparse(nearest), sparse(links)))
         support = scale_columns(links, divide(1, exposure**EXPOSURE_DISCOUNT))
         return SupportedPredictions(self, targets, Operand.of(only_columns(support, allowed)))
 
     def targets(self, artists: Array) -> Targets:
-        nearest, reverse = self.neighbors.nearest[artists], self.neighbors.reverse[artists]
-        return Targets(artists, Influence(sparse(nearest), sparse(reverse.T.tocsr())))
+        nearest, links = self.neighbors.nearest[artists], self.neighbors.influenced[:, artists]
+        return Targets(artists, Influence(sparse(nearest), sparse(links)))
 
     def unclipped(self, targets: Targets, users: Array, wanted: Matrix) -> Predictions:
         """The prediction at each stored entry of `wanted`, which is `users` × `targets`."""

@@ -34,4 +34,4 @@ class InfluenceSets(Model):
 
     @cached_property
     def links(self) -> Operand:
-        return Operand.of(self.neighbors.nearest.T.tocsr() + self.neighbors.reverse.T.tocsr())
+        return Operand.of(self.neighbors.nearest.T.tocsr() + self.neighbors.influenced)

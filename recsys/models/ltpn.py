@@ -32,4 +32,4 @@ class Ltpn(MemoryBased):
 
     @cached_property
     def _shares(self) -> tuple[Operand, Array]:
-        return Operand.of(self.taste.shares), divide(1, row_norms(self.taste.shares))
+        return Operand.sharing(self.taste.shares), divide(1, row_norms(self.taste.shares))

@@ -53,12 +53,12 @@ CENTERS: dict[str, Callable[[Matrix, Baseline], Array]] = {
 
 @dataclass(frozen=True)
 class Neighbors(Component):
-    """Artists × artists, each row in rank order."""
+    """Artists × artists. If `k` is `reverse_k`, the two matrices share their arrays."""
 
     nearest: Matrix
-    """Row t is NN(t)."""
-    reverse: Matrix
-    """Row t is RNN(t): every artist that has t among its `reverse_k` nearest."""
+    """Row t is NN(t), in rank order."""
+    influenced: Matrix
+    """Row j is j's `reverse_k` nearest, so column t is RNN(t)."""
 
     inputs = ("blocked_artists",)
     reads = (
@@ -90,8 +90,11 @@ class Neighbors(Component):
             engine,
         )
         shape = (matrix.shape[1],) * 2
-        reverse = _in_rank_order(top.first(settings.reverse_k).matrix(shape).T.tocsr(), engine)
-        return cls(top.first(settings.k).matrix(shape), reverse)
+        return cls(*(top.first(k).matrix(shape) for k in (settings.k, settings.reverse_k)))
+
+    def reverse(self, engine: Engine) -> Matrix:
+        """Row t is RNN(t), in rank order."""
+        return _in_rank_order(self.influenced.T.tocsr(), engine)
 
 
 def similarity_name(ratings: Ratings, settings: Cfbis) -> str:

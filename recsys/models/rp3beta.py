@@ -66,4 +66,5 @@ def _links(likes: Matrix, seeds: Array, settings: Rp3Beta.Settings, engine: Engi
     kept = settings.links or int(np.clip(WORK / max(likes.nnz, 1), FEWEST_LINKS, MOST_LINKS))
     itself, rows = eye_array(artists, format="csr"), np.arange(artists, dtype=np.int32)
     top = rank_all(Product(there, back), rows, Exclusions(itself), kept, engine)
+    top.scores.view(np.uint32)[:] &= 0xFFFF0000  # two digits are enough, and halve them on disk
     return top.matrix(itself.shape)

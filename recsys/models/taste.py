@@ -114,7 +114,7 @@ class Taste(Component):
     @cached_property
     def likes_operand(self) -> Operand:
         """For models that score by a weighted sum of other users' likes."""
-        return Operand.of(self.likes)
+        return Operand.sharing(self.likes)
 
     @cached_property
     def fans(self) -> Array:

@@ -15,7 +15,7 @@ from recsys.releases.artifacts import ARTIFACT_SUFFIX, Artifact
 from recsys.releases.store import live_release
 from recsys.warehouse.snapshot import Snapshot
 
-VERSION = 1
+VERSION = 2
 PREDICTOR_NAMES_OF_VERSION_0 = {
     "Ratings.matrix": "user_ratings",
     "Baseline.users": "user_biases",
@@ -45,17 +45,19 @@ def load_predictor(artifact: Artifact) -> Predictor:
     arrays, metadata = artifact.arrays, artifact.metadata
     if artifact.version > VERSION:
         raise RecsysError("The live release is of a newer recsys. Upgrade, or run `recsys run`.")
-    if artifact.version == VERSION:
-        return saving.load(Predictor, arrays, metadata["values"])
-    values = {
-        "Ratings.lowest": metadata["scale"][0],
-        "Ratings.highest": metadata["scale"][1],
-        "Ratings.from_listens": metadata["from_listens"],
-        "Baseline.mean": metadata["mean"],
-        "Predictor.settings": metadata["cfbis"],
-    }
-    renamed = {name: arrays[old] for name, old in PREDICTOR_NAMES_OF_VERSION_0.items()}
-    return saving.load(Predictor, renamed, values)
+    if not artifact.version:
+        arrays = {name: arrays[old] for name, old in PREDICTOR_NAMES_OF_VERSION_0.items()}
+        values = {
+            "Ratings.lowest": metadata["scale"][0],
+            "Ratings.highest": metadata["scale"][1],
+            "Ratings.from_listens": metadata["from_listens"],
+            "Baseline.mean": metadata["mean"],
+            "Predictor.settings": metadata["cfbis"],
+        }
+        metadata = {"values": values}
+    if artifact.version < 2:
+        arrays = {**arrays, "Neighbors.influenced": arrays["Neighbors.reverse"].T.tocsr()}
+    return saving.load(Predictor, arrays, metadata["values"])
 
 
 def lists_artifact(pages: HomePages, snapshot: Snapshot) -> Artifact:

@@ -36,10 +36,14 @@ def compute_stages(
     """Each artifact goes to `keep` as soon as it is made, so that its memory can be freed."""
     fitter = Fitter(draft.snapshot.data, settings, engine)
     computed = Computed(measured=False, accuracy=None)
+    # What was carried over was fitted on older data, so fitting it again would not give the same.
+    refittable = all(step.action != "carry" for step in plan.steps)
     for place, step in enumerate(plan.steps):
         stage = step.stage
         later = [each.stage for each in plan.steps[place + 1 :] if each.action == "compute"]
-        needed = {kind for each in later for kind in each.dependencies(settings).components}
+        needed = {
+            kind for each in later for kind in each.dependencies(settings, refittable).components
+        }
         if progress:
             engine.on_progress = partial(progress, stage.name)
         with recorder.stage(stage.name) as record:

@@ -35,6 +35,8 @@ class Stage:
     tables: tuple[ResultTable, ...]
     components: Sequence[type[Component]] | Callable[[Settings], Sequence[type[Component]]] = ()
     """Those that it fits."""
+    seldom_fitted: Callable[[Settings], Sequence[type[Component]]] = lambda settings: ()
+    """Those of them that it needs too seldom for their parts to be kept in memory until then."""
     inputs: tuple[str, ...] = ()
     """What it reads besides: parts of the dataset, or tables of the warehouse."""
     settings: tuple[str, ...] = ()
@@ -50,9 +52,10 @@ class Stage:
     def name(self) -> str:
         return self.compute.__name__
 
-    def dependencies(self, settings: Settings) -> Dependencies:
-        own = self.components
-        return Dependencies.of(own(settings) if callable(own) else own, settings)
+    def dependencies(self, settings: Settings, usual_only: bool = False) -> Dependencies:
+        own = self.components(settings) if callable(self.components) else self.components
+        seldom = self.seldom_fitted(settings) if usual_only else ()
+        return Dependencies.of([kind for kind in own if kind not in seldom], settings)
 
 
 def write_lists(

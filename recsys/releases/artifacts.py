@@ -25,7 +25,7 @@ from recsys.releases.packing import CHUNK, pack, unpack
 _PARTS = "data", "indices", "indptr"
 PACKED_FROM = 1 << 20
 """Bytes. Smaller arrays are memory-mapped as they are."""
-MAPPED_PAST = 1 / 3
+MAPPED_PAST = 0.6
 """An array of a `mapped` artifact is compressed only if it shrinks to this share of its size."""
 
 
@@ -53,6 +53,12 @@ class Artifact:
             else:
                 matrix = array.tocsr()
                 flat |= {f"{name}.{part}": getattr(matrix, part) for part in _PARTS}
+        same, firsts = {}, dict[tuple[Any, ...], str]()
+        for name, array in list(flat.items()):  # memory that arrays share is stored once
+            memory = array.ctypes.data, array.shape, array.strides, array.dtype
+            if array.nbytes >= PACKED_FROM and firsts.setdefault(memory, name) != name:
+                same[name] = firsts[memory]
+                del flat[name]
         packed = {name: [a.dtype.str, a.size] for name, a in flat.items() if self._packs(a)}
         cells = {"user_ids": self.user_ids, "artist_ids": self.artist_ids}
         cells |= {name: pack(a) if name in packed else _cell(a) for name, a in flat.items()}
@@ -60,6 +66,7 @@ class Artifact:
         header = {
             "shapes": shapes,
             "packed": packed,
+            "same": same,
             "mapped": self.mapped,
             "facts": self.metadata,
             "user_axes": {name: list(axes) for name, axes in self.user_axes.items()},
@@ -76,6 +83,8 @@ class Artifact:
         )
         with pa.OSFile(str(path), "wb") as file, pa.ipc.new_file(file, row.schema) as writer:
             writer.write_batch(row)
+        del row, cells
+        pa.default_memory_pool().release_unused()
 
     def _packs(self, array: Array) -> bool:
         if array.nbytes < PACKED_FROM:
@@ -144,6 +153,7 @@ class _StoredArrays(Mapping[str, Any]):
     def __init__(self, path: Path, row: pa.RecordBatch, header: dict[str, Any]) -> None:
         self.path, self.row, self.header = path, row, header
         self.read: dict[str, Any] = {}
+        self.cells: dict[str, Array] = {}
 
     def __iter__(self) -> Iterator[str]:
         yield from self.header["shapes"]
@@ -153,7 +163,8 @@ class _StoredArrays(Mapping[str, Any]):
 
     def __getitem__(self, name: str) -> Any:
         if name not in self.read:
-            shape, dense = tuple(self.header["shapes"][name]), name in self.row.schema.names
+            shape = tuple(self.header["shapes"][name])
+            dense = name in self.row.schema.names or name in self.header.get("same", ())
             values, *structure = map(
                 self._flat, [name] if dense else [f"{name}.{p}" for p in _PARTS]
             )
@@ -165,9 +176,12 @@ class _StoredArrays(Mapping[str, Any]):
         return self.read[name]
 
     def _flat(self, cell: str) -> Array:
+        cell = self.header.get("same", {}).get(cell, cell)
         values, packed = self.row[cell].values, self.header.get("packed", {}).get(cell)
         try:
-            return unpack(values, *packed) if packed else np.asarray(values)
+            if cell not in self.cells:
+                self.cells[cell] = unpack(values, *packed) if packed else np.asarray(values)
+            return self.cells[cell]
         except OSError:
             raise DamagedError(
                 f"{self.path} is damaged. `recsys run --force` repairs it."

@@ -31,7 +31,10 @@ def expanded():
 def through_neighbors(fitter):
     return (
         LIKES
-        @ (fitter.fit(Neighbors).nearest.toarray() + fitter.fit(Neighbors).reverse.toarray()).T
+        @ (
+            fitter.fit(Neighbors).nearest.toarray()
+            + fitter.fit(Neighbors).reverse(fitter.engine).toarray()
+        ).T
     )
 
 

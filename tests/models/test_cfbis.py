@@ -66,7 +66,7 @@ def test_neighbor_tables(seed, similarity):
     assert_ranks_like(RankedLists.of_matrix(neighbors.nearest), scores, eligible, 3, 1e-4)
     six_nearest = fitter_on(ratings, similarity=similarity, k=6).fit(Neighbors).nearest.toarray()
     assert_ranks_like(
-        RankedLists.of_matrix(neighbors.reverse), scores, six_nearest.T > 0, ARTISTS, 1e-4
+        RankedLists.of_matrix(neighbors.reverse(Engine())), scores, six_nearest.T > 0, ARTISTS, 1e-4
     )
 
 
@@ -78,7 +78,8 @@ def test_neighbor_tables(seed, similarity):
 def test_predictions(seed, center, formula, alpha):
     ratings = some_ratings(seed)
     fitter = fitter_on(ratings, formula=formula, alpha=alpha, center=center, k=3, reverse_k=4)
-    nn, rnn = (table.toarray().astype(float) for table in vars(fitter.fit(Neighbors)).values())
+    found = fitter.fit(Neighbors)
+    nn, rnn = (each.toarray().astype(float) for each in (found.nearest, found.reverse(Engine())))
     baseline, rated = baseline_of(ratings), ~np.isnan(ratings)
     m = (baseline if center == "baseline" else means_of(ratings, 0)) if formula in (2, 4) else 0
     damping = 0.2 if formula in (2, 4) else 0
@@ -136,7 +137,10 @@ def test_lists_and_single_pairs_agree_with_predicting_everything(formula):
 
     ranker = fitter.fit(Predictor).ranker(np.ones(1500, bool))
     best = rank_all(ranker, np.arange(150), fitter.data.exclusions(), 10, fitter.engine)
-    reverse, rated = fitter.fit(Neighbors).reverse.toarray().astype(float), ~np.isnan(ratings)
+    reverse, rated = (
+        fitter.fit(Neighbors).reverse(fitter.engine).toarray().astype(float),
+        ~np.isnan(ratings),
+    )
     exposure = np.maximum(reverse @ rated.sum(axis=0), 1e-30)
     support = np.nan_to_num(1 + 4 * (ratings + 99) / 198) @ reverse.T / exposure**0.4 * ~rated
     best_supported = support >= np.sort(support)[:, [-25]]

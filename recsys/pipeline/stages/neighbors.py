@@ -10,13 +10,13 @@ from recsys.pipeline.stage import Outcome, Stage
 from recsys.releases.draft import Draft
 from recsys.releases.tables import ResultTable
 
-TABLES = "artist_neighbors", "artist_reverse_neighbors"
+TABLES = NEAREST, REVERSE = "artist_neighbors", "artist_reverse_neighbors"
 
 
 def neighbors(fitter: Fitter, draft: Draft) -> Outcome:
     found, ratings = fitter.fit(Neighbors), fitter.fit(Ratings)
-    for table, matrix in zip(TABLES, (found.nearest, found.reverse), strict=True):
-        draft.write(table, RankedLists.blocks_of(matrix))
+    draft.write(NEAREST, RankedLists.blocks_of(found.nearest))
+    draft.write(REVERSE, RankedLists.blocks_of(found.reverse(fitter.engine)))
     source = "listens" if ratings.from_listens else "ratings"
     note = f"{similarity_name(ratings, fitter.settings.cfbis)} similarity on {source}"
     return Outcome(note, {"predictor": predictor_artifact(fitter.fit(Predictor), draft.snapshot)})
@@ -27,5 +27,5 @@ STAGE = Stage(
     tables=tuple(ResultTable(name, "artist_id", "neighbor_id", "similarity") for name in TABLES),
     components=[Neighbors],
     publishes=Neighbors,
-    read_back=lambda draft: Neighbors(*map(draft.read, TABLES)),
+    read_back=lambda draft: Neighbors(draft.read(NEAREST), draft.read(REVERSE).T.tocsr()),
 )

@@ -11,6 +11,7 @@ from recsys.data.sparse import empty
 from recsys.models.clock import Clock
 from recsys.models.component import Fitter
 from recsys.models.histories import Histories
+from recsys.models.influence_sets import InfluenceSets
 from recsys.models.popularity import Popularity
 from recsys.models.similar_artists import SimilarArtists
 from recsys.models.taste import Taste
@@ -117,6 +118,7 @@ STAGE = Stage(
         ),
     ),
     components=lambda settings: [*ServedLists.components(settings), SimilarArtists],
+    seldom_fitted=lambda settings: [InfluenceSets] if settings.lists.model == "blend" else [],
     inputs=(*EXCLUSION_INPUTS, "users", "artists", "debuts"),
     settings=("lists", "shelves", "gate.beat_popular"),
     resume=recommendations,
