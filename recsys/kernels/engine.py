@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 from itertools import islice
@@ -55,6 +55,8 @@ class Engine:
     def __init__(self, threads: int = 1) -> None:
         self.threads = self.workers = threads
         self.on_progress: Callable[[int, int], None] = lambda done, total: None
+        self.stopped = False
+        """Another thread sets this to end the work at its next block."""
 
     def map(self, task: Callable[[Block], Result], blocks: Sequence[Block]) -> Iterator[Result]:
         """`task(block)` for each block, in order. Only a few results wait to be taken."""
@@ -62,6 +64,8 @@ class Engine:
             waiting = iter(blocks)
             pending = deque(map(submit, islice(waiting, AHEAD_PER_WORKER * self.workers)))
             for done in range(1, len(blocks) + 1):
+                if self.stopped:
+                    raise CancelledError
                 result = pending.popleft().result()
                 pending.extend(map(submit, islice(waiting, 1)))
                 self.on_progress(done, len(blocks))

@@ -101,6 +101,9 @@ class Fitter:
         """A fitter that takes these components as they are."""
         return Fitter(self.data, self.settings, self.engine, [*self._fitted.values(), *components])
 
+    def using(self, engine: Engine) -> "Fitter":
+        return Fitter(self.data, self.settings, engine, self._fitted.values())
+
     def keeping(self, wanted: Collection[type[Component]]) -> "Fitter":
         """A fitter that holds only these of the fitted components, so that the rest are freed."""
         kept = [each for kind, each in self._fitted.items() if kind in wanted]

@@ -1,6 +1,6 @@
 """Builds a draft release from a plan, and takes it through the gate."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
@@ -8,7 +8,7 @@ from pathlib import Path
 
 from recsys.config import Config
 from recsys.pipeline import gate
-from recsys.pipeline.computing import Progress, compute_stages
+from recsys.pipeline.computing import Keep, Progress, compute_stages
 from recsys.pipeline.engines import open_engine
 from recsys.pipeline.input_drift import Evidence, input_drift
 from recsys.pipeline.plan import Plan
@@ -90,9 +90,7 @@ def build_release(
 
 
 @contextmanager
-def _keeping_artifacts(
-    release: Release, live: Release | None
-) -> Iterator[Callable[[str, Artifact], None]]:
+def _keeping_artifacts(release: Release, live: Release | None) -> Iterator[Keep]:
     """Saves artifacts while the run goes on. Those not made anew carry over from `live`."""
     saving: dict[str, Future[None]] = {}
     with ThreadPoolExecutor(1) as saver:

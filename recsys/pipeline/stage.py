@@ -31,7 +31,8 @@ class Outcome:
 class Stage:
     """A stage is recomputed when anything changes that it or its components read."""
 
-    compute: Callable[[Fitter, Draft], Outcome]
+    compute: Callable[..., Outcome]
+    """Takes a `Fitter`, the `Draft`, and what `learn` gave, if there is one."""
     tables: tuple[ResultTable, ...]
     components: Sequence[type[Component]] | Callable[[Settings], Sequence[type[Component]]] = ()
     """Those that it fits."""
@@ -45,8 +46,9 @@ class Stage:
     """The component that its tables hold whole, if any."""
     read_back: Callable[[Draft], Component] | None = None
     """Rebuilds that component from the tables, when a later stage needs it and this is skipped."""
-    resume: Callable[[Fitter, Draft, Path], Outcome] | None = None
-    """Computes it with the help of the live release, given its folder, unless the run is forced."""
+    learn: Callable[[Fitter, Path | None], Any] | None = None
+    """A first part that writes nothing, and so may run beside earlier stages. It is given the live
+    release's folder, unless the run is forced."""
 
     @property
     def name(self) -> str:

@@ -48,9 +48,11 @@ def limit_resources(db: Connection, compute: Compute, at_most: float = float("in
 
 def drop_buffers(db: Connection) -> None:
     """Free the cached blocks of the files. DuckDB does so only to meet a lower limit."""
+    used = "SELECT sum(memory_usage_bytes) FROM duckdb_memory() WHERE (tag = 'BASE_TABLE') = "
+    if scalar(db, used + "true") < LEAST_MEMORY:
+        return
     limit = scalar(db, "SELECT current_setting('memory_limit')")
-    held = "SELECT sum(memory_usage_bytes) FROM duckdb_memory() WHERE tag <> 'BASE_TABLE'"
-    db.execute(f"SET memory_limit = '{scalar(db, held) + LEAST_MEMORY // 4:d}B'")
+    db.execute(f"SET memory_limit = '{scalar(db, used + 'false') + LEAST_MEMORY // 4:d}B'")
     db.execute(f"SET memory_limit = {literal(limit)}")
 
 

@@ -21,7 +21,7 @@ from recsys.pipeline.blend_memory import MEMORY, load_memory, memory_artifact
 from recsys.pipeline.stage import Outcome, Stage
 from recsys.ranking.filters import tagged_artists
 from recsys.ranking.home_page import HomePages, Pages
-from recsys.ranking.selection import select_lists
+from recsys.ranking.selection import Selection, select_lists
 from recsys.ranking.serving import ServedLists
 from recsys.ranking.shelves import Shelves
 from recsys.releases.draft import Block, Coded, Draft
@@ -30,11 +30,16 @@ from recsys.releases.tables import ResultTable
 BLOCKS_PER_WRITE = 32
 
 
-def recommendations(fitter: Fitter, draft: Draft, earlier: Path | None = None) -> Outcome:
-    data, settings = fitter.data, fitter.settings
+def learn(fitter: Fitter, earlier: Path | None) -> Selection:
+    settings = fitter.settings
     for name, shelf in settings.shelves.items():  # so that a wrong tag fails before the training
-        tagged_artists(data, name, shelf.tags)
-    lists, fitter, accuracy, note, memory = select_lists(fitter, load_memory(earlier, settings))
+        tagged_artists(fitter.data, name, shelf.tags)
+    return select_lists(fitter, load_memory(earlier, settings))
+
+
+def recommendations(fitter: Fitter, draft: Draft, selection: Selection) -> Outcome:
+    data, settings = fitter.data, fitter.settings
+    lists, fitter, accuracy, note, memory = selection
     shelves = Shelves.fit(fitter, lists) if settings.shelves else None
     pages = HomePages(
         lists,
@@ -121,5 +126,5 @@ STAGE = Stage(
     seldom_fitted=lambda settings: [InfluenceSets] if settings.lists.model == "blend" else [],
     inputs=(*EXCLUSION_INPUTS, "users", "artists", "debuts"),
     settings=("lists", "shelves", "gate.beat_popular"),
-    resume=recommendations,
+    learn=learn,
 )
