@@ -41,6 +41,7 @@ GENERATED = {
     "36k-flat": Shape(users=36_000, artists=30_000, hub_tail=math.inf),
     "large-flat": Shape(users=360_000, artists=300_000, hub_tail=math.inf),
     "36k-lifelike": Shape(users=36_000, artists=30_000).lifelike(),
+    "large-lifelike": Shape(users=360_000, artists=300_000).lifelike(),
     "hubs": Shape(
         users=100_000,
         artists=80_000,

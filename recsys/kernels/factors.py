@@ -11,20 +11,31 @@ from recsys.kernels.compiler import kernel, prefetch
 LARGEST = 127
 """Of a quantised coordinate. Sums of products of such integers are exact in any order, so a user's
 scores do not depend on who else is in the block, nor on the processor."""
+BAND = 64
 
 
-def multiply(left: Matrix, dense: Array) -> Array:
-    """`left @ dense` in float32, for a dense array of float32 or int8."""
+def multiply(left: Matrix, dense: Array, scales: Array | None = None) -> Array:
+    """`left @ dense` in float32. An int8 `dense` may come with a scale for each of its rows."""
     out = np.zeros((left.shape[0], dense.shape[1]), np.float32)
-    multiply_into(out, left, dense, slice(0, len(out)))
+    multiply_into(out, left, dense, scales, slice(0, len(out)))
     return out
 
 
-def multiply_into(out: Array, left: Matrix, dense: Array, rows: slice) -> None:
-    """Add these rows of `left @ dense` to the same rows of `out`."""
-    whole = sparse(left)
+def multiply_into(
+    out: Array, left: Matrix, dense: Array, scales: Array | None, rows: slice
+) -> None:
+    """Add these rows of `multiply(left, dense, scales)` to the same rows of `out`."""
+    whole, scales = sparse(left), fixed(np.zeros(0) if scales is None else scales, np.float32)
     some = whole._replace(starts=whole.starts[rows.start : rows.stop + 1])
-    _multiply(some, fixed(dense, dense.dtype.type), out[rows])
+    _multiply(some, fixed(dense, dense.dtype.type), scales, out[rows])
+
+
+def dots_with_rows(dense: Array, matrix: Matrix) -> Array:
+    """`dense @ matrix.T`, a band of rows at a time, which is transposed while it is cached."""
+    out = np.empty((len(dense), matrix.shape[0]), np.float32)
+    for first in range(0, len(dense), BAND):
+        out[first : first + BAND] = multiply(matrix, dense[first : first + BAND].T).T
+    return out
 
 
 def gram_times(matrix: Matrix, dense: Array) -> Array:
@@ -107,7 +118,7 @@ def _gram_times(matrix: Sparse, dense: Array, total: Array, out: Array) -> None:
 
 
 @kernel
-def _multiply(left: Sparse, dense: Array, out: Array) -> None:
+def _multiply(left: Sparse, dense: Array, scales: Array, out: Array) -> None:
     width, last = np.uint64(dense.shape[1]), np.uint64(len(left.columns))
     line = np.uint64(64 // dense.itemsize)
     for row in range(np.uint64(len(out))):
@@ -117,6 +128,8 @@ def _multiply(left: Sparse, dense: Array, out: Array) -> None:
                 for place in range(ZERO, width, line):
                     prefetch(dense, left.columns[entry + AHEAD] * width + place)
             weight, vector = left.values[entry], dense[left.columns[entry]]
+            if len(scales):
+                weight *= scales[left.columns[entry]]
             for place in range(width):
                 total[place] += weight * np.float32(vector[place])
 

@@ -138,7 +138,7 @@ class Svd(Model):
         return SvdScores(self, self.embed(likes), likes, recent)
 
     def embed(self, likes: Matrix) -> Array:
-        return multiply(scale_columns(likes, self.into), self.vectors)
+        return multiply(likes, self.vectors, self.into)
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from recsys.data.dataset import Dataset
 from recsys.data.exclusions import Exclusions
 from recsys.data.ranked import RankedLists
 from recsys.data.sparse import Array, Matrix, column_counts, gather, row_counts, unit_rows
-from recsys.kernels.factors import multiply, sparse_dots
+from recsys.kernels.factors import dots_with_rows, multiply, sparse_dots
 from recsys.models.component import Fitter
 from recsys.models.histories import Histories
 from recsys.models.model import Model, ModelSettings
@@ -92,10 +92,8 @@ class TagScores(Scores):
 
     def top(self, excluded: Exclusions, k: int) -> RankedLists:
         artists = excluded.unblocked(self.model.order, self.model.searched)
-        scores = multiply(
-            self.model.profiles.weights[artists], np.ascontiguousarray(self.weights.T)
-        )
-        return DenseScores(np.ascontiguousarray(scores.T), artists).top(excluded, k)
+        scores = dots_with_rows(self.weights, self.model.profiles.weights[artists])
+        return DenseScores(scores, artists).top(excluded, k)
 
     def at(self, wanted: Matrix) -> Sequence[Array]:
         profiles = self.model.profiles

@@ -26,7 +26,7 @@ from recsys.data.sparse import (
     unit_rows,
 )
 from recsys.errors import ConfigError
-from recsys.kernels.factors import multiply
+from recsys.kernels.factors import dots_with_rows, multiply
 from recsys.models.component import Fitter
 from recsys.models.histories import Histories
 from recsys.models.model import Model, ModelSettings
@@ -76,8 +76,7 @@ class UserRegression(Model):
 
     def score(self, histories: Histories) -> Scores:
         artists, fans = self._fans_by_artist
-        scores = multiply(fans, np.ascontiguousarray(self._weights(histories).T))
-        return DenseScores(np.ascontiguousarray(scores.T), artists)
+        return DenseScores(dots_with_rows(self._weights(histories), fans), artists)
 
     def _weights(self, histories: Histories) -> Array:
         """People × fitted users. A fitted user is regressed on everyone but themselves."""

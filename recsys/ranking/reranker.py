@@ -85,14 +85,13 @@ class Reranker:
         """
         if sum(int(block.hits.sum()) for block in examples) < FEWEST_HITS:
             return None
-        counts, features, hits, weights = (
-            np.concatenate(parts, axis=-1) for parts in zip(*examples, *related, strict=True)
-        )
-        marks = np.arange(len(hits)) >= sum(len(block.hits) for block in examples)
-        features = np.ascontiguousarray(np.vstack([features, marks]))
-        scales = divide(np.count_nonzero(features, axis=1), np.abs(features).sum(axis=1)).astype(
-            np.float32
-        )
+        parts = list(zip(*examples, *related, strict=True))
+        tables, (counts, hits, weights) = parts.pop(1), map(np.concatenate, parts)
+        features = np.empty((len(tables[0]) + 1, len(hits)), np.float32)
+        np.concatenate(tables, axis=1, out=features[:-1])
+        features[-1] = np.arange(len(hits)) >= sum(len(block.hits) for block in examples)
+        sizes = np.array([(np.count_nonzero(row != 0), np.abs(row).sum()) for row in features])
+        scales = divide(*sizes.T).astype(np.float32)
         compress(features, scales)
         means = features.mean(axis=1)
         features -= means[:, None]
