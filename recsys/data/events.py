@@ -34,11 +34,9 @@ class Events(NamedTuple):
     def keep(self, wanted: Array) -> "Events":
         return self if wanted.all() else Events(*(column[wanted] for column in self))
 
-    def by_user(self) -> "Events":
-        """Each user's events together, which makes them far quicker to find in a matrix."""
-        keys = self.users.astype(np.int64) << 32 | np.arange(len(self.users))
-        keys.sort()
-        order = keys.astype(np.uint32)
+    def by_pair(self) -> "Events":
+        """In the order of a matrix's entries, which makes them far quicker to find in it."""
+        order = np.argsort(self.users.astype(np.int64) << 32 | self.artists)
         return Events(*(gather(column, order) for column in self))
 
     def plausible(self) -> "Events":
@@ -81,14 +79,20 @@ def _strays(times: Array) -> Array:
 
 def _in_bulk(times: Array) -> Array:
     """True in the moments, of up to an hour, that have far more events than a usual one."""
-    distinct = np.unique_counts(times).values  # which sorts, where `unique` is slower and hashes
-    low, high = np.quantile(distinct, [0.1, 0.9])
-    moments = times // np.uint32(np.clip((high - low) / 2000, 1, 3600))
-    found, sizes = np.unique(moments, return_counts=True)
+    ordered = np.sort(times)
+    low, high = np.quantile(_runs(ordered)[0], [0.1, 0.9])
+    length = np.uint32(np.clip((high - low) / 2000, 1, 3600))
+    found, sizes = _runs(ordered // length)
     # The usual size is that of the median event's moment, leaving the few largest moments aside.
     others = np.sort(sizes)[:-MOST_BULKS]
     if not len(others):
         return np.ones(len(times), np.bool_) if len(found) == 1 else np.zeros(len(times), np.bool_)
     usual = others[np.searchsorted(np.cumsum(others), others.sum() / 2)]
     bulk = sizes > max(BULK_SHARE * len(times), BULK_FACTOR * usual)
-    return np.isin(moments, found[bulk])
+    return np.isin(times // length, found[bulk])
+
+
+def _runs(ordered: Array) -> tuple[Array, Array]:
+    """The distinct values of a sorted array, and how often each occurs."""
+    firsts = np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1]))
+    return ordered[firsts], np.diff(firsts, append=len(ordered))

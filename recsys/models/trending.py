@@ -6,12 +6,11 @@ from typing import Self
 
 import numpy as np
 from pydantic import Field
-from scipy.sparse import csr_array
 
 from recsys.config.section import Count, Share
 from recsys.data.dataset import Dataset
 from recsys.data.events import UNKNOWN
-from recsys.data.sparse import Array, row_of_entries, values_at
+from recsys.data.sparse import Array, gather, row_of_entries, values_at
 from recsys.models.clock import Clock
 from recsys.models.component import Fitter
 from recsys.models.histories import Histories
@@ -103,10 +102,11 @@ def _best_half_life(ages: Array, artists: Array, size: int) -> float:
             for each in (recent, np.bincount(artists, minlength=size))
         )
     )
-    step = np.minimum(ages * steps, steps - 1).astype(np.int32)
-    counts = csr_array((np.ones(len(ages), np.float32), (step, artists)), shape=(steps, size))[
-        :, leaders
-    ].toarray()
+    places = np.full(size, len(leaders))  # all the others share the last column
+    places[leaders] = np.arange(len(leaders))
+    cells = np.minimum(ages * steps, steps - 1).astype(np.int64) * (len(leaders) + 1)
+    cells += gather(places, artists)
+    counts = np.bincount(cells, minlength=steps * (len(leaders) + 1)).reshape(steps, -1)[:, :-1]
     gains = np.zeros(len(TRIED))
     for cut in per_window * np.arange(1, WINDOWS + 1):
         charts = np.exp2(-np.arange(steps - cut) / steps / TRIED[:, None]) @ counts[cut:]

@@ -149,7 +149,7 @@ def _matrix(entries: Entries, shape: tuple[int, int]) -> tuple[Matrix, Events]:
     # Past 2²⁴ a sum in float32 would round, and so depend on the order of the rows.
     exact = values.astype(np.float64) if values.max(initial=0) > 2**16 else values
     matrix = csr_array((exact, (rows, columns)), shape=shape)
-    return with_values(matrix, matrix.data), events.plausible().by_user()
+    return with_values(matrix, matrix.data), events.plausible().by_pair()
 
 
 def _tags(db: Connection, artists: int) -> tuple[Matrix | None, tuple[str, ...]]:
