@@ -8,7 +8,7 @@ import numpy as np
 
 from recsys.config.section import Count
 from recsys.data.dataset import Dataset
-from recsys.data.sparse import Array, rows_summing_to_one
+from recsys.data.sparse import empty, from_counts, row_counts, rows_summing_to_one
 from recsys.kernels.factors import multiply
 from recsys.models.component import Fitter
 from recsys.models.histories import Histories
@@ -44,11 +44,15 @@ class FriendSvd(Model):
         return bool(data.trust.nnz)
 
     def score(self, histories: Histories) -> Scores:
-        friends, rank = histories.friends, min(RANK, self.svd.ranks[0])
-        if not friends.nnz:  # which spares embedding every user
-            return FactorScores(self.svd, np.zeros((len(histories), rank), np.float32))
-        return FactorScores(self.svd, multiply(rows_summing_to_one(friends), self._users))
+        friends = rows_summing_to_one(histories.friends)
+        users, places = np.unique(friends.indices, return_inverse=True)
+        friends = from_counts(
+            row_counts(friends), places.astype(np.int32), friends.data, len(users)
+        )
+        # With no friends, this spares deriving the fitted users' likes.
+        likes = self.taste.likes[users] if len(users) else empty(0, len(self.svd.vectors))
+        return FactorScores(self.svd, multiply(friends, self._truncated.embed(likes)))
 
     @cached_property
-    def _users(self) -> Array:
-        return self.svd.truncated(RANK).embed(self.taste.likes)
+    def _truncated(self) -> Svd:
+        return self.svd.truncated(RANK)

@@ -120,15 +120,15 @@ def _keep_seen(draft: Release, snapshot: Snapshot, users: Array) -> None:
 
 
 def _kept_seen(release: Release) -> list[Artifact]:
-    """The release's pairs, in parts. The first part that has a user is right about them."""
+    """The release's pairs, in the matrices of some parts. The first part with a user is right."""
     seen, lists = Artifact.of(release, SEEN), Artifact.of(release, "lists")
     if release.manifest.format_version and not seen:
         return []
     parts = [seen] if seen else []
     if lists:
         prefix = "Taste." if lists.version else "user_"
-        pairs = union(lists.arrays[f"{prefix}listens"], lists.arrays[f"{prefix}ratings"])
-        parts.append(Artifact(lists.user_ids, lists.artist_ids, {SEEN: pairs}, {}))
+        pairs = {name: lists.arrays[prefix + name] for name in ("listens", "ratings")}
+        parts.append(Artifact(lists.user_ids, lists.artist_ids, pairs, {}))
     return parts
 
 
@@ -151,13 +151,15 @@ def _aligned(
     width, left = snapshot.data.artists, np.flatnonzero(row_counts(snapshot.data.seen))
     users, seen, audiences = [], [], np.zeros(width)
     for part in kept:
-        pairs, columns = part.arrays[SEEN], _columns(part, snapshot, aliases)
+        matrices, columns = part.arrays.values(), _columns(part, snapshot, aliases)
         rows = positions_of(snapshot.user_ids.take(left), part.user_ids)
         users.append(left[rows >= 0])
-        seen.append(renumbered(pairs[rows[rows >= 0]], columns, width))
+        seen.append(
+            renumbered(union(*(each[rows[rows >= 0]] for each in matrices)), columns, width)
+        )
         left = left[rows < 0]
-        counts = np.bincount(columns + 1, column_counts(pairs), width + 1)[1:]
-        audiences = np.maximum(audiences, counts)
+        for counts in map(column_counts, matrices):
+            audiences = np.maximum(audiences, np.bincount(columns + 1, counts, width + 1)[1:])
     return np.concatenate(users), vstack(seen, format="csr"), audiences
 
 

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 import pyarrow as pa
@@ -114,6 +115,13 @@ class Artifact:
 
     @staticmethod
     def load(path: Path) -> "Artifact":
+        """One that is still in use is shared, so that its arrays are unpacked once."""
+        file = path.stat()
+        identity = path, file.st_ino, file.st_size, file.st_mtime_ns
+        return _in_use.get(identity) or _in_use.setdefault(identity, Artifact._read(path))
+
+    @staticmethod
+    def _read(path: Path) -> "Artifact":
         try:
             row = pa.ipc.open_file(pa.memory_map(str(path))).get_batch(0)
         except pa.ArrowInvalid:
@@ -147,6 +155,9 @@ class Artifact:
             return self.user_axes.get(name, ())
         # Version 0 has its axes in its names.
         return (0, 1) if name.startswith("user_user_") else (0,) if name.startswith("user_") else ()
+
+
+_in_use = WeakValueDictionary[tuple[Path, int, int, int], Artifact]()
 
 
 class _StoredArrays(Mapping[str, Any]):

@@ -19,12 +19,13 @@ CHUNK = 1 << 18
 
 
 def pack(array: Array) -> pa.Array:
-    """The compressed planes of each chunk in turn."""
+    """The compressed planes of each chunk in turn. A plane of zeros is empty."""
     numbers = np.ascontiguousarray(array).reshape(-1, 1).view(np.uint8)
 
     def planes(first: int) -> list[bytes]:
         chunk, codec = numbers[first : first + CHUNK], pa.Codec("zstd", 1)
-        return [codec.compress(np.ascontiguousarray(plane), asbytes=True) for plane in chunk.T]
+        copies = map(np.ascontiguousarray, chunk.T)
+        return [codec.compress(plane, asbytes=True) if plane.any() else b"" for plane in copies]
 
     with ThreadPoolExecutor(thread_count(0)) as threads:
         chunks = threads.map(planes, range(0, len(numbers), CHUNK))
@@ -33,15 +34,14 @@ def pack(array: Array) -> pa.Array:
 
 def unpack(packed: pa.Array, dtype: str, size: int) -> Array:
     """A flat array of `size` numbers. It is read-only, like one that is mapped from a file."""
-    array = np.empty(size, dtype)
+    array = np.zeros(size, dtype)
     numbers = array.reshape(-1, 1).view(np.uint8)
 
     def fill(place: int) -> None:
         chunk, codec = numbers[place * CHUNK : (place + 1) * CHUNK], pa.Codec("zstd")
         for byte, plane in enumerate(chunk.T, place * array.itemsize):
-            plane[:] = np.frombuffer(
-                codec.decompress(packed[byte].as_buffer(), len(chunk)), np.uint8
-            )
+            if stored := packed[byte].as_buffer():
+                plane[:] = np.frombuffer(codec.decompress(stored, len(chunk)), np.uint8)
 
     with ThreadPoolExecutor(thread_count(0)) as threads:
         list(threads.map(fill, range(math.ceil(size / CHUNK))))

@@ -1,6 +1,5 @@
 """Makes a file of results from an earlier one, by replacing the lists of some users."""
 
-import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,13 +18,12 @@ class Patch:
     whole: dict[str, pa.Table]
     """Plain tables that are replaced altogether."""
 
-    def apply(self, config: Config, source: Path, target: Path, stamp: Stamp, sort: bool) -> None:
-        """The new rows go at the ends of a copy's tables, which spares rewriting the rest.
+    def apply(self, config: Config, copy: Path, stamp: Stamp, sort: bool) -> None:
+        """The new rows go at the ends of the copy's tables, which spares rewriting the rest.
 
         Every look-up has to read those ends, and the old rows keep their space, until `sort`.
         """
-        patched = target.with_stem("unsorted") if sort else target
-        shutil.copyfile(source, patched)
+        patched = copy.rename(copy.with_stem("unsorted")) if sort else copy
         with writing(patched, config.settings.compute) as db:
             db.register("patched_users", pa.table({"user_id": self.user_ids}))
             for name, rows in self.lists.items():
@@ -37,5 +35,5 @@ class Patch:
                 db.execute(f"TRUNCATE {name}; INSERT INTO {name} FROM new_rows")
             db.execute("UPDATE release SET run_id = ?, published_at = ?", list(stamp))
         if sort:
-            copy_without(config, patched, target, [], by_user=True)
+            copy_without(config, patched, copy, [], by_user=True)
             patched.unlink()

@@ -1,5 +1,7 @@
 """A refresh: find who has changed, pull their rows, rescore them, audit, publish."""
 
+import shutil
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -102,14 +104,16 @@ def _pull(db: Connection, plan: Plan, live: Release) -> Pulled | None:
     new_inputs = changed_inputs(live, plan.inputs)
     if not new_inputs:
         return None
-    checksums, rules = user_checksums(db), RuleRows(db)
-    changes = Changes.find(live, checksums, plan.inputs, rules)
     lists = Artifact.load(live.artifact_path("lists"))
-    fitted, everyone = load_lists(lists), checksums["user_id"]
+    with ThreadPoolExecutor(1) as aside:
+        loading = aside.submit(load_lists, lists)
+        rules, checksums = RuleRows(db), user_checksums(db)
+        changes = Changes.find(live, checksums, plan.inputs, rules)
+        evidence = Evidence.gather(db, plan.inputs)
+    fitted, everyone = loading.result(), checksums["user_id"]
     others = filter(None, (Artifact.of(live, name) for name in ("predictor", SEEN)))
     artists = pc.unique(pa.concat_arrays([each.artist_ids for each in (lists, *others)]))
     snapshot = pull_users(db, changes.rescored, everyone, artists, fitted.now)
-    evidence = Evidence.gather(db, plan.inputs)
     return Pulled(plan, live, lists, fitted, checksums, changes, snapshot, rules, evidence)
 
 
@@ -121,7 +125,8 @@ def _build(
     manifest = release.manifest
     gate.hold_for(input_drift(settings.gate, manifest, pulled.evidence), record, accept=False)
 
-    with open_engine(settings.compute) as engine, connect() as db:
+    with open_engine(settings.compute) as engine, connect() as db, ThreadPoolExecutor(1) as aside:
+        copying = aside.submit(shutil.copyfile, live.results, release.results)
         limit_resources(db, settings.compute)
         db.execute("ATTACH ':memory:' AS results; USE results")
         engine.on_progress = partial(progress, "refresh") if progress else engine.on_progress
@@ -147,9 +152,10 @@ def _build(
             patch = _patch(draft, pa.concat_arrays([people.ids, pulled.changes.gone]), catalogue)
 
     with recorder.stage("write"):
+        copying.result()
         _keep_artifacts(release, pulled, people)
         sort = not (manifest.refresh or {})["appended"] and len(patch.user_ids) > 0
-        patch.apply(config, live.results, release.results, Stamp(record.run_id, now()), sort)
+        patch.apply(config, release.results, Stamp(record.run_id, now()), sort)
     return release
 
 
