@@ -52,7 +52,10 @@ def config_of(name):
 
 if __name__ == "__main__":
     heading("Data", "Stages", "Peak GB", "Estimate", "Estimate / peak", "Seconds")
-    for name in sys.argv[1:] or [*available(["lastfm", "36k", "36k-lifelike", "large"]), *INSERTS]:
+    for name in sys.argv[1:] or [
+        *available(["lastfm", "36k", "36k-lifelike", "large", "large-lifelike"]),
+        *INSERTS,
+    ]:
         config = config_of(name)
         with open_warehouse(config, read_only=True) as db:
             sizes = Sizes.measure(db, measure_inputs(db).row_counts)

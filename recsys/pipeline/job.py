@@ -65,19 +65,20 @@ def _attempt(
             erase_returned(publisher, snapshot)
         if snapshot and plan.publishes:
             pulled = Pulled(plan, snapshot, RuleRows(db), live, Evidence.gather(db, plan.inputs))
-            outcomes, checksums = record_outcomes(config, db, snapshot), user_checksums(db)
+            outcomes = record_outcomes(config, db, snapshot)
+            # Lists that are carried over are still those of the earlier rows.
+            carried = {s.stage.name: s.basis for s in plan.steps if s.action == "carry"}
+            checksums = None if any(carried.values()) else user_checksums(db)
             drafting = Drafting.begin(recorder, publisher)
     if not pulled:
         recorder.unchanged(plan)
         return publisher.failures
 
-    carried = {step.stage.name: step.basis for step in plan.steps if step.action == "carry"}
-
     def build() -> Release:
         draft = build_release(config, drafting.folder, pulled, request.accept, recorder, progress)
         if "recommendations" not in carried:
             draft.drop_artifact(REFRESHED)
-        if not any(carried.values()):  # else some lists are still those of the earlier rows
+        if checksums is not None:
             keep_checksums(draft, checksums)
         return draft
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from recsys.bundled_files import named_sql
 from recsys.data.ranked import RankedLists
-from recsys.data.sparse import Array, Matrix, from_counts, row_of_entries
+from recsys.data.sparse import Array, Matrix, from_counts, gather, row_of_entries
 from recsys.releases.audits import (
     clear_blocked_details,
     count_faults,
@@ -183,4 +183,8 @@ class Draft:
 
 def _text(codes: Array, texts: pa.Array) -> pa.DictionaryArray:
     missing = codes < 0 if codes.min(initial=0) < 0 else None
+    if len(texts) > len(codes) // 4:  # DuckDB reads all the texts, so give it only those in use
+        used = np.zeros(len(texts) + 1, np.bool_)
+        used[codes] = True
+        codes, texts = gather(np.cumsum(used, dtype=np.int32) - 1, codes), texts.filter(used[:-1])
     return pa.DictionaryArray.from_arrays(pa.array(codes, mask=missing), texts, safe=False)

@@ -27,7 +27,7 @@ from recsys.ranking.shelves import Shelves
 from recsys.releases.draft import Block, Coded, Draft
 from recsys.releases.tables import ResultTable
 
-BLOCKS_PER_WRITE = 32
+BLOCKS_PER_WRITE = 90
 
 
 def learn(fitter: Fitter, earlier: Path | None) -> Selection:
