@@ -43,11 +43,12 @@ def needed_bytes(settings: Settings, sizes: Sizes, learns: bool) -> float:
         min(sizes.users * listed, ROWS_PER_INSERT) * (sizes.user_id_bytes + sizes.artist_id_bytes),
     )
     ids += 4 * (sizes.users * sizes.user_id_bytes + sizes.artists * sizes.artist_id_bytes)
-    needed = 0.4e9 + 1.3 * ids + 42 * sizes.rows + 20 * sizes.timed_rows
-    needed += 250 * sizes.users + (200 + 40 * neighbors) * sizes.artists
+    needed = 0.47e9 + 1.05 * ids + 22 * sizes.rows + 38 * sizes.timed_rows
+    needed += 100 * sizes.users + (100 + 31 * neighbors) * sizes.artists
     if learns:
-        needed += 0.45e9 + 33 * sizes.rows + 70 * sizes.timed_rows + 0.6e9 * sizes.tagged
-        needed += 950 * sizes.users + 2000 * sizes.artists
+        needed += 0.4e9 + 10 * sizes.rows + 32 * sizes.timed_rows + 0.6e9 * sizes.tagged
+        # A smaller service keeps more factors and links for each artist.
+        needed += 100 * sizes.users + 620 * sizes.artists + 2900 * min(sizes.artists, 100_000)
     return needed
 
 

@@ -3,11 +3,12 @@
 import numpy as np
 import pytest
 
-from recsys.data.exclusions import Exclusions
+from recsys.data.exclusions import Exclusions, pack_bits
 from recsys.data.ranked import RankedLists
 from recsys.data.sparse import Matrix, from_pairs
 from recsys.kernels.dense import top_dense
 from recsys.kernels.factors import LARGEST, unit_quantised
+from recsys.kernels.merging import merge, positive_sum
 from recsys.kernels.product import Operand, top_entries, values_in
 from recsys.kernels.sequences import Successors
 from recsys.kernels.similarity import Cosines
@@ -25,16 +26,14 @@ def any_k(random):
     return int(random.choice([1, 2, 7, 40, 1000]))
 
 
-def test_product(random):
+@pytest.mark.parametrize("prepared", [Operand.of, Operand.sharing])
+def test_product(random, prepared):
     rows, inner, width = random.integers(1, [30, 40, 400])
     left = random_entries(random, (rows, inner), (-1, 0, 1, 2))
     right = random_entries(random, (inner, width), (0, 1, 2))
     mask = random_entries(random, (rows, width))
-    product, k, factor = (
-        np.nan_to_num(left) @ np.nan_to_num(right),
-        any_k(random),
-        Operand.of(sparse(right)),
-    )
+    product, k = np.nan_to_num(left) @ np.nan_to_num(right), any_k(random)
+    factor = prepared(sparse(right))
 
     top = factor.top(sparse(left), Exclusions(sparse(mask)), k)
     assert lists_of(top) == expected_lists(product, (product > 0) & np.isnan(mask), k)
@@ -46,6 +45,39 @@ def test_product(random):
     np.testing.assert_array_equal(both, [product[~np.isnan(mask)], unweighted[~np.isnan(mask)]])
     found = values_in(top.block(width), sparse(mask + 1) + top.block(width))
     assert found.sum() == top.scores.sum()
+
+
+def test_merging(random):
+    shape = tuple(random.integers(1, [20, 60]))
+    left, right = (random_entries(random, shape, (-2, 0, 1, 2)) for _ in range(2))
+    total = np.nan_to_num(left) + np.nan_to_num(right)
+    found = positive_sum(sparse(left), sparse(right))
+    np.testing.assert_array_equal(found.toarray(), np.maximum(total, 0))
+    assert found.nnz == (total > 0).sum()
+    assert found.has_sorted_indices
+
+    some = np.flatnonzero(random.random(shape[0]) < 0.5)
+    lists = [
+        top_entries(sparse(left), 99),
+        top_entries(sparse(right)[some], 99)._replace(rows=some),
+    ]
+    listed = ~np.isnan(left)
+    listed[some] |= ~np.isnan(right[some])
+    np.testing.assert_array_equal(merge(lists, shape).toarray(), listed)
+
+
+def test_dense_scores_are_scaled_and_masked(random):
+    scores, scales = random.integers(-3, 300, (12, 900)), random.choice([0.5, 1, 2], 900)
+    labels, k = random.permutation(1000)[:900], any_k(random)
+    pairs, blocked = random_entries(random, (12, 1000)), random.random(1000) < 0.1
+    members, barred = random.random((12, 2)) < 0.3, random.random((2, 1000)) < 0.3
+    groups = from_pairs(*np.nonzero(members), members.shape)
+    excluded = Exclusions(sparse(pairs), blocked, groups, pack_bits(barred))
+    full = np.full((12, 1000), np.nan)
+    full[:, labels] = scores * scales
+    permitted = ~np.isnan(full) & np.isnan(pairs) & ~blocked & ~(members @ barred)
+    top = top_dense(scores, labels, excluded, k, scales)
+    assert lists_of(top) == expected_lists(full, permitted, k)
 
 
 def test_the_closest_like(random):

@@ -30,3 +30,14 @@ def test_an_artifact_for_look_ups_compresses_only_what_shrinks_most(tmp_path):
     assert scores.tobytes() in stored
     assert len(stored) < 1.1 * scores.nbytes
     assert Artifact.load(tmp_path / "a.arrow").mapped
+
+
+def test_arrays_that_share_memory_are_stored_once_and_erased_apart(tmp_path):
+    ids, scores = pa.array(["a", "b"]), np.random.default_rng(0).random((2, 200_000), np.float32)
+    arrays = {"by user": scores, "other": scores[:]}
+    Artifact(ids, ids, arrays, {}, {"by user": (0,)}, 1, mapped=True).save(tmp_path / "a.arrow")
+    assert (tmp_path / "a.arrow").stat().st_size < 1.1 * scores.nbytes
+    Artifact.load(tmp_path / "a.arrow").without_users(["b"]).save(tmp_path / "b.arrow")
+    loaded = Artifact.load(tmp_path / "b.arrow").arrays
+    np.testing.assert_array_equal(loaded["other"], scores)
+    np.testing.assert_array_equal(loaded["by user"], scores * [[1], [0]])
