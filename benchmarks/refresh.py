@@ -2,16 +2,19 @@
 
     python -m benchmarks.refresh time 36k large
     python -m benchmarks.refresh accuracy --users 36000
+    python -m benchmarks.refresh steady lastfm
 
 `time` gives 1% of the users three new plays each, on a copy of the project. `accuracy` fits the
 models on a lifelike service without its last days, adds one day, and judges the lists of that day's
-users, refreshed and fully computed, by what they play in the days that remain.
+users, refreshed and fully computed, by what they play in the days that remain. `steady` adds
+a play, or a thousandth of the rows, and counts how much of everyone's first ten a run replaces.
 """
 
 import argparse
 import shutil
 import tempfile
 from pathlib import Path
+from random import Random
 
 import duckdb
 
@@ -108,9 +111,33 @@ def judge_refresh(users, folder):
         timing.row(name, f"{everyone:.4f}", shares[0], f"{active:.4f}", shares[1])
 
 
+def judge_steadiness(name, folder):
+    """Users take up artists from their own lists. Each figure is the mean of three runs."""
+    shutil.copytree(datasets.project(name).path.parent, folder, dirs_exist_ok=True)
+    recommender, random = Recommender(folder / "config.toml"), Random(0)
+
+    def first_tens():
+        rows = recommender.run(only="recommendations").row_counts["listens"]
+        with reading(recommender.config.published) as db:
+            listed = db.sql("SELECT user_id, artist_id FROM recommendations WHERE rank <= 10")
+            return set(listed.fetchall()), rows
+
+    before, rows = first_tens()
+    for plays in 1, rows // 1000:
+        replaced = []
+        for _ in range(3):
+            with duckdb.connect(recommender.config.warehouse) as db:
+                new = random.sample(sorted(before), plays)
+                db.executemany("INSERT INTO plays (user_id, artist_id) VALUES (?, ?)", new)
+            after = first_tens()[0]
+            replaced.append(len(before - after) / len(before))
+            before = after
+        timing.row(name, plays, f"{sum(replaced) / 3:.2%}")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("what", choices=["time", "accuracy"])
+    parser.add_argument("what", choices=["time", "accuracy", "steady"])
     parser.add_argument("names", nargs="*", default=["36k"])
     parser.add_argument("--users", type=int, default=36_000)
     arguments = parser.parse_args()
@@ -119,10 +146,15 @@ def main():
         with tempfile.TemporaryDirectory(dir=datasets.WORK) as folder:
             judge_refresh(arguments.users, Path(folder))
         return
-    timing.heading("Data", "Run, s", "Refresh, s", "GB", "Ratio", "Release, GB", "A refresh, GB")
+    if arguments.what == "steady":
+        measure, columns = judge_steadiness, ["New plays", "Replaced"]
+    else:
+        measure = time_refreshes
+        columns = ["Run, s", "Refresh, s", "GB", "Ratio", "Release, GB", "A refresh, GB"]
+    timing.heading("Data", *columns)
     for name in datasets.available(arguments.names):
         with tempfile.TemporaryDirectory(dir=datasets.WORK) as folder:
-            time_refreshes(name, Path(folder))
+            measure(name, Path(folder))
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ import numpy as np
 from recsys.data.hashing import signs, uniform
 from recsys.data.sparse import Array, Matrix, row_counts
 from recsys.kernels.engine import BLOCK_ROWS, Engine
-from recsys.kernels.factors import gram_times, multiply_into, quantised
+from recsys.kernels.factors import gram_times, multiply_into
 
 ITERATIONS, OVERSAMPLING = 5, 16
 SAMPLED_ENTRIES = 2_000_000
@@ -34,8 +34,8 @@ def singular_vectors(
     times, transposed = partial(_times, engine), transposed[columns]
     sample, left = transposed.T.tocsr(), signs(seeds[rows], rank + OVERSAMPLING)
     for _ in range(ITERATIONS):
-        # Bytes are read several times faster, and the next product corrects their rounding.
-        left = times(sample, *quantised(times(transposed, *quantised(left))))
+        # Rounding these to bytes would be faster, but lists would then change twice as much.
+        left = times(sample, times(transposed, left))
         left = left @ _orthonormalising(left.T @ left)[0]
     right = times(transposed, left)
     basis, values = _orthonormalising(right.T @ right)
@@ -67,11 +67,11 @@ def _refined(matrix: Matrix, vectors: Array, engine: Engine) -> tuple[Array, Arr
     return vectors, values
 
 
-def _times(engine: Engine, left: Matrix, dense: Array, scales: Array | None = None) -> Array:
+def _times(engine: Engine, left: Matrix, dense: Array) -> Array:
     out, dense = np.zeros((left.shape[0], dense.shape[1]), np.float32), np.ascontiguousarray(dense)
     starts = np.searchsorted(left.indptr, np.arange(ENTRIES_PER_TASK, left.nnz, ENTRIES_PER_TASK))
     pieces = [slice(*ends) for ends in pairwise([0, *starts, left.shape[0]])]
-    task = partial(multiply_into, out, left, dense, scales)
+    task = partial(multiply_into, out, left, dense, None)
     list(engine.local().map(task, pieces) if len(pieces) > 1 else map(task, pieces))
     return out
 
