@@ -8,8 +8,16 @@ from sqlalchemy.schema import CreateTable
 import recsys.sources.schema  # noqa: F401 (it adds its tables to the metadata)
 from recsys import RecsysError
 from recsys.bundled_files import ROOT
+from recsys.config.operations import Compute
 from recsys.importing.schema import metadata
-from recsys.warehouse.database import PORTABLE, attach
+from recsys.warehouse.database import (
+    PORTABLE,
+    attach,
+    connect,
+    drop_buffers,
+    limit_resources,
+    scalar,
+)
 from recsys.warehouse.dialect import engine_on
 
 STRUCTURE = (
@@ -84,3 +92,17 @@ def test_a_file_that_is_no_database_is_explained(project):
     project.config.warehouse.write_text("not a database" * 1000)
     with pytest.raises(RecsysError, match="Cannot open the warehouse"):
         project.api().runs()
+
+
+def test_dropping_buffers_frees_them_and_keeps_the_limit(tmp_path):
+    state = "SELECT sum(memory_usage_bytes), current_setting('memory_limit') FROM duckdb_memory()"
+    compute = Compute(memory_gb=2)
+    with connect(tmp_path / "big.duckdb") as db:
+        limit_resources(db, compute)
+        db.execute("CREATE TABLE t AS SELECT hash(i) AS h FROM range(20_000_000) r(i); CHECKPOINT")
+        total = scalar(db, "SELECT bit_xor(h) FROM t")
+        [(before, limit)] = db.sql(state).fetchall()
+        drop_buffers(db, compute)
+        [(after, kept_limit)] = db.sql(state).fetchall()
+        assert (after < before / 3, kept_limit) == (True, limit)
+        assert scalar(db, "SELECT bit_xor(h) FROM t") == total

@@ -25,7 +25,7 @@ from recsys.kernels.product import Operand, values_in
 from recsys.models.component import Component, Fitter
 from recsys.models.taste import Taste
 
-WORK, WORK_PER_USER = 5e7, 700
+WORK, WORK_PER_USER = 2e7, 700
 """The search's budget of multiplications. An artist with n fans costs n², so the most popular
 artists are left out until the rest fit."""
 

@@ -16,6 +16,7 @@ from recsys.pipeline.recording import Recorder
 from recsys.pipeline.stage import Outcome, Stage
 from recsys.releases.artifacts import Artifact
 from recsys.releases.draft import Draft
+from recsys.warehouse.database import drop_buffers
 
 Progress = Callable[[str, int, int], None]
 """Called with a stage's name, and how many of its current blocks are done, of how many."""
@@ -73,7 +74,7 @@ def compute_stages(
                 record.status = step.outcome
                 record.row_count = sum(draft.count(table.name) for table in stage.tables)
             fitter = fitter.keeping(needed)
-            draft.free_memory()
+            drop_buffers(draft.db, settings.compute)
             for name, learner in learners.items():
                 if not any(each.publishes in needs[name] for each in later):
                     learner.offer(fitter)

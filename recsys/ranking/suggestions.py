@@ -44,7 +44,7 @@ from recsys.ranking.reranker import FEWEST_HITS, Examples, Reranker, gather_exam
 
 HELD_SHARE = 0.1
 LISTS_WANTED, MOST_FOLDS = 6000, 5
-WORK, LEAST_WORK = 2e8, 1000
+WORK, LEAST_WORK = 1e8, 1000
 """Each step of a user's walk follows at most `WORK / users` edges, or else `LEAST_WORK`."""
 WALK_CANDIDATES, TASTE_CANDIDATES = 50, 30
 MANY_USERS, FEWER = 20_000, 0.6

@@ -21,7 +21,7 @@ from recsys.releases.audits import (
 from recsys.releases.reference_tables import REFERENCE_TABLES, write_tables
 from recsys.releases.release_file import create_tables, index_if_needed, tables_of
 from recsys.releases.tables import WRITTEN_BACK, ResultTable
-from recsys.warehouse.database import Connection, attach, drop_buffers, run_named, scalar
+from recsys.warehouse.database import Connection, attach, run_named, scalar
 from recsys.warehouse.rules import RuleRows
 from recsys.warehouse.snapshot import Snapshot
 
@@ -93,10 +93,6 @@ class Draft:
         return from_counts(
             np.bincount(found["row"], minlength=owners), found["column"], found["score"], members
         )
-
-    def free_memory(self) -> None:
-        """Drop DuckDB's copy of the rows that are written, which it would keep up to its limit."""
-        drop_buffers(self.db)
 
     def count(self, name: str, catalog: str = "results") -> int:
         return int(scalar(self.db, f"SELECT count(*) FROM {catalog}.{name}"))

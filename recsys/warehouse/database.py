@@ -46,14 +46,14 @@ def limit_resources(db: Connection, compute: Compute, at_most: float = float("in
     db.execute(f"SET threads = {threads:d}; SET memory_limit = '{memory:d}B'")
 
 
-def drop_buffers(db: Connection) -> None:
+def drop_buffers(db: Connection, compute: Compute) -> None:
     """Free the cached blocks of the files. DuckDB does so only to meet a lower limit."""
-    used = "SELECT sum(memory_usage_bytes) FROM duckdb_memory() WHERE (tag = 'BASE_TABLE') = "
-    if scalar(db, used + "true") < LEAST_MEMORY:
-        return
-    limit = scalar(db, "SELECT current_setting('memory_limit')")
-    db.execute(f"SET memory_limit = '{scalar(db, used + 'false') + LEAST_MEMORY // 4:d}B'")
-    db.execute(f"SET memory_limit = {literal(limit)}")
+    used = "SELECT sum(memory_usage_bytes) FROM duckdb_memory() WHERE (tag = 'BASE_TABLE') = ?"
+    cached, other = (scalar(db, used, [of_files]) for of_files in (True, False))
+    if cached >= LEAST_MEMORY:
+        with suppress(duckdb.OutOfMemoryException):  # some blocks are still in use
+            db.execute(f"SET memory_limit = '{other + LEAST_MEMORY // 4:d}B'")
+        limit_resources(db, compute)
 
 
 def literal(text: str | Path) -> str:
