@@ -140,6 +140,12 @@ def only_columns(matrix: Matrix, allowed: Array) -> Matrix:
     return matrix if allowed.all() else keep_entries(matrix, gather(allowed, matrix.indices))
 
 
+def used_columns(matrix: Matrix) -> tuple[Matrix, Array]:
+    """The matrix without its empty columns, and which the others were."""
+    used, places = np.unique(matrix.indices, return_inverse=True)
+    return from_counts(row_counts(matrix), places.astype(np.int32), matrix.data, len(used)), used
+
+
 def without(matrix: Matrix, mask: Matrix) -> Matrix:
     """The entries of `matrix` where `mask`, whose stored values are not 0, has none."""
     masked = row_counts(mask) > 0

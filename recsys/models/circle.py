@@ -12,6 +12,7 @@ from recsys.config.section import Count, Length
 from recsys.data.dataset import Dataset
 from recsys.data.exclusions import Exclusions
 from recsys.data.sparse import from_pairs, row_counts, rows_summing_to_one
+from recsys.kernels.product import Operand
 from recsys.kernels.walk import Walk
 from recsys.models.component import Fitter
 from recsys.models.histories import Histories
@@ -54,7 +55,8 @@ class Circle(Model):
             return DenseScores.none(len(histories))
         themselves = Exclusions(from_pairs(known, users[known], shape)[known])
         nearest = self._walk.top(users[known], themselves, self.size)._replace(rows=known)
-        return ProductScores(rows_summing_to_one(nearest.matrix(shape)), self.taste.likes_operand)
+        weights, taste, _ = self.taste.among(rows_summing_to_one(nearest.matrix(shape)), "likes")
+        return ProductScores(weights, Operand.sharing(taste.likes))
 
     @cached_property
     def _walk(self) -> Walk:

@@ -4,11 +4,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
-import numpy as np
-
 from recsys.config.section import Count
 from recsys.data.dataset import Dataset
-from recsys.data.sparse import empty, from_counts, row_counts, rows_summing_to_one
+from recsys.data.sparse import rows_summing_to_one, used_columns
 from recsys.kernels.factors import multiply
 from recsys.models.component import Fitter
 from recsys.models.histories import Histories
@@ -44,13 +42,9 @@ class FriendSvd(Model):
         return bool(data.trust.nnz)
 
     def score(self, histories: Histories) -> Scores:
-        friends = rows_summing_to_one(histories.friends)
-        users, places = np.unique(friends.indices, return_inverse=True)
-        friends = from_counts(
-            row_counts(friends), places.astype(np.int32), friends.data, len(users)
-        )
-        # With no friends, this spares deriving the fitted users' likes.
-        likes = self.taste.likes[users] if len(users) else empty(0, len(self.svd.vectors))
+        friends, taste, _ = self.taste.among(rows_summing_to_one(histories.friends), "likes")
+        friends, users = used_columns(friends)
+        likes = taste.likes[users]
         return FactorScores(self.svd, multiply(friends, self._truncated.embed(likes)))
 
     @cached_property

@@ -3,9 +3,7 @@
 `C'` is `Taste.shares`. `Ť_ij` is the cosine of `C'_i` and `C'_j` if i and j are friends, else 0.
 """
 
-from functools import cached_property
-
-from recsys.data.sparse import Array, Matrix, divide, per_entry, row_norms, with_values
+from recsys.data.sparse import Matrix, divide, per_entry, row_norms, with_values
 from recsys.kernels.product import Operand
 from recsys.models.histories import Histories
 from recsys.models.model import MemoryBased
@@ -23,13 +21,11 @@ class Ltpn(MemoryBased):
         own, friends = histories.shares, self.friends_of(histories)
         if not friends.nnz:  # which spares preparing every user's listens
             return DenseScores.none(len(histories))
-        shares, inverse_norms = self._shares
-        norms = per_entry(friends, divide(1, row_norms(own))) * inverse_norms[friends.indices]
-        return ProductScores(with_values(friends, shares.dots(own, friends) * norms), shares)
+        friends, taste, users = self.taste.among(friends, "shares")
+        shares, inverse_norms = Operand.sharing(taste.shares), taste.inverse_norms[friends.indices]
+        norms = per_entry(friends, divide(1, row_norms(own))) * inverse_norms
+        cosines = with_values(friends, shares.dots(own, friends) * norms)
+        return ProductScores(cosines, shares, inner=users)
 
     def friends_of(self, histories: Histories) -> Matrix:
         return histories.friends
-
-    @cached_property
-    def _shares(self) -> tuple[Operand, Array]:
-        return Operand.sharing(self.taste.shares), divide(1, row_norms(self.taste.shares))

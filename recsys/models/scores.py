@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -39,6 +39,8 @@ class ProductScores(Scores):
 
     left: Matrix
     right: Operand
+    inner: Array | None = field(default=None, kw_only=True)
+    """What the columns of `left` stand for in `terms`, if not for themselves."""
 
     def top(self, excluded: Exclusions, k: int) -> RankedLists:
         return self.right.top(self.left, excluded, k)
@@ -47,7 +49,9 @@ class ProductScores(Scores):
         return [self.right.at(self.left, wanted)]
 
     def terms(self, column: int) -> tuple[Array, Array]:
-        return self.left.indices, self.left.data * self.right.column(column, self.left.indices)
+        rows = self.left.indices
+        terms = self.left.data * self.right.column(column, rows)
+        return (rows if self.inner is None else self.inner[rows]), terms
 
 
 @dataclass(frozen=True)

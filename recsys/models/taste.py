@@ -17,13 +17,14 @@ from recsys.data.sparse import (
     ones,
     per_entry,
     row_counts,
+    row_norms,
     row_sums,
     rows_summing_to_one,
     scale_rows,
+    used_columns,
     with_values,
 )
 from recsys.kernels.merging import positive_sum
-from recsys.kernels.product import Operand
 from recsys.models.component import Component, Fitter
 from recsys.models.outliers import Scale, capped_listens, capped_ratings, rating_scale
 
@@ -63,6 +64,17 @@ class Taste(Component):
     def __getitem__(self, rows: Array) -> Self:
         return replace(self, listens=self.listens[rows], ratings=self.ratings[rows])
 
+    def among(self, weights: Matrix, wanted: str) -> tuple[Matrix, Self, Array | None]:
+        """`weights` has a column for each person. This spares deriving everyone's `wanted` form.
+
+        Unless that is there already, it returns the columns in use, their people's taste, and who
+        those people are.
+        """
+        if wanted in vars(self):
+            return weights, self, None
+        narrowed, people = used_columns(weights)
+        return narrowed, self[people], people
+
     def _evidence(self) -> tuple[Matrix, Matrix]:
         """The play counts above 0 and the ratings that models may learn from."""
         played = keep_entries(self.listens, self.listens.data > 0)
@@ -81,6 +93,11 @@ class Taste(Component):
             liked = per_entry(ratings, stands_in) & (ratings.data >= self.middle)
             played = played + ones(keep_entries(ratings, liked))
         return rows_summing_to_one(played)
+
+    @cached_property
+    def inverse_norms(self) -> Array:
+        """Of the rows of `shares`."""
+        return divide(1, row_norms(self.shares))
 
     @cached_property
     def heard(self) -> Matrix:
@@ -110,11 +127,6 @@ class Taste(Component):
             else np.where(ratings.data < self.middle, -1, 0.5)
         )
         return positive_sum(likes, with_values(ratings, np.where(above >= 0, 0.5 + above, -1e9)))
-
-    @cached_property
-    def likes_operand(self) -> Operand:
-        """For models that score by a weighted sum of other users' likes."""
-        return Operand.sharing(self.likes)
 
     @cached_property
     def fans(self) -> Array:

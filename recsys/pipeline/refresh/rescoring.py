@@ -100,7 +100,7 @@ class Rescoring:
     def _suggestions(self, pages: HomePages) -> None:
         sql = "FROM kept.friend_suggestions JOIN people USING (user_id) ORDER BY place, rank"
         old = self.draft.db.sql(sql).to_arrow_table()
-        likes = Likes(pages.histories.likes, self.fitted.histories.taste.likes, self.lists)
+        likes = Likes(pages.histories.likes, self.fitted.histories.taste, self.lists)
         lists = mended_suggestions(old, self.draft.snapshot, self.users, likes, self.settings)
         self.draft.write("friend_suggestions", [lists])
 

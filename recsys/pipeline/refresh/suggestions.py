@@ -30,6 +30,7 @@ from recsys.models.component import Fitter
 from recsys.models.links.walks import srw
 from recsys.models.network import Network
 from recsys.models.ranker import Filling
+from recsys.models.taste import Taste
 from recsys.ranking.shelves import Listed
 from recsys.releases.artifacts import Artifact, positions_of, renumbered
 from recsys.warehouse.snapshot import Snapshot
@@ -62,10 +63,10 @@ def mended_suggestions(
 
 @dataclass(frozen=True)
 class Likes:
-    """Matrices over the models' artists."""
+    """Over the models' artists."""
 
     people: Matrix
-    fitted: Matrix
+    fitted: Taste
     lists: Artifact
     """Which has the ids of the fitted users."""
 
@@ -89,7 +90,7 @@ class _Alike:
     likes: Likes
 
     def top(self, rows: Array, excluded: Exclusions, k: int) -> RankedLists:
-        own, fitted = unit_rows(ones(self.likes.people[rows])), self.likes.fitted
+        own, fitted = unit_rows(ones(self.likes.people[rows])), self.likes.fitted.likes
         shared = ones(only_columns(fitted, column_counts(own) > 0))
         fans = scale_rows(shared, divide(1, np.sqrt(row_counts(fitted)))).T.tocsr()
         user_ids = self.snapshot.user_ids
