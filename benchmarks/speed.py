@@ -29,6 +29,7 @@ PLAIN_COSINE = [
     "--set=friends.max_friends=1000000",
 ]
 SIZES = ["lastfm", "36k", "36k-flat", "hubs", "large", "large-flat"]
+WHOLE_RUNS = ["lastfm", "36k", "36k-lifelike", "large", "large-lifelike"]
 TIMED = WORK / "timed/config.toml"
 THREADS = thread_count()
 
@@ -104,13 +105,19 @@ def check_same_tables(ours, theirs, same_neighbors):
 
 
 def default(repeats):
-    """Once each, as the largest takes minutes."""
+    """The large ones take minutes, and so run once."""
     compile_kernels()
     heading("Data", "Default run", "GB", "Unchanged run", "implicit ALS", "GB", "implicit / recsys")
-    for name in available([name for name in SIZES if name in ("lastfm", "36k", "large")]):
-        config = project(name)
-        ours, unchanged = first_run(config), recsys(load_config(TIMED), "run")
-        theirs = process(sys.executable, "-m", "benchmarks.als_job", name, THREADS)
+    for name in available(WHOLE_RUNS):
+        config, ours, theirs = project(name), [], []
+        for _ in range(1 if name.startswith("large") else repeats):
+            ours.append(first_run(config))
+            theirs.append(process(sys.executable, "-m", "benchmarks.als_job", name, THREADS))
+        ours, theirs, unchanged = (
+            median_cost(ours),
+            median_cost(theirs),
+            recsys(load_config(TIMED), "run"),
+        )
         row(name, *ours, unchanged.seconds, *theirs, theirs.seconds / ours.seconds)
 
 
@@ -134,8 +141,9 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*")
     parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--data", nargs="+", default=SIZES, help="For kernels, job and default.")
+    parser.add_argument("--data", nargs="+", help="For kernels, job and default.")
     arguments = parser.parse_args()
-    SIZES = arguments.data
+    if arguments.data:
+        SIZES = WHOLE_RUNS = arguments.data
     for part in arguments.parts or PARTS:
         (PARTS | {"tenfold": tenfold})[part](arguments.repeats)

@@ -221,7 +221,13 @@ def positions_of(wanted: Any, ids: pa.Array) -> Array:
     wanted = pa.array(wanted, ids.type) if isinstance(wanted, list) else wanted.cast(ids.type)
     if isinstance(wanted, pa.Array) and not ids.null_count and wanted.equals(ids):
         return np.arange(len(ids), dtype=np.int32)
-    return np.asarray(pc.index_in(wanted, ids, skip_nulls=True).fill_null(-1))
+    # A hash table is slow to build, so a few ids are first searched for among the many.
+    places = np.arange(len(ids), dtype=np.int32)
+    if len(wanted) < len(ids) // 8:
+        places = places[pc.is_in(ids, wanted).to_numpy(zero_copy_only=False)]
+        ids = ids.take(places)
+    found = np.asarray(pc.index_in(wanted, ids, skip_nulls=True).fill_null(-1))
+    return np.append(places, np.int32(-1))[found]
 
 
 def renumbered(matrix: Matrix, columns: Array, width: int) -> Matrix:

@@ -1,8 +1,9 @@
 import numpy as np
 import pyarrow as pa
+import pytest
 from scipy.sparse import random_array
 
-from recsys.releases.artifacts import Artifact
+from recsys.releases.artifacts import Artifact, positions_of
 
 
 def test_large_arrays_come_back_exactly_from_a_smaller_file(tmp_path):
@@ -41,3 +42,10 @@ def test_arrays_that_share_memory_are_stored_once_and_erased_apart(tmp_path):
     loaded = Artifact.load(tmp_path / "b.arrow").arrays
     np.testing.assert_array_equal(loaded["other"], scores)
     np.testing.assert_array_equal(loaded["by user"], scores * [[1], [0]])
+
+
+@pytest.mark.parametrize("others", [3, 100])
+def test_positions_among_few_ids_and_among_many(others):
+    ids = pa.array(["b", None, "a", *map(str, range(others))])
+    assert positions_of(["a", "gone", None, "b", "a"], ids).tolist() == [2, -1, -1, 0, 2]
+    assert positions_of([], ids).tolist() == []

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from recsys.config import Config
 from recsys.data.sparse import Array
@@ -112,7 +111,8 @@ def _pull(db: Connection, plan: Plan, live: Release) -> Pulled | None:
         evidence = Evidence.gather(db, plan.inputs)
     fitted, everyone = loading.result(), checksums["user_id"]
     others = filter(None, (Artifact.of(live, name) for name in ("predictor", SEEN)))
-    artists = pc.unique(pa.concat_arrays([each.artist_ids for each in (lists, *others)]))
+    further = [each.artist_ids for each in others if not each.artist_ids.equals(lists.artist_ids)]
+    artists = pa.concat_arrays([lists.artist_ids, *further])
     snapshot = pull_users(db, changes.rescored, everyone, artists, fitted.now)
     return Pulled(plan, live, lists, fitted, checksums, changes, snapshot, rules, evidence)
 
