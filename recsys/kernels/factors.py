@@ -12,6 +12,7 @@ LARGEST = 127
 """Of a quantised coordinate. Sums of products of such integers are exact in any order, so a user's
 scores do not depend on who else is in the block, nor on the processor."""
 BAND = 64
+"""Rows of dense scores that are computed at a time."""
 
 
 def multiply(left: Matrix, dense: Array, scales: Array | None = None) -> Array:

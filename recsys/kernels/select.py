@@ -21,6 +21,7 @@ EMPTY = np.iinfo(np.int64).max
 BATCH_KEYS = 1 << 17
 """Keys sorted at a time: few enough to stay in the cache."""
 LANES_PER_KEY = 4
+"""So about a quarter of the lanes are searched."""
 
 
 class Scratch(NamedTuple):

@@ -41,10 +41,8 @@ def compute_stages(
 ) -> Computed:
     """Each artifact goes to `keep` as soon as it is made, so that its memory can be freed."""
     fitter = Fitter(draft.snapshot.data, settings, engine)
-    computed, earlier = (
-        Computed(measured=False, accuracy=None),
-        None if plan.forced else live_folder,
-    )
+    earlier = None if plan.forced else live_folder
+    computed = Computed(measured=False, accuracy=None)
     # What was carried over was fitted on older data, so fitting it again would not give the same.
     refittable = all(step.action != "carry" for step in plan.steps)
     needs = {s.name: s.dependencies(settings, refittable).components for s in plan.computed}

@@ -144,11 +144,9 @@ def _train(examples: Examples, seed: Sequence[int]) -> list[Array]:
     """AdamW on batches of whole lists, with a learning rate that falls to 0."""
     random, (counts, inputs, hits, importance) = np.random.default_rng(seed), examples
     width, firsts = inputs.shape[1], np.cumsum(counts) - counts
-    weights = np.zeros((width + 2) * UNITS, np.float32)
-    hidden, (biases, outputs) = (
-        weights[2 * UNITS :].reshape(UNITS, -1),
-        weights.reshape(-1, UNITS)[:2],
-    )
+    weights = np.zeros((width + 2) * UNITS, np.float32)  # in one array, for one update a step
+    biases, outputs, hidden = np.split(weights, [UNITS, 2 * UNITS])
+    hidden = hidden.reshape(UNITS, width)
     hidden[:] = random.standard_normal((UNITS, width)) * 0.3 / width**0.5
     biases[:], outputs[:] = 0.5, np.resize([1, -1], UNITS) * 0.5 / UNITS**0.5
     mean, square = np.zeros_like(weights), np.zeros_like(weights)

@@ -133,10 +133,8 @@ class Signals:
 
     def _propose(self, scores: Sequence[Scores], excluded: Exclusions) -> list[RankedLists]:
         artists = excluded.shape[1]
-        permitted = artists - (
-            0 if excluded.blocked is None else np.count_nonzero(excluded.blocked)
-        )
-        narrow = permitted <= min(NARROW, artists / 2)
+        blocked = 0 if excluded.blocked is None else np.count_nonzero(excluded.blocked)
+        narrow = artists - blocked <= min(NARROW, artists / 2)
         lists = []
         for each, k in zip(scores, self.candidates, strict=True):
             if k and not narrow:

@@ -74,13 +74,8 @@ class FriendFeatures(Component):
         work = max(LEAST_WORK, int(WORK / max(data.users, 1)))
         walk = srw(network, settings, ~data.rules.opted_out, work)
         facts = network.degrees, row_counts(taste.likes), mainstream(taste.likes, taste.fans)
-        return cls(
-            walk,
-            network,
-            Operand.of(network.onward),
-            similar,
-            np.column_stack(facts).astype(np.float32),
-        )
+        table = np.column_stack(facts).astype(np.float32)
+        return cls(walk, network, Operand.of(network.onward), similar, table)
 
     def describe(self, rows: Array, excluded: Exclusions) -> tuple[Matrix, Array]:
         """The last feature is the score that serves where nothing could be learned."""

@@ -27,7 +27,8 @@ from recsys.ranking.shelves import Shelves
 from recsys.releases.draft import Block, Coded, Draft
 from recsys.releases.tables import ResultTable
 
-BLOCKS_PER_WRITE = 90
+PLACES_PER_WRITE = 1800
+"""Blocks × the length of a list. A block has about a thousand users, so this fills one insert."""
 
 
 def learn(fitter: Fitter, earlier: Path | None) -> Selection:
@@ -70,7 +71,7 @@ def recommendations(fitter: Fitter, draft: Draft, selection: Selection) -> Outco
 
 def write_pages(draft: Draft, pages: HomePages, blocks: Iterator[Pages]) -> None:
     names = [shelf.name for shelf in pages.shelves.shelves] if pages.shelves else []
-    while some := list(islice(blocks, BLOCKS_PER_WRITE)):
+    while some := list(islice(blocks, max(PLACES_PER_WRITE // pages.length, 1))):
         draft.write(
             "recommendations",
             (
