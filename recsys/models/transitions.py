@@ -75,6 +75,5 @@ def _in_sequence(events: Events, likes: Matrix) -> tuple[Array, Array]:
     entries = np.sort(keys).astype(np.uint32)
     users = gather(row_of_entries(likes), entries)
     keys = np.sort(users.astype(np.int64) << 32 | np.arange(len(users)))
-    return (keys >> 32).astype(np.int32), gather(
-        likes.indices, gather(entries, keys.astype(np.uint32))
-    )
+    entries = gather(entries, keys.astype(np.uint32))
+    return (keys >> 32).astype(np.int32), gather(likes.indices, entries)

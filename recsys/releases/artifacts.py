@@ -227,7 +227,7 @@ def positions_of(wanted: Any, ids: pa.Array) -> Array:
         places = places[pc.is_in(ids, wanted).to_numpy(zero_copy_only=False)]
         ids = ids.take(places)
     found = np.asarray(pc.index_in(wanted, ids, skip_nulls=True).fill_null(-1))
-    return np.append(places, np.int32(-1))[found]
+    return np.append(places, np.int32(-1)).take(found)
 
 
 def renumbered(matrix: Matrix, columns: Array, width: int) -> Matrix:
