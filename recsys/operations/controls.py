@@ -60,7 +60,7 @@ def forget(config: Config, user_id: str) -> bool:
     with open_warehouse(config) as db:
         known, publisher = is_known(db, user_id), Publisher(config, db, None)
         publisher.mark()
-        remember_forgotten(db, user_id)
+        remember_forgotten(db, [user_id])
         publisher.settle(retry=True, erase=True)
     finish(config, publisher.failures, "The erasure is recorded", erasing=True)
     return known

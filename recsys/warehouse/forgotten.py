@@ -1,5 +1,7 @@
 """Erased users: the salted hash by which they are recognised, and the deletion of their rows."""
 
+from collections.abc import Sequence
+
 import duckdb
 
 from recsys.warehouse.database import Connection, scalar
@@ -25,14 +27,16 @@ def forgotten_among(db: Connection, ids_query: str) -> list[str]:
     return [user_id for (user_id,) in found.fetchall()]
 
 
-def remember_forgotten(db: Connection, user_id: str) -> None:
+def remember_forgotten(db: Connection, user_ids: Sequence[str]) -> None:
+    """Record the users as erased. Their rows stay until `delete_forgotten`."""
     db.execute(
         """
         INSERT INTO forgotten_users
-        SELECT sha256(salt || ?) AS id_hash, timezone('UTC', now()) FROM erasure_salt
+        SELECT DISTINCT sha256(salt || id) AS id_hash, timezone('UTC', now())
+        FROM unnest(?::VARCHAR[]) AS given(id), erasure_salt
         WHERE id_hash NOT IN (SELECT f.id_hash FROM forgotten_users f)
         """,
-        [user_id],
+        [list(user_ids)],
     )
 
 

@@ -46,7 +46,7 @@ def test_aliases_form_no_cycle_and_have_one_artist(importer):
 
 def test_rules_load_once_and_without_forgotten_users(importer):
     with duckdb.connect(importer.config.warehouse) as db:
-        remember_forgotten(db, "gone")
+        remember_forgotten(db, ["gone"])
     files = {
         "groups": "user,group\nu,kids\ngone,kids\n",
         "group_blocks": "group,artist_id,tag\nkids,7,\nkids,,Explicit\n",

@@ -85,7 +85,7 @@ def test_a_dry_run_shows_rows_and_changes_nothing(importer):
 
 def test_a_forgotten_user_never_returns(importer):
     with duckdb.connect(importer.config.warehouse) as db:
-        remember_forgotten(db, "gone-for-good")
+        remember_forgotten(db, ["gone-for-good"])
     trust = importer.load("trust", "user,friend\ngone-for-good,a\nb,gone-for-good\nc,d\n")
     listens = "user,artist_name,plays\ngone-for-good,Only Theirs,1\nc,Low,1\ngone-for-good,Low,x\n"
     importer.load("listens", listens, mode="add", skip_bad_rows=True)
