@@ -3,7 +3,7 @@ import os
 import pytest
 
 from recsys.releases.sql_sink import mirror, postgres
-from tests.connections.servers import Database, Server
+from tests.connections.servers import Database, MariaDbServer, Server, Standby, Subscriber
 from tests.project import Project
 
 
@@ -23,6 +23,62 @@ def pg(request):
     database = server.create()
     yield database
     server.drop(database)
+
+
+@pytest.fixture(scope="session")
+def primary_server():
+    """The server that the standby and the subscribers follow."""
+    server = Server()
+    yield server
+    server.remove()
+
+
+@pytest.fixture(scope="session")
+def standby_server(primary_server):
+    server = Server(standby_of=primary_server)
+    yield server
+    server.remove()
+
+
+@pytest.fixture(scope="session")
+def mariadb_server():
+    server = MariaDbServer()
+    yield server
+    server.remove()
+
+
+@pytest.fixture
+def primary(primary_server):
+    """An empty PostgreSQL database that `standby` and `subscriber` replicate."""
+    server = Database(primary_server.url)
+    database = server.create()
+    yield database
+    server.drop(database)
+
+
+@pytest.fixture
+def standby(primary, standby_server):
+    database = Standby(primary, standby_server)
+    database.catch_up()
+    return database
+
+
+@pytest.fixture
+def subscriber(primary, own_server):
+    """Empty until its `subscribe` is called."""
+    database = Subscriber(primary, own_server)
+    yield database
+    database.unsubscribe()
+    Database(own_server.url).drop(database)
+
+
+@pytest.fixture
+def mariadb(mariadb_server):
+    """An empty MariaDB database."""
+    server = Database(mariadb_server.url)
+    database = server.create()
+    yield database
+    server(f"DROP DATABASE {database.engine.url.database}")
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""Throw-away PostgreSQL servers and databases."""
+"""Throw-away PostgreSQL and MariaDB servers, and the app's side of their databases."""
 
 import os
 import secrets
@@ -6,39 +6,67 @@ import shutil
 import socket
 import subprocess
 import tempfile
+import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 import sqlalchemy as sa
 
 
-class Server:
-    """A server on loopback that a test may stop."""
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return free.getsockname()[1]
 
-    def __init__(self):
+
+def server_folder(account):
+    """Returns a new folder, and the account that owns it if that is not this one.
+
+    Servers refuse to run as root, and their accounts may be unable to enter TMPDIR.
+    """
+    folder = Path(tempfile.mkdtemp(prefix=f"recsys-{account}.", dir="/tmp"))
+    if os.geteuid() != 0:
+        return folder, None
+    shutil.chown(folder, account)
+    return folder, account
+
+
+def wait_for(condition, what, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, f"waited in vain for {what}"
+        time.sleep(0.02)
+
+
+class Server:
+    """A PostgreSQL server on loopback that a test may stop. Its socket is in `folder`."""
+
+    def __init__(self, standby_of=None):
         programs = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb")) or [
             shutil.which("initdb")
         ]
         if not programs[-1]:
             pytest.skip("PostgreSQL is not installed")
         self.programs = Path(programs[-1]).parent
-        # The server refuses to run as root, and its account may be unable to enter TMPDIR.
-        self.account = "postgres" if os.geteuid() == 0 else None
-        self.folder = Path(tempfile.mkdtemp(prefix="recsys-postgres.", dir="/tmp"))
-        password = secrets.token_hex(12)
-        (self.folder / "password").write_text(password)
-        if self.account:
-            for path in self.folder, self.folder / "password":
-                shutil.chown(path, self.account)
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self.port = free.getsockname()[1]
-        self.url = f"postgresql://recsys:{password}@127.0.0.1:{self.port}/postgres"
-        options = "--no-sync -U recsys --pwfile password -A scram-sha-256 -E UTF8 --locale C"
-        self._run("initdb", *options.split())
+        self.folder, self.account = server_folder("postgres")
+        self.port = free_port()
+        self.password = standby_of.password if standby_of else secrets.token_hex(12)
+        self.url = f"postgresql://recsys:{self.password}@127.0.0.1:{self.port}/postgres"
+        if standby_of:
+            options = "--write-recovery-conf --checkpoint fast --no-sync --dbname"
+            self._run("pg_basebackup", *options.split(), standby_of.url)
+        else:
+            (self.folder / "password").write_text(self.password)
+            (self.folder / "password").chmod(0o644)
+            options = "--no-sync -U recsys --pwfile password -A scram-sha-256 -E UTF8 --locale C"
+            self._run("initdb", *options.split())
         self.start()
 
     def start(self):
-        options = f"-h 127.0.0.1 -p {self.port} -k {self.folder} -F"
+        options = (
+            f"-h 127.0.0.1 -p {self.port} -k {self.folder} -F -c wal_level=logical "
+            "-c wal_retrieve_retry_interval=100ms -c wal_writer_delay=20ms"
+        )
         self._run("pg_ctl", "start", "--wait", "--log", "log", "--options", options)
 
     def stop(self, check=True):
@@ -55,8 +83,47 @@ class Server:
         )
 
 
+class MariaDbServer:
+    """A MariaDB server on loopback."""
+
+    def __init__(self):
+        program = shutil.which("mariadbd", path=f"{os.environ['PATH']}:/usr/sbin")
+        if not program:
+            pytest.skip("MariaDB is not installed")
+        self.folder, account = server_folder("mysql")
+        port, password = free_port(), secrets.token_hex(12)
+        self.url = f"mysql+pymysql://recsys:{password}@127.0.0.1:{port}/mysql"
+        (self.folder / "init.sql").write_text(
+            f"GRANT ALL ON *.* TO recsys@'127.0.0.1' IDENTIFIED BY '{password}' WITH GRANT OPTION;"
+        )
+        (self.folder / "init.sql").chmod(0o644)
+        options = ["--no-defaults", f"--datadir={self.folder}/data", "--innodb-log-file-size=8M"]
+        as_owner = {"cwd": self.folder, "user": account, "env": os.environ | {"TMPDIR": "/tmp"}}
+        install = ["mariadb-install-db", *options, "--skip-test-db"]
+        subprocess.run(install, check=True, capture_output=True, **as_owner)
+        options += (
+            f"--bind-address=127.0.0.1 --port={port} --socket={self.folder}/socket "
+            f"--init-file={self.folder}/init.sql --log-error={self.folder}/log --skip-name-resolve "
+            "--character-set-server=utf8mb4 --innodb-flush-log-at-trx-commit=0"
+        ).split()
+        self.process = subprocess.Popen([program, *options], **as_owner)
+        wait_for(self._answers, "MariaDB to start")
+
+    def _answers(self):
+        assert self.process.poll() is None, (self.folder / "log").read_text()
+        try:
+            return Database(self.url)("SELECT 1")
+        except sa.exc.OperationalError:
+            return False
+
+    def remove(self):
+        self.process.kill()
+        self.process.wait()
+        shutil.rmtree(self.folder)
+
+
 class Database:
-    """The app's side of a PostgreSQL database or a SQLite file."""
+    """The app's side of a PostgreSQL or MariaDB database, or of a SQLite file."""
 
     def __init__(self, url):
         self.url = url
@@ -71,11 +138,14 @@ class Database:
     def connect(self, isolation="AUTOCOMMIT"):
         return self.engine.connect().execution_options(isolation_level=isolation)
 
-    def create(self):
+    def url_with(self, **parts):
+        return self.engine.url.set(**parts).render_as_string(hide_password=False)
+
+    def create(self, options=""):
         """A new database on the same server."""
         name = f"test_{secrets.token_hex(6)}"
-        self(f"CREATE DATABASE {name}")
-        return Database(self.engine.url.set(database=name).render_as_string(hide_password=False))
+        self(f"CREATE DATABASE {name} {options}")
+        return Database(self.url_with(database=name))
 
     def role(self, name):
         """A name for a role that `drop` removes with this database."""
@@ -102,6 +172,66 @@ class Database:
                 for table in self.tables()
                 if text in str(run(connection, f"SELECT * FROM {table}"))
             ]
+
+
+class Standby(Database):
+    """A database of the primary, as its hot standby shows it."""
+
+    def __init__(self, primary, server):
+        super().__init__(primary.url_with(port=server.port))
+        self.primary, self.server = primary, Database(server.url)
+
+    def catch_up(self):
+        """Wait until all that the primary has committed is visible here."""
+        ((position,),) = self.primary("SELECT pg_current_wal_lsn()")
+        replayed = f"SELECT 1 WHERE pg_last_wal_replay_lsn() >= '{position}'"
+        wait_for(lambda: self.server(replayed), "the standby")
+
+    @contextmanager
+    def paused(self):
+        """Catches up, and then replays nothing until the block ends, when it catches up again."""
+        self.catch_up()
+        self.server("SELECT pg_wal_replay_pause()")
+        try:
+            is_paused = "SELECT 1 WHERE pg_get_wal_replay_pause_state() = 'paused'"
+            wait_for(lambda: self.server(is_paused), "replay to pause")
+            yield
+        finally:
+            self.server("SELECT pg_wal_replay_resume()")
+        self.catch_up()
+
+
+class Subscriber(Database):
+    """A database on another server, for logical replication of all the primary's tables."""
+
+    def __init__(self, primary, server):
+        super().__init__(Database(server.url).create().url)
+        self.primary, self.programs = primary, server.programs
+        self.subscription = self.engine.url.database
+
+    def subscribe(self):
+        """Copy the primary's tables as they are now, and follow them from here on."""
+        for database in self.primary, self:
+            database("CREATE TABLE public.heartbeats (id serial PRIMARY KEY)")
+        dump = [self.programs / "pg_dump", "--schema-only", "--no-owner", "--no-privileges"]
+        dump += ["--exclude-table=heartbeats*", self.primary.url]
+        load = [self.programs / "psql", "--quiet", "--set=ON_ERROR_STOP=1", self.url]
+        subprocess.run(load, input=subprocess.check_output(dump), check=True, capture_output=True)
+        self.primary("CREATE PUBLICATION everything FOR ALL TABLES")
+        self(f"""CREATE SUBSCRIPTION {self.subscription}
+                 CONNECTION '{self.primary.url}' PUBLICATION everything""")
+        self.catch_up()
+
+    def catch_up(self, seconds=60):
+        """Wait for all that the primary has committed. Fails if replication has stopped."""
+        copying = "SELECT 1 FROM pg_subscription_rel WHERE srsubstate <> 'r'"
+        wait_for(lambda: not self(copying), "the subscriber's first copy", seconds)
+        ((beat,),) = self.primary("INSERT INTO heartbeats DEFAULT VALUES RETURNING id")
+        arrived = f"SELECT 1 FROM heartbeats WHERE id = {beat}"
+        wait_for(lambda: self(arrived), "the subscriber", seconds)
+
+    def unsubscribe(self):
+        self(f"DROP SUBSCRIPTION IF EXISTS {self.subscription}")
 
 
 def run(connection, sql):
