@@ -43,6 +43,7 @@ sa.Table(
 )
 sa.Table("blocked_artists", metadata, _id("artist_id"), _id("user_id", nullable=True))
 sa.Table("blocked_friends", metadata, _id("user_id"), _id("friend_id", nullable=True))
+sa.Table("unblocked_placeholders", metadata, _id("artist_id"))
 sa.Table(
     "artist_tags",
     metadata,
