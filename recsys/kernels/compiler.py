@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import os
+import pickle
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,6 +14,7 @@ from typing import Any, TypeVar, cast
 import numba
 from llvmlite import ir
 from numba.core import event
+from numba.core.caching import FunctionCache
 from numba.extending import intrinsic
 from platformdirs import user_cache_path
 
@@ -23,6 +25,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # nothing. The walk, similarity and product kernels then compile in 5.2 s instead of 6.2 s, and take
 # up to a tenth less CPU time at 36,000 users.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False}
+_DAMAGE = EOFError, pickle.UnpicklingError
 
 
 @cache
@@ -47,11 +50,29 @@ def _cache_folder() -> str:
     return ""
 
 
+class _RepairingCache(FunctionCache):  # type: ignore[misc]
+    """Numba's cache, except that a damaged file, as a power cut leaves, counts as missing."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        with suppress(*_DAMAGE):
+            return super().load_overload(signature, context)
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        try:
+            super().save_overload(signature, compiled)
+        except _DAMAGE:  # saving reads the kernel's index, so that is the damaged file
+            self.flush()
+            super().save_overload(signature, compiled)
+
+
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls: on first use, once per installation."""
     usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _cache_folder()
     try:
-        return cast(Function, numba.njit(cache=bool(_cache_folder()), **_OPTIONS)(function))
+        compiled = numba.njit(**_OPTIONS)(function)
+        if _cache_folder():
+            compiled._cache = _RepairingCache(function)  # `cache=True` sets this to Numba's own
+        return cast(Function, compiled)
     finally:
         numba.config.CACHE_DIR = usual
 
