@@ -87,11 +87,14 @@ class Operations(Project):
 
         back_up(self.config, Path(folder).expanduser())
 
-    def restore(self, folder: str | Path) -> int | None:
-        """Go back to a backup, keeping the erasures and blocks since. Returns its live release."""
+    def restore(self, folder: str | Path, accept: bool = False) -> int | None:
+        """Go back to a backup, keeping the erasures and rules since. Returns its live release.
+
+        If no record of those erasures is found, it raises `HeldError` unless `accept` is set.
+        """
         from recsys.operations.backup import restore
 
-        return restore(self.config, Path(folder).expanduser())
+        return restore(self.config, Path(folder).expanduser(), accept)
 
     def rollback(self, run_id: int | None = None) -> int:
         """Restore a kept release, and return its number."""

@@ -226,10 +226,13 @@ def backup(folder: Path, assignments: tuple[str, ...]) -> None:
 
 @click.command()
 @click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.option(
+    "--accept", is_flag=True, help="Go on though no record of later erasures can be found."
+)
 @set_option
 @click.pass_obj
-def restore(config_path: Path, folder: Path, assignments: tuple[str, ...]) -> None:
-    """Replace the project's data with the backup in FOLDER, keeping later erasures and blocks.
+def restore(config_path: Path, folder: Path, accept: bool, assignments: tuple[str, ...]) -> None:
+    """Replace the project's data with the backup in FOLDER, keeping later erasures and rules.
 
     A project without a settings file gets the backup's.
 
@@ -241,7 +244,7 @@ def restore(config_path: Path, folder: Path, assignments: tuple[str, ...]) -> No
 
     restore_settings(config_path, folder)
     with interruptible():
-        live = open_recommender(assignments).restore(folder)
+        live = open_recommender(assignments).restore(folder, accept)
     click.echo(f"Restored. Release {live} is live." if live else "Restored. Next: recsys run.")
 
 

@@ -1,26 +1,30 @@
 """Backs a project up into a folder, and restores it from one.
 
 A backup holds `warehouse.duckdb`, `config.toml` and `releases/`. The rest is remade from those.
+It also notes where the project keeps its record of erasures, which goes on growing.
 """
 
+import json
 import logging
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import duckdb
 
 from recsys.config import Config, load_config
-from recsys.errors import BusyError, InputError, RecsysError
+from recsys.errors import BusyError, HeldError, InputError, RecsysError
 from recsys.releases import sinks, store
 from recsys.releases.ledger import Ledger
 from recsys.releases.manifest import Release
 from recsys.releases.publisher import Publisher, finish, holding, mark_of
 from recsys.releases.repair import reconcile, sole_run
+from recsys.warehouse.aliases import resolve_aliases
 from recsys.warehouse.connection import create_warehouse, open_warehouse
 from recsys.warehouse.database import Connection, attach, connect, run_named
+from recsys.warehouse.erasure_record import ErasureRecord, record_paths, sync_record
 from recsys.warehouse.files import TEMPORARY, log_of, replacing, sync
 from recsys.warehouse.permissions import share_like_warehouse
 from recsys.warehouse.rewriting import parents_first, qualified
@@ -29,6 +33,8 @@ from recsys.warehouse.scratch import scratch_folder
 log = logging.getLogger(__name__)
 
 WAREHOUSE, SETTINGS, RELEASES = "warehouse.duckdb", "config.toml", "releases"
+RECORD_PATHS = "erasure_record_paths.json"
+REPEAT_RULES = "Repeat each `block` and `merge` made since the backup."
 
 
 def back_up(config: Config, folder: Path) -> None:
@@ -41,6 +47,7 @@ def back_up(config: Config, folder: Path) -> None:
         staged = Path(name)
         # Closing the plain file would drop DuckDB's lock, so it outlives the connection.
         with ExitStack() as later, holding(config) as publisher:
+            sync_record(config, publisher.db, backing_up=True)
             publisher.db.execute("CHECKPOINT")
             source = later.enter_context(config.warehouse.open("rb"))
             with (staged / WAREHOUSE).open("wb") as target:
@@ -50,12 +57,15 @@ def back_up(config: Config, folder: Path) -> None:
                 if release := store.intact_release(config, run_id):
                     _copy_release(release, staged / RELEASES)
         shutil.copyfile(config.path, staged / SETTINGS)
+        paths = json.dumps([str(path) for path in record_paths(config)])
+        (staged / RECORD_PATHS).write_text(paths, encoding="utf-8")
         _read_whole(staged / WAREHOUSE)
         for path in staged.rglob("*"):
             path.chmod(0o700 if path.is_dir() else 0o600)
             sync(path)
         _swap_in(staged / RELEASES, folder / RELEASES, staged / "earlier")
-        (staged / SETTINGS).replace(folder / SETTINGS)
+        for file in SETTINGS, RECORD_PATHS:
+            (staged / file).replace(folder / file)
         log_of(folder / WAREHOUSE).unlink(missing_ok=True)
         (staged / WAREHOUSE).replace(folder / WAREHOUSE)
     sync(folder)
@@ -76,11 +86,16 @@ def restore_settings(path: Path, folder: Path) -> None:
         )
 
 
-def restore(config: Config, folder: Path) -> int | None:
-    """Replace the project's data, keeping its erasures and blocks. Returns the live release."""
+def restore(config: Config, folder: Path, accept: bool = False) -> int | None:
+    """Replace the project's data, keeping its erasures and rules. Returns the live release.
+
+    `accept` goes on even if nothing tells who has been erased since the backup.
+    """
     if not (folder / WAREHOUSE).is_file():
         raise InputError(f"{folder} is not a backup: it has no {WAREHOUSE}. Nothing was changed.")
+    erasures = _erasures_since(config, folder, accept)
     if not config.warehouse.exists():
+        log.warning("There is no warehouse to keep rules from. %s", REPEAT_RULES)
         log_of(config.warehouse).unlink(missing_ok=True)
         create_warehouse(config)
     with sole_run(config), scratch_folder(config) as scratch:
@@ -88,14 +103,16 @@ def restore(config: Config, folder: Path) -> int | None:
         _stage(folder, staged)
         with _living(config) as living:
             if living:
-                _keep_from(living, staged.warehouse)
+                _keep_rules(living, staged.warehouse)
+                erasures |= ErasureRecord.of_warehouse(living)  # with any made during the copying
+            with open_warehouse(staged) as db:
+                erasures.add_to(db)
+                live = Ledger(db).live_id()
             for path in staged.warehouse, staged.releases, *staged.releases.rglob("*"):
                 share_like_warehouse(config, path)
                 sync(path)
             mark_of(config).touch(mode=0o600)
             sinks.Receipt(sinks.ERASURE, erasures=-1).save(config)
-            with open_warehouse(staged) as db:
-                live = Ledger(db).live_id()
             _swap_in(staged.releases, config.releases, scratch / "earlier")
             log_of(config.warehouse.resolve()).unlink(missing_ok=True)
             _move(staged.warehouse, config.warehouse.resolve())
@@ -143,7 +160,7 @@ def _stage(folder: Path, staged: Config) -> None:
             shutil.copyfile(path, staged.data_dir / path.name)
     staged.releases.mkdir()
     backup = staged.changed({"storage.data_dir": str(folder.absolute())})
-    try:
+    with _reporting_damage(folder):
         _read_whole(staged.warehouse)
         with connect(staged.warehouse, read_only=True) as db:
             db.execute("FROM alembic_version")
@@ -152,16 +169,46 @@ def _stage(folder: Path, staged: Config) -> None:
                 _copy_release(release, staged.releases)
             else:
                 log.warning("Release %d of the backup is damaged, and is left out.", run_id)
-    except duckdb.Error as error:
-        raise InputError(
-            f"The backup in {folder} is damaged: {error}. Nothing was changed."
-        ) from None
     with open_warehouse(staged) as db:
         reconcile(staged, db, None)
 
 
 @contextmanager
-def _living(config: Config) -> Iterator[Connection | None]:
+def _reporting_damage(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except duckdb.Error as error:
+        raise InputError(
+            f"The backup in {folder} is damaged: {error}. Nothing was changed."
+        ) from None
+
+
+def _erasures_since(config: Config, folder: Path, accept: bool) -> ErasureRecord:
+    """Every erasure on record: here, and where the project was when it was backed up."""
+    with _reporting_damage(folder), connect(folder / WAREHOUSE, read_only=True) as db:
+        backup_salts = ErasureRecord.of_warehouse(db).salts
+    erasures = ErasureRecord.of_files(record_paths(config))
+    with _living(config, quiet=True) as living:
+        if living:
+            erasures |= ErasureRecord.of_warehouse(living)
+    with suppress(OSError, ValueError):  # a backup of an earlier version has no such file
+        noted = json.loads((folder / RECORD_PATHS).read_text(encoding="utf-8"))
+        at_origin = ErasureRecord.of_files(map(Path, noted))
+        if at_origin.salts & backup_salts:  # else another project has taken that place
+            erasures |= at_origin
+    if not erasures.salts & backup_salts and not accept:
+        raise HeldError(
+            "No record was found of the users erased since this backup, and restoring it would "
+            "publish them again. Nothing was restored or published. Either put the project's "
+            f"record at {record_paths(config)[1]}; or run `recsys init`, and `recsys forget` for "
+            "each of those users, if any, and then confirm with `recsys restore --accept` "
+            "(in Python, accept=True)."
+        )
+    return erasures
+
+
+@contextmanager
+def _living(config: Config, quiet: bool = False) -> Iterator[Connection | None]:
     """The project's warehouse, held; None if it is too damaged to open."""
     with ExitStack() as held:
         try:
@@ -170,14 +217,21 @@ def _living(config: Config) -> Iterator[Connection | None]:
         except BusyError:
             raise
         except (RecsysError, duckdb.Error) as error:
-            log.warning("%s\nRepeat each `forget` and `block` made since the backup.", error)
+            if not quiet:
+                log.warning("%s\n%s", error, REPEAT_RULES)
             db = None
         yield db
 
 
-def _keep_from(living: Connection, restored: Path) -> None:
+def _keep_rules(living: Connection, restored: Path) -> None:
     attach(living, restored, "restored", "READ_WRITE")
+    resolve_aliases(living)
     run_named(living, "history/keep_on_restore")
+    if ("main", "unblocked_placeholders") in parents_first(living):
+        living.execute("""
+            DELETE FROM restored.unblocked_placeholders;
+            INSERT INTO restored.unblocked_placeholders FROM unblocked_placeholders
+        """)
     living.execute("CHECKPOINT restored; DETACH restored")
 
 

@@ -23,6 +23,7 @@ from recsys.releases.release_file import (
 from recsys.releases.sinks import ERASURE
 from recsys.releases.tables import ResultTable
 from recsys.warehouse.database import Connection, attach, literal, run_named
+from recsys.warehouse.erasure_record import sync_record
 from recsys.warehouse.files import replacing
 from recsys.warehouse.forgotten import (
     USER_COLUMNS,
@@ -57,6 +58,8 @@ class Erasure:
     def sync(self) -> None:
         """Erases all that it can, and then raises if anything is left."""
         config, db = self.config, self.warehouse
+        with self._trying("what a restore publishes, as the record of erasures is not saved"):
+            sync_record(config, db)
         with self._trying("the warehouse"):
             self.left += delete_forgotten(db)
         for run_id in store.kept_ids(config):

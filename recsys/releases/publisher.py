@@ -25,6 +25,7 @@ from recsys.releases.release_file import is_whole
 from recsys.releases.sinks import ERASURE, PUBLISHED, Failures, Receipt
 from recsys.warehouse.connection import open_warehouse
 from recsys.warehouse.database import Connection, transaction
+from recsys.warehouse.erasure_record import sync_record
 from recsys.warehouse.fingerprints import remember_inputs, remembered_inputs
 from recsys.warehouse.forgotten import count_forgotten
 from recsys.warehouse.permissions import apply_modes
@@ -101,6 +102,8 @@ class Publisher:
         config, db = self.config, self.db
         erase |= (config.state / OLD_ERASURE_MARK).exists()
         repair.reconcile(config, db, self.own_run)
+        with suppress(OSError):  # an erasure tries again, and reports the failure
+            sync_record(config, db)
         live = self.ledger.live_id() or store.live_run_id(config)
         wanted, erased = self._receipt(live), sinks.receipt_of(config, ERASURE)
         erase |= retry if erased.failed else erased.erasures != wanted.erasures

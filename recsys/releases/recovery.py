@@ -10,6 +10,7 @@ from recsys.releases.erasure import OLD_ERASURE_MARK
 from recsys.releases.publisher import holding, mark_of
 from recsys.releases.repair import run_in_progress
 from recsys.warehouse import history
+from recsys.warehouse.erasure_record import record_paths
 from recsys.warehouse.permissions import is_looser_than_warehouse
 
 
@@ -24,6 +25,7 @@ def recover(config: Config) -> None:
         unsettled = (
             marked
             or not all(record.stored for record in history.journal(config))
+            or (config.published.exists() and not record_paths(config)[0].exists())
             or is_looser_than_warehouse(config, config.state)
         )
         if unsettled and not run_in_progress(config):
