@@ -57,6 +57,11 @@ def _column_choices(_: click.Context, __: click.Parameter, given: tuple[str]) ->
 @click.option("--encoding", help="The text encoding, such as cp1251.")
 @click.option("--decimal", type=click.Choice(["point", "comma"]), help="The decimal mark.")
 @click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="How to read 03/04/2021.")
+@click.option(
+    "--timezone",
+    metavar="ZONE",
+    help="The zone of times that have none, such as Europe/Berlin.  [default: UTC]",
+)
 @click.option("--sheet", help="The sheet of a workbook.")
 @click.option(
     "--rating-scale", type=(float, float), metavar="LOW HIGH", help="The range of the ratings."
@@ -75,8 +80,8 @@ def import_(
     """Load files or a query into a table of the warehouse, all or nothing.
 
     TABLE is users, artists, listens, plays, ratings, trust, tags, aliases, groups, group_blocks,
-    blocked_artists or blocked_friends. Reads delimited text, xlsx, Parquet, JSON and play
-    histories, plain or packed. The FILE - is standard input.
+    blocked_artists or blocked_friends. Reads delimited text, xlsx, Parquet, JSON, play
+    histories and iTunes libraries, plain or packed. The FILE - is standard input.
 
     \b
     Examples:

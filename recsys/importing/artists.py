@@ -6,17 +6,25 @@ from its name. When a stand-in proves to be another known artist, it becomes tha
 
 import hashlib
 import re
-import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+from recsys.importing.musicbrainz import SPECIAL_PURPOSE_IDS
+from recsys.importing.names import (
+    are_plainly_different,
+    first_of_several,
+    folded,
+    letters_of,
+    name_key,
+    vevo_artist,
+)
+
 _MADE = "name:"
+_CHANNEL = "channel:"
+"""Starts the key of a stand-in whose name was guessed from that of a video channel."""
 _UUID = re.compile("[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
-_PUNCTUATION = str.maketrans(dict.fromkeys("‐‑‒–—―−", "-") | dict.fromkeys("‘’‛ʼʻ`´′", "'"))
-_INVISIBLE = re.compile("[\u034f\u115f\u1160\u3164\ufe00-\ufe0f]")  # beyond the category Cf
-_GUESTS = re.compile(r"[,;] .*| [(\[]?(feat|ft|featuring|with|and|vs|x|&|\+|/)\.? .*")
 
 
 class Mention(NamedTuple):
@@ -28,27 +36,19 @@ class Mention(NamedTuple):
     id_or_name: str | None
 
 
-def name_key(name: str) -> str:
-    """The same for every letter case, Unicode form, and kind of space, hyphen or apostrophe."""
-    if name.isascii():
-        return " ".join(name.lower().replace("`", "'").split())
-    visible = "".join(c for c in _INVISIBLE.sub("", name) if unicodedata.category(c) != "Cf")
-    return _folded(visible.translate(_PUNCTUATION)).translate(_PUNCTUATION)
-
-
-def lead_of(name: str) -> str:
-    """The same for a name with and without guests, as services differ in crediting them."""
-    return _GUESTS.sub("", name_key(name))
-
-
 @lru_cache(maxsize=1 << 16)
 def id_from_name(name: str) -> str:
     return _made_id(name_key(name))
 
 
-def _folded(name: str) -> str:
-    folded = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", name).casefold())
-    return " ".join(folded.split())
+def _mbid_of(mention: Mention) -> str:
+    """Empty if the mention has none that identifies an artist."""
+    mbid = (mention.mbid or "").lower()
+    return "" if mbid in SPECIAL_PURPOSE_IDS else mbid
+
+
+def _is_channel_or_list(credit: str) -> bool:
+    return bool(vevo_artist(credit) or first_of_several(credit, lambda _: True))
 
 
 def _made_id(key: str) -> str:
@@ -72,29 +72,48 @@ class Catalogue:
         self._namesakes: dict[str, set[str]] = defaultdict(set)
         self._owners: dict[str, str] = {}
         self._with_mbid: set[str] = set()
+        self._channels: dict[str, str] = {}
         for artist_id, name in artists:
             self._add(artist_id, name)
         for key, artist_id in keys:
-            self._remember(key, artist_id)
+            # A warehouse may have other artists' names stored under a special-purpose id.
+            if key == artist_id or not (
+                key in SPECIAL_PURPOSE_IDS or artist_id in SPECIAL_PURPOSE_IDS
+            ):
+                self._remember(key, artist_id)
 
-    def resolve(self, mentions: Sequence[Mention]) -> list[str | None]:
-        """Each mention's id. The surest identities go first, whatever the order of the rows."""
+    def resolve(
+        self, mentions: Sequence[Mention], scrobbled: Container[Mention] = ()
+    ) -> list[str | None]:
+        """Each mention's id. The surest identities go first, whatever the order of the rows.
+
+        Those that are `scrobbled` are as a player or a listening history wrote them: the
+        MusicBrainz id may be another artist's, and the name may be a channel or several artists.
+        """
         found: dict[Mention, str] = {m: m.artist_id for m in mentions if m.artist_id}
         for mention, artist_id in found.items():
             self._add(artist_id, mention.name)
         for mention, artist_id in found.items():
             self._adopt_stand_ins(artist_id, mention)
-        with_mbid = [m for m in mentions if m.mbid and m not in found]
+        with_mbid = [m for m in mentions if _mbid_of(m) and m not in found]
         rivals = Counter(key for key, _ in {(name_key(m.name or ""), m.mbid) for m in with_mbid})
-        for m in with_mbid:
-            found[m] = self._by_mbid(str(m.mbid).lower(), m.name, rivals[name_key(m.name or "")])
+        for m in sorted(with_mbid, key=scrobbled.__contains__):
+            mbid = _mbid_of(m)
+            if not (m in scrobbled and self._is_anothers(mbid, m.name)):
+                found[m] = self._by_mbid(mbid, m.name, rivals[name_key(m.name or "")])
         are_names = any(" " in (mention.id_or_name or "") for mention in mentions)
+        credits = {}
         for m in [m for m in mentions if m not in found]:
             if m.id_or_name and (known := self._by_id_or_name(m.id_or_name, m.name, are_names)):
                 found[m] = known
+            elif m.name and m in scrobbled and _is_channel_or_list(m.name):
+                credits[m] = m.name
             elif m.name:
-                found[m] = self._by_name(m.name) or self._new_stand_in(id_from_name(m.name), m.name)
-                self.names[found[m]] = self.names.get(found[m]) or m.name
+                found[m] = self._named_or_new(m.name)
+        found |= self._by_credits(credits)
+        for mention, artist_id in found.items() if self._channels else ():
+            if mention.name and not vevo_artist(mention.name):
+                self._adopt_channel(self.current(artist_id), mention.name)
         for mention, artist_id in found.items():
             if mention.credit and mention.credit != mention.name:
                 self._learn_name(mention.credit, self.current(artist_id))
@@ -110,11 +129,69 @@ class Catalogue:
             artist_id = self.aliases[artist_id]
         return artist_id
 
+    def joint_credits(self) -> dict[str, str]:
+        """Stand-ins named like `A, B` whose parts have all become known, each with the id of A."""
+        leads = {
+            artist_id: first_of_several(name, self._is_artist)
+            for artist_id, name in self.names.items()
+            if name and artist_id.startswith(_MADE) and artist_id not in self._with_mbid
+        }
+        return {artist_id: self._named_or_new(lead) for artist_id, lead in leads.items() if lead}
+
+    def move_credit(self, stand_in: str, artist_id: str) -> None:
+        """Give a joint credit's rows to its first artist, who does not take it as a name."""
+        self._join(stand_in, artist_id)
+        self.keys.discard((stand_in, stand_in))
+
+    def _by_credits(self, credits: dict[Mention, str]) -> dict[Mention, str]:
+        """Channels go first, and then shorter credits, since longer ones may contain them."""
+        found, by_letters = {}, defaultdict(set)
+        channels = {m: name for m, credit in credits.items() if (name := vevo_artist(credit))}
+        for artist_id, known in self.names.items() if channels else ():
+            by_letters[letters_of(known or artist_id)].add(artist_id)
+        for mention, name in channels.items():
+            alike = by_letters[letters_of(name)]
+            if not alike:
+                alike.add(self._named_or_new(name))
+                self._remember(_CHANNEL + letters_of(name), min(alike))
+            found[mention] = min(alike) if len(alike) == 1 else self._named_or_new(name)
+        for mention in sorted(
+            (m for m in credits if m not in found), key=lambda m: len(credits[m])
+        ):
+            credit = credits[mention]
+            lead = None if self._named(credit) else first_of_several(credit, self._is_artist)
+            found[mention] = self._named_or_new(lead or credit)
+        return found
+
+    def _adopt_channel(self, artist_id: str, name: str) -> None:
+        """The artist's own spelling replaces the one that was guessed from its channel."""
+        key = _CHANNEL + letters_of(name)
+        if stand_in := self._channels.pop(key, None):
+            self.keys.discard((key, stand_in))
+            if stand_in.startswith(_MADE) and self.current(stand_in) != artist_id:
+                self._join(stand_in, artist_id)
+
+    def _is_anothers(self, mbid: str, name: str | None) -> bool:
+        """Whether the MusicBrainz id is known for an artist with a plainly different name."""
+        owner = self.current(self._owners.get(mbid, ""))
+        known = self.names.get(owner)
+        if not name or not known or name == known or owner in self._named(name):
+            return False
+        return are_plainly_different(name, known)
+
+    def _is_artist(self, name: str) -> bool:
+        return bool(self._named(name))
+
+    def _named_or_new(self, name: str) -> str:
+        artist_id = self._by_name(name) or self._new_stand_in(id_from_name(name), name)
+        self.names[artist_id] = self.names.get(artist_id) or name
+        return artist_id
+
     def _adopt_stand_ins(self, artist_id: str, mention: Mention) -> None:
         self.keys.discard((artist_id, artist_id))
         others = self._named(mention.name) - {artist_id} if mention.name else set()
-        if mbid := (mention.mbid or "").lower():
-            if mbid in self._owners:
+        if mbid := _mbid_of(mention):
+            if mbid in self._owners and not self._is_anothers(mbid, mention.name):
                 others = {self.current(self._owners[mbid])} - {artist_id}
             self._remember(mbid, artist_id)
         for other in others if len(others) == 1 else ():
@@ -145,7 +222,7 @@ class Catalogue:
         is_one = len(others) == 1 and named & self._with_mbid == {*others}
         for other in spellings:
             self._join(other, others[0] if is_one else spellings[0])
-        for artist_id in _made_id(_folded(name)), name, id_from_name(name):
+        for artist_id in _made_id(folded(name)), name, id_from_name(name):
             if artist_id in spellings:
                 return self.current(artist_id)
         distinct = named if len(named) == 1 else self._distinct(name)
@@ -200,7 +277,7 @@ class Catalogue:
 
     def _add(self, artist_id: str, name: str | None) -> None:
         self.names[artist_id] = self.names.get(artist_id) or name
-        if _UUID.fullmatch(artist_id):
+        if _UUID.fullmatch(artist_id) and artist_id not in SPECIAL_PURPOSE_IDS:
             self._owners.setdefault(artist_id, artist_id)
             self._with_mbid.add(artist_id)
         # Some catalogues use names as ids; a number is never taken for one.
@@ -211,6 +288,8 @@ class Catalogue:
         self.keys.add((key, artist_id))
         if key.startswith(_MADE):
             self._namesakes[key].add(artist_id)
-        elif _UUID.fullmatch(key):
+        elif key.startswith(_CHANNEL):
+            self._channels[key] = artist_id
+        elif _UUID.fullmatch(key) and key not in SPECIAL_PURPOSE_IDS:
             self._owners.setdefault(key, artist_id)
             self._with_mbid.add(artist_id)

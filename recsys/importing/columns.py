@@ -6,15 +6,16 @@ from dataclasses import replace
 
 from recsys.errors import InputError
 from recsys.importing import tables
-from recsys.importing.exports import EXPORTS, USER, Export
+from recsys.importing.exports import EXPORTS, HEADING, USER, Export
 from recsys.importing.tables import Table, plain
 from recsys.importing.workspace import Layout, Sample, Workspace
 from recsys.warehouse.database import literal
 
 NUMBER = re.compile(r"[+-]?[\d.,' ]*\d([eE][+-]?\d+)?")
-HEADING = re.compile("`([^`]+)`")
 _ABOUT_A_TRACK = re.compile("track|album|song|title|release|duration|^id$|^$")
-_DURATION = re.compile("(play|played|listen|track)?(duration|length)|playtime|timeplayed")
+_ID_HEADING = re.compile("(id|key|code|number|no|nr|uri|url|ref)$")
+_DURATION_COLUMNS = ("ms_played", "seconds_played", "minutes_played")
+_MS_IN_A_DAY = 86_400_000
 _ARTIST_COLUMNS = {"artist_id", "artist_mbid", "artist_name", "artist"}
 
 Positions = dict[str, int]
@@ -43,7 +44,7 @@ def export_with(work: Workspace, headings: Sequence[str]) -> Export | None:
 def by_export(work: Workspace, export: Export, headings: Sequence[str], owner: str = "") -> Layout:
     """`owner` is SQL for the user that the file names outside its rows."""
     if export.table is tables.LISTENS and work.table is tables.PLAYS:
-        raise InputError("this dump has play counts. Import it as `listens`.")
+        raise InputError("this export has play counts. Import it as `listens`.")
     found = {plain(heading): f"c{column}" for column, heading in enumerate(headings)}
     found |= {"owner": owner} if owner else {}
     own = {name: f"`{name}`" for name in export.signature if export.table.has(name)}
@@ -63,7 +64,8 @@ def by_export(work: Workspace, export: Export, headings: Sequence[str], owner: s
     elif "user_id" not in cells:
         raise InputError("this play history names no user. Say whose it is with --user ID.")
     leave_out = {reason: filled(sql) for reason, sql in export.leave_out.items()}
-    return Layout(export.table, cells, leave_out, account, export, export.stamps_end)
+    layout = Layout(export.table, cells, leave_out, account, export, export.stamps_end)
+    return replace(layout, clock="utc") if export.is_in_utc else layout
 
 
 def by_heading(work: Workspace, headings: Sequence[str], sample: Sample, owner: str = "") -> Layout:
@@ -84,9 +86,8 @@ def by_heading(work: Workspace, headings: Sequence[str], sample: Sample, owner: 
             table, positions = tables.PLAYS, plays
     if "track" in positions and names[positions.get("artist_mbid", 0)] == "mbid":
         del positions["artist_mbid"]  # as likely the track's
-    for column, name in enumerate(names if table is tables.PLAYS else ()):
-        if _DURATION.fullmatch(name) and not positions.keys() & {"ms_played", "seconds_played"}:
-            positions |= _duration(column, sample)
+    if table is tables.PLAYS and work.options.columns.keys().isdisjoint(_DURATION_COLUMNS):
+        positions |= _duration_without_unit(positions, names, sample)
     _require(work, table, [*positions, *["user_id"] * bool(owner)], headings)
     unread = {c: h for c, h in enumerate(headings) if c not in positions.values()}
     _refuse_unread(work, table, positions, unread, sample)
@@ -103,6 +104,11 @@ def by_heading(work: Workspace, headings: Sequence[str], sample: Sample, owner: 
             positions["artist_name"] = positions["artist"]
     stamps_end = "played_at" in positions and names[positions["played_at"]].startswith("end")
     layout = _layout(work, table, positions, sample)
+    for name, column in positions.items():
+        if name in ("name", "artist_name") and names[column] in ("artists", "artistnames"):
+            layout.cells[name] = f"first_listed(c{column})"
+        if name.endswith("_at") and re.search("utc|gmt", headings[column], re.IGNORECASE):
+            layout = replace(layout, clock="utc")
     if owner and table.has("user_id"):
         layout.cells.setdefault("user_id", owner)
     return replace(layout, ignored=list(filter(None, unread.values())), stamps_end=stamps_end)
@@ -141,12 +147,22 @@ def by_position(work: Workspace, sample: Sample, first: int = 0) -> Layout:
     return replace(_layout(work, table, positions, sample), by_position=True)
 
 
-def _duration(column: int, sample: Sample) -> Positions:
+def _duration_without_unit(positions: Positions, names: Sequence[str], sample: Sample) -> Positions:
     """A usual play lasts minutes, which tells the unit. An implausible column is not read."""
-    cells = [row[column].replace(":", "") for row in sample]  # 3:45 is seconds too
-    lengths = sorted(float(cell) for cell in cells if re.fullmatch(r"\d+\.?\d*", cell)) or [0]
-    usual = lengths[len(lengths) * 9 // 10]
-    return {} if usual < 30 else {"ms_played" if usual > 10_000 else "seconds_played": column}
+    read = [names[positions[name]] for name in _DURATION_COLUMNS if name in positions]
+    if any(re.search("play|listen|stream|heard", name) for name in read):
+        return {}
+    for headings in tables.TIME_PLAYED, () if read else tables.TRACK_LENGTH:
+        for column, name in enumerate(names):
+            if name not in headings or column in positions.values():
+                continue
+            cells = [row[column].replace(":", "") for row in sample]  # 3:45 is seconds too
+            lengths = sorted(float(cell) for cell in cells if re.fullmatch(r"\d+\.?\d*", cell))
+            usual = lengths[len(lengths) * 9 // 10] if lengths else 0
+            is_clock = any(":" in row[column] for row in sample)
+            if lengths and (is_clock or 30 <= usual < _MS_IN_A_DAY):
+                return {"seconds_played" if is_clock or usual <= 10_000 else "ms_played": column}
+    return {}
 
 
 def _layout(work: Workspace, table: Table, positions: Positions, sample: Sample) -> Layout:
@@ -187,6 +203,15 @@ def _match(work: Workspace, table: Table, headings: Sequence[str]) -> Positions:
             if found:
                 positions[column.name] = found[0]
                 break
+    for column in table.columns:
+        for heading in column.last_resort.split():
+            has_artist = _ARTIST_COLUMNS & {*positions, *work.options.columns}
+            if (
+                not has_artist
+                and heading in names
+                and names.index(heading) not in positions.values()
+            ):
+                positions[column.name] = names.index(heading)
     return positions
 
 
@@ -227,7 +252,7 @@ def _refuse_unread(
     work: Workspace, table: Table, positions: Positions, unread: dict[int, str], sample: Sample
 ) -> None:
     """Refuse to ignore a column that would probably change what the rows mean."""
-    settled = positions.keys() | work.options.columns.keys()
+    decided = positions.keys() | work.options.columns.keys()
     needed = {"artists": ["artist_id", "name"], "blocked_friends": ["friend_id"]}
     needed["blocked_artists"] = [] if work.options.user else ["user_id"]
     for column, heading in unread.items():
@@ -238,17 +263,32 @@ def _refuse_unread(
                 "as `listens`; or, if each row is one play, confirm with --column played_at=NAME."
             )
         is_signed = any(re.fullmatch(r"-[\d.,]+", row[column]) for row in sample)
-        if table is tables.TRUST and is_signed and "weight" not in settled:
+        if table is tables.TRUST and is_signed and "weight" not in decided:
             raise InputError(
                 f"{heading!r} has negative numbers, which may mean distrust. Give "
                 f"--column weight={column + 1} if so, or --column weight= to ignore it."
             )
         for name in needed.get(table.name, []):
-            if heading and name not in settled:
+            if table is tables.ARTISTS and not _could_hold(
+                name, column, heading, positions, sample
+            ):
+                continue
+            if heading and name not in decided:
                 raise MissingColumn(
                     f"found no {name} column; is it one of {_listed(list(unread.values()))}? Give "
                     f"--column {name}=NAME, or --column {name}= if there is none."
                 )
+
+
+def _could_hold(name: str, column: int, heading: str, positions: Positions, sample: Sample) -> bool:
+    """Whether an unread column may be the artists' `artist_id` or `name`, and not a measure."""
+    cells = [row[column] for row in sample if row[column]]
+    if not cells or not all(map(NUMBER.fullmatch, cells)):
+        return True
+    if name == "name" or not all(cell.isdigit() for cell in cells):
+        return False
+    is_first = column < min(positions.values())
+    return len(set(cells)) == len(cells) and (is_first or bool(_ID_HEADING.search(plain(heading))))
 
 
 def _listed(cells: Sequence[str]) -> str:

@@ -4,9 +4,12 @@ In SQL, `heading` is the text of that column, or NULL if the file has none. A JS
 path, such as `artists.0.name`. `owner` is the user that the file names outside its rows.
 """
 
+import re
 from dataclasses import dataclass, field, replace
 
-from recsys.importing.tables import LISTENS, PLAYS, Table
+from recsys.importing.tables import LISTENS, PLACEHOLDERS, PLAYS, Table
+
+HEADING = re.compile("`([^`]+)`")
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +28,20 @@ class Export:
     may_lack_last_field: bool = False
     only_with_user: bool = False
     """Without `--user`, its first field is as likely a user."""
+    is_in_utc: bool = False
+    """Its times are UTC, though they do not say so."""
+    utc_line: str = ""
+    """Unless the file starts with this line, its epoch times count on the local clock."""
+    is_workbook: bool = False
+    """Its times may be a spreadsheet's day numbers."""
+    without_artists: str = ""
+    """What to do about a version of this export that names no artists."""
+
+    @property
+    def headings(self) -> list[str]:
+        """Those that its SQL reads."""
+        sql = " ".join([*self.columns.values(), *self.leave_out.values()])
+        return list(dict.fromkeys(HEADING.findall(sql)))
 
 
 WRAPPERS = ("listens", "payload.listens", "scrobbles", "track", "recenttracks.track")
@@ -36,16 +53,27 @@ USER = "coalesce(`user_name`, `username`, `user`, `user_id`, `owner`)"
 
 _MBID, _ANY, _SOME = "([0-9a-fA-F-]{36})?", ".*", ".+"
 _SCROBBLE = {"artist_name": _SOME, "album": _ANY, "track": _ANY}
-_NO_ARTIST = "podcasts and other plays with no artist"
+NO_ARTIST = "podcasts and other plays with no artist"
+
+# YouTube calls an artist's automatic channel "Artist - Topic", in the language of the account.
+_TOPIC = (
+    "topic|thema|tema|téma|temă|tēma|thème|sujet|temat|teema|aihe|emne|ämne|efni|onderwerp"
+    "|argomento|tópico|assunto|subiect|témakör|konu|mövzu|mavzu|topik|paksa|mada|gaia"
+    "|chủ đề|тема|тэма"
+    "|тақырып|сэдэв|θέμα|թեմա|თემა|נושא|موضوع|الموضوع|विषय|বিষয়|தலைப்பு|หัวข้อ"
+    "|トピック|주제|主题|主題"
+)
+_TOPIC_SUFFIX = rf"(?i)(\pZ[-–—]\pZ|\pZ?[:：(（]\pZ?)({_TOPIC})[)）]?\p{{Cf}}*$"
+_CHANNEL = "`subtitles.0.name`"
 
 _CREDIT = "`track_metadata.artist_name`"
 _MAPPED, _SENT = "track_metadata.mbid_mapping", "track_metadata.additional_info"
+_MAPPED_MBID = f"coalesce(`{_MAPPED}.artist_mbids.0`, `{_MAPPED}.artists.0.artist_mbid`)"
 _LISTENBRAINZ = Export(
     "ListenBrainz export",
     ("listened_at", "track_metadata.artist_name"),
     {
-        "artist_mbid": f"""coalesce(`{_MAPPED}.artist_mbids.0`,
-            `{_MAPPED}.artists.0.artist_mbid`, `{_SENT}.artist_mbids.0`)""",
+        "artist_mbid": f"coalesce({_MAPPED_MBID}, `{_SENT}.artist_mbids.0`)",
         "artist_name": f"""first_credited({_CREDIT},
             coalesce(`{_MAPPED}.artists.0.artist_credit_name`, `{_SENT}.artist_names.0`),
             json_array_length(try_cast(
@@ -54,7 +82,36 @@ _LISTENBRAINZ = Export(
         "track": "`track_metadata.track_name`",
         "played_at": "coalesce(`listened_at`, `timestamp`)",
         "ms_played": f"`{_SENT}.ms_played`",
+        "seconds_played": f"`{_SENT}.duration_played`",
+        "verified_mbid": _MAPPED_MBID,
     },
+)
+_LASTFM_PAGES = Export(
+    "Last.fm API pages",
+    ("name", "date.uts"),
+    {
+        "artist_mbid": "`artist.mbid`",
+        "artist_name": "coalesce(`artist.#text`, `artist.name`)",
+        "track": "`name`",
+        "played_at": "`date.uts`",
+    },
+    {"tracks still playing": "`@attr.nowplaying` IS NOT NULL"},
+)
+APPLE_LIBRARY = Export(
+    "iTunes or Apple Music library",
+    ("Persistent ID", "Album Artist", "Play Count", "Play Date UTC"),
+    {
+        "artist_name": "without_guests(`Artist`, `Album Artist`)",
+        "play_count": "`Play Count`",
+        "last_played_at": "`Play Date UTC`",
+    },
+    {
+        "podcasts, audiobooks and films": "'True' IN "
+        "(`Podcast`, `Audiobook`, `iTunesU`, `Movie`, `TV Show`)",
+        "tracks never played": "coalesce(`Play Count`, '0') = '0'",
+        PLACEHOLDERS: "is_placeholder(coalesce(`Artist`, `Album Artist`, 'Unknown Artist'))",
+    },
+    table=LISTENS,
 )
 
 EXPORTS = [
@@ -73,9 +130,10 @@ EXPORTS = [
             "played_at": "`endTime`",
             "ms_played": "`msPlayed`",
         },
-        {_NO_ARTIST: "`artistName` IS NULL"},
+        {NO_ARTIST: "`artistName` IS NULL"},
         stamps_end=True,
         hides_podcasts=True,
+        is_in_utc=True,
     ),
     Export(
         "Spotify extended history",
@@ -87,7 +145,7 @@ EXPORTS = [
             "ms_played": "`ms_played`",
         },
         {
-            _NO_ARTIST: "`master_metadata_album_artist_name` IS NULL",
+            NO_ARTIST: "`master_metadata_album_artist_name` IS NULL",
             "private plays": "try_cast(`incognito_mode` AS BOOLEAN)",
         },
         stamps_end=True,
@@ -98,16 +156,11 @@ EXPORTS = [
         name="ListenBrainz dump",
         signature=("timestamp", "track_metadata.artist_name"),
     ),
-    Export(
-        "Last.fm API pages",
-        ("name", "date.uts"),
-        {
-            "artist_mbid": "`artist.mbid`",
-            "artist_name": "coalesce(`artist.#text`, `artist.name`)",
-            "track": "`name`",
-            "played_at": "`date.uts`",
-        },
-        {"tracks still playing": "`@attr.nowplaying` IS NOT NULL"},
+    _LASTFM_PAGES,
+    replace(
+        _LASTFM_PAGES,
+        name="The same with only the track now playing",
+        signature=("name", "@attr.nowplaying"),
     ),
     Export(
         "Last.fm scrobbles with a header",
@@ -128,7 +181,7 @@ EXPORTS = [
         "Maloja",
         ("time", "track.artists.0", "track.title"),
         {
-            "artist_name": "`track.artists.0`",
+            "artist_name": "album_artist_among(`track.artists`, `track.album.artists`)",
             "track": "`track.title`",
             "played_at": "`time`",
             "seconds_played": "nullif(`duration`, '0')",
@@ -155,20 +208,36 @@ EXPORTS = [
         },
         {
             "events other than the end of a play": "`Event Type` IS DISTINCT FROM 'PLAY_END'",
-            _NO_ARTIST: "coalesce(`Artist Name`, `Container Artist Name`) IS NULL",
+            NO_ARTIST: "coalesce(`Artist Name`, `Container Artist Name`) IS NULL",
         },
+        is_in_utc=True,
+        without_artists="Import the library instead: in Music or iTunes choose File > Library > "
+        "Export Library, and import that XML file as `listens`.",
+    ),
+    APPLE_LIBRARY,
+    Export(
+        "Deezer listening history",
+        ("Song Title", "Artist", "ISRC", "Listening Time", "Date"),
+        {
+            "artist_name": "`Artist`",
+            "track": "`Song Title`",
+            "played_at": "`Date`",
+            "seconds_played": "`Listening Time`",
+        },
+        is_workbook=True,
     ),
     Export(
         "YouTube Music history",
         ("header", "title", "time"),
         {
-            "artist_name": "regexp_replace(`subtitles.0.name`, ' - Topic$', '')",
+            "artist_name": f"regexp_replace({_CHANNEL}, '{_TOPIC_SUFFIX}|( -)? official$', '')",
             "track": "nullif(regexp_extract(`title`, '^Watched (.*)', 1), '')",
             "played_at": "`time`",
         },
         {
             "videos outside YouTube Music": "NOT regexp_matches(`header`, '^YouTube.Music')",
-            _NO_ARTIST: "coalesce(`subtitles.0.name`, '') IN ('', 'Release - Topic')",
+            NO_ARTIST: f"{_CHANNEL} IS NULL "
+            f"OR regexp_matches({_CHANNEL}, '^Release{_TOPIC_SUFFIX}')",
         },
     ),
     Export(
@@ -203,6 +272,7 @@ EXPORTS = [
             "skips": "`mark` = 'S'",
         },
         member="scrobbler.log",
+        utc_line="#TZ/UTC",
         may_lack_last_field=True,
     ),
 ]

@@ -11,6 +11,7 @@ from recsys.importing import tables
 from recsys.importing.artists import Catalogue, Mention
 from recsys.importing.staging import MENTION, Staged
 from recsys.importing.tables import Table
+from recsys.importing.workspace import Source
 from recsys.warehouse.database import Connection, run_named, scalar
 from recsys.warehouse.forgotten import forgotten_among
 
@@ -51,7 +52,8 @@ def gather(db: Connection, inputs: dict[int, Staged], unwanted: dict[str, str]) 
     table = next(iter(inputs.values())).source.layout.table
     given = [set(staged.source.layout.cells) for staged in inputs.values()]
     if any(_needs_identifying(db, table, columns) for columns in given):
-        _identify_artists(db, table)
+        histories = [n for n, staged in inputs.items() if _is_history(staged.source)]
+        _identify_artists(db, table, histories)
     else:
         view(db, "kept", "SELECT *, true AS has_artist_id FROM allowed")
         view(db, "kept_artists", "SELECT artist_id FROM allowed")
@@ -88,12 +90,30 @@ def _needs_identifying(db: Connection, table: Table, given: set[str]) -> bool:
     return table is tables.ARTISTS or bool(given & set(MENTION[1:]))
 
 
-def _identify_artists(db: Connection, table: Table) -> None:
-    distinct = f"SELECT {', '.join(MENTION)} FROM allowed GROUP BY ALL ORDER BY min(position)"
-    mentions = [Mention(*row) for row in db.execute(distinct).fetchall()]
+def _is_history(source: Source) -> bool:
+    """Whether it is a listener's history, and not a table of the service's own."""
+    return source.layout.has_details and source.row_identity is None
+
+
+def _identify_artists(db: Connection, table: Table, histories: list[int]) -> None:
+    is_scrobbled = f"source IN {histories}" if histories else "false"
+    if table is tables.PLAYS:
+        is_scrobbled += " AND verified_mbid IS NULL"
+    distinct = db.execute(f"""
+        SELECT {", ".join(MENTION)}, bool_and({is_scrobbled}) FROM allowed
+        GROUP BY ALL ORDER BY min(position)""").fetchall()
+    mentions = [Mention(*row[:-1]) for row in distinct]
+    scrobbled = {mention for mention, row in zip(mentions, distinct, strict=True) if row[-1]}
     artists, keys, aliases = (db.sql(f"FROM {name}").fetchall() for name in _CATALOGUE)
     known = Catalogue(artists, keys, aliases)
-    ids = known.resolve(mentions)
+    ids = known.resolve(mentions, scrobbled)
+    if table is tables.PLAYS and histories and (credits := known.joint_credits()):
+        register(db, "credits", ["artist_id"], [(artist_id,) for artist_id in credits])
+        for (stand_in,) in run_named(db, "import/own_credits").fetchall():
+            known.move_credit(stand_in, credits[stand_in])
+        ids = [
+            i if m.artist_id else i and known.current(i) for m, i in zip(mentions, ids, strict=True)
+        ]
     named = [] if table in (tables.ARTISTS, *tables.RULES) else ids
     names = {(i, known.names[i]) for i in named if i and known.names.get(i)} - set(artists)
     found = [(*mention, artist_id) for mention, artist_id in zip(mentions, ids, strict=True)]

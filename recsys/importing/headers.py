@@ -3,13 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import takewhile
 from typing import NamedTuple
 
 from recsys.errors import InputError
 from recsys.importing import columns, limits
 from recsys.importing.columns import NUMBER, MissingColumn
-from recsys.importing.tables import plain
+from recsys.importing.tables import TABLES, Table, plain
 from recsys.importing.workspace import Layout, Sample, Workspace
 
 TITLE_ROWS = 30
@@ -43,6 +44,7 @@ def find_start(work: Workspace, name: str, rows: Sample) -> Start:
     has_header = bool(work.options.header or (indexes and is_numbered and first[indexes:]))
     sample = _of_usual_width([row for row in rows[skip + has_header :] if any(row)] or [first])
     if work.options.header is None and not has_header:
+        _refuse_other_headings(work, first)
         _refuse_unknown_header(work, sample)
         is_alone = not any(row[0] == "0" or "1" in row[1:2] for row in sample[1:])
         if is_numbered and len(first) > 2 and is_alone:
@@ -81,6 +83,8 @@ def _as_dump(work: Workspace, rows: Sample) -> Start | None:
             most_fit = 2 * sum(fits[1:]) > len(sample) - has_header
             if most_fit and (is_sure or (has_words and not has_header)):
                 layout = columns.by_export(work, export, list(fields))
+                if export.utc_line and not any(export.utc_line in row[:1] for row in rows):
+                    layout = replace(layout, clock="local")
                 return Start(layout, len(fields), skip + has_header)
     return None
 
@@ -141,6 +145,24 @@ def _refuse_adjacency_lists(work: Workspace, rows: Sample) -> None:
         )
 
 
+def _refuse_other_headings(work: Workspace, first: Sequence[str]) -> None:
+    """A row with the heading of an optional column, or with two of any table, is not data."""
+
+    def known_to(*tables: Table) -> list[str]:
+        groups = [group for table in tables for column in table.columns for group in column.groups]
+        return [cell for cell in first if cell and any(plain(cell) in group for group in groups)]
+
+    known = known_to(*TABLES.values())
+    has_values = _looks_like_data(first) or any(cell[:1].isdigit() for cell in first)
+    if not has_values and (len(known) > 1 or known_to(work.table)):
+        example = " ".join(f"--column {c.name}=NAME" for c in work.table.columns if c.required)
+        raise InputError(
+            f"the first row has the heading {known[0]!r}, but not those that {work.table.name} "
+            f"needs. Map them with {example}, add --header if you give positions, or give "
+            "--no-header if that row is data."
+        )
+
+
 def _refuse_unknown_header(work: Workspace, sample: Sample) -> None:
     """A header in unknown words must not become a user, an artist or a friendship."""
     first, *rest = sample
@@ -156,7 +178,9 @@ def _refuse_unknown_header(work: Workspace, sample: Sample) -> None:
             not re.search(r"\d", first[column]) and all(re.search(r"\d", cell) for cell in cells)
         )
 
-    telling = range(1 if work.table.has("name") else len(first))  # a name can be anything
+    # A name can be anything, so its column tells only if several rows all hold numbers.
+    has_numbers = len(rest) > 1 and all(NUMBER.fullmatch("".join(row[1:2])) for row in rest)
+    telling = range(1 if work.table.has("name") and not has_numbers else len(first))
     if rest and not any(map(NUMBER.fullmatch, first)) and any(map(is_unlike_its_column, telling)):
         example = " ".join(f"--column {c.name}=NAME" for c in work.table.columns if c.required)
         raise InputError(

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, get_args
+from zoneinfo import available_timezones
 
 from recsys.errors import InputError
 
@@ -11,6 +12,10 @@ Mode = Literal["upsert", "add", "replace"]
 DecimalMark = Literal["point", "comma"]
 DateOrder = Literal["dmy", "mdy"]
 Quotes = Literal["csv", "literal"]
+
+
+def _zone_names() -> set[str]:
+    return available_timezones() - {"localtime", "Factory"}  # files of the system, not zones
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,8 @@ class ImportOptions:
     sheet: str | None = None
     rating_scale: tuple[float, float] | None = None
     """The lowest and the highest rating."""
+    timezone: str | None = None
+    """The zone of times that have none, such as Europe/Berlin. By default they are UTC."""
 
     def __post_init__(self) -> None:
         choices = {"mode": Mode, "decimal": DecimalMark, "date_order": DateOrder, "quotes": Quotes}
@@ -41,3 +48,7 @@ class ImportOptions:
             value, allowed = getattr(self, name), get_args(kind)
             if value is not None and value not in allowed:
                 raise InputError(f"{name} cannot be {value!r}; choose {' or '.join(allowed)}.")
+        if self.timezone is not None and str(self.timezone) not in _zone_names():
+            raise InputError(
+                f"There is no time zone {self.timezone!r}. Give a name such as Europe/Berlin."
+            )

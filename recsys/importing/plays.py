@@ -6,8 +6,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from recsys.importing.artists import lead_of
 from recsys.importing.gathering import one_per_key, register, view
+from recsys.importing.names import lead_of
 from recsys.importing.staging import Staged
 from recsys.warehouse.database import Connection, run_named, scalar
 
@@ -61,7 +61,8 @@ def merge_plays(db: Connection, inputs: dict[int, Staged], replace: bool, copies
 def _define_records(db: Connection, first: Staged, sources: list[int], copies: Copies) -> None:
     """The plays of files in one format, each once. Those without a time can only be counted."""
     layout = first.source.layout
-    lead = "least(coalesce(ms_played / 1000, seconds_played, 0), 86400)" if layout.stamps_end else 0
+    seconds = "coalesce(ms_played / 1000, seconds_played, minutes_played * 60, 0)"
+    lead = f"least({seconds}, 86400)" if layout.stamps_end else 0
     has_details = "played_at IS NOT NULL" if layout.has_details else "false"
     rows = f"""
         SELECT {", ".join(_PLAY)}, variant, source, if({has_details}, track, NULL) AS track_hash,

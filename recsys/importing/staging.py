@@ -8,7 +8,9 @@ from pathlib import Path
 from recsys.bundled_files import named_sql
 from recsys.errors import InputError
 from recsys.importing import limits, tables
-from recsys.importing.workspace import BadRow, Source, Workspace
+from recsys.importing.exports import NO_ARTIST
+from recsys.importing.musicbrainz import HAS_SPECIAL_PURPOSE_ID
+from recsys.importing.workspace import BadRow, Layout, Source, Workspace
 from recsys.warehouse.database import Connection, literal, run_named, scalar
 
 MENTION = ("artist_id", "artist_mbid", "artist_name", "artist_credit", "artist")
@@ -16,6 +18,7 @@ MENTION = ("artist_id", "artist_mbid", "artist_name", "artist_credit", "artist")
 
 _TYPES = {
     **dict.fromkeys(("number", "rating", "weight", "duration", "milliseconds"), "DOUBLE"),
+    "minutes": "DOUBLE",
     **{"count": "BIGINT", "track": "BIGINT", "time": "TIMESTAMP", "debut": "TIMESTAMP"},
     "tags": "VARCHAR[]",
 }
@@ -55,6 +58,11 @@ class Staged:
         given = {name: name for name in (*layout.cells, *self.source.passed_on)}
         if layout.table is tables.ARTISTS and "name" in given:
             given["artist_name"] = "name"
+        if layout.table is tables.ARTISTS:
+            cells["tag_weights"] = "DOUBLE[]"
+        if "tags" in given:
+            given["tags"] = "list_transform(tags, lambda t: t.tag)"
+            given["tag_weights"] = "list_transform(tags, lambda t: t.weight)"
         if layout.has_details and "played_at" in given:
             # Services date a play of unknown time to the start of 1970.
             given["played_at"] = "if(played_at >= '1971-01-01', played_at, NULL)"
@@ -80,7 +88,7 @@ def define_macros(db: Connection) -> None:
 
 
 def stage(work: Workspace, source: Source) -> Staged:
-    """A value that can be read two ways is settled by the others in its column, or refused."""
+    """A value that can be read two ways is decided by the others in its column, or refused."""
     layout, options, path = source.layout, work.options, work.new_file()
     accounts = f"SELECT count(DISTINCT {layout.account}) FROM ({source.query})"
     if layout.account and (users := scalar(work.db, accounts)) > 1:
@@ -91,16 +99,20 @@ def stage(work: Workspace, source: Source) -> Staged:
         "scale": options.rating_scale and list(options.rating_scale),
         "day_zero": source.day_zero,
         "by_position": layout.by_position,
-        "is_export": bool(layout.export),
+        "is_export": bool(layout.export and not layout.export.is_workbook),
+        "zone": options.timezone,
+        "epochs_are_local": layout.clock == "local",
         "is_hand_made": source.blank != "false",
         "longest": limits.FIELD_CHARACTERS,
     }
     staged = _check(work, source, path, variables)
-    if settled := _settle_doubts(work, staged, variables):
-        staged = _check(work, source, path, variables := variables | settled)
+    if inferred := _infer_notation(work, staged, variables):
+        staged = _check(work, source, path, variables := variables | inferred)
     if "rating" in layout.cells and not options.rating_scale:
         for (top,) in run_named(work.db, "import/rating_scale", rows=staged.rows).fetchall():
             staged = _check(work, source, path, variables | {"scale": [0, top]})
+    _check_artists_are_named(work, staged)
+    _note_time_zone(work, source)
     if layout.ignored:
         work.notes.append(f"{source.name}: ignored {', '.join(layout.ignored[:20])}.")
     if cell := layout.cells.get("debuted_at"):
@@ -110,18 +122,59 @@ def stage(work: Workspace, source: Source) -> Staged:
     return staged
 
 
+def _check_artists_are_named(work: Workspace, staged: Staged) -> None:
+    """Some versions of an export have no column for the artist, or one that is nearly empty."""
+    layout, unnamed = staged.source.layout, staged.left_out[NO_ARTIST]
+    if not (layout.export and (advice := layout.export.without_artists)):
+        return
+    if "artist_name" not in layout.cells or (unnamed and not staged.valid):
+        raise InputError(f"this export has no artist column, or only an empty one. {advice}")
+    if unnamed > staged.valid:
+        work.notes.append(f"{staged.source.name} names no artist for most plays. {advice}")
+
+
+def _note_time_zone(work: Workspace, source: Source) -> None:
+    layout, zone = source.layout, work.options.timezone
+    if layout.clock == "local" and not zone:
+        work.notes.append(
+            f"{source.name} has no time zone, so its times are taken as UTC. If the player kept "
+            "local time, a scrobbled copy of a play counts again; --timezone names its zone."
+        )
+    if layout.clock == "utc" and zone:
+        work.notes.append(f"{source.name} is in UTC, so --timezone does not apply to it.")
+    for name in _local_times(work, layout):
+        cells = f"SELECT {layout.cells[name]} AS text FROM ({source.query})"
+        for count, first in run_named(work.db, "import/clock_changes", cells=cells).fetchall():
+            work.notes.append(
+                f"{source.name}: the clocks of {zone} skipped or repeated {count:,} of its times, "
+                f"such as {first}. Each is read as the later of the two times that it could be."
+            )
+
+
+def _local_times(work: Workspace, layout: Layout) -> list[str]:
+    """The columns that `--timezone` applies to."""
+    if not work.options.timezone or layout.clock == "utc":
+        return []
+    return [c.name for c in layout.table.columns if c.kind == "time" and c.name in layout.cells]
+
+
 def _check(work: Workspace, source: Source, path: Path, variables: dict[str, object]) -> Staged:
     layout, table = source.layout, source.layout.table
     for name, value in variables.items():
         work.db.execute(f"SET VARIABLE {name} = ?", [value])
     kinds = {column.name: column.kind for column in table.columns if column.name in layout.cells}
-    faults = [table.fault]
+    kinds |= dict.fromkeys(_local_times(work, layout), "local_time")
+    faults, left_out = [table.fault], dict(table.leave_out)
     ways = [name for name in (*MENTION, "name") if name in kinds]
     needs_id = ways == ["artist_id"] or (table is tables.ARTISTS and "artist_id" in kinds)
     if ways and not needs_id and table not in (tables.USERS, tables.GROUP_BLOCKS):
         kinds |= {"artist_id": "optional_id"} if "artist_id" in kinds else {}
         given = ", ".join(f"nullif(trim({name}), '')" for name in ways)
         faults.append(f"CASE WHEN coalesce({given}) IS NULL THEN 'the artist is empty' END")
+    if "artist_mbid" in kinds:
+        others = ", ".join(["NULL", *(name for name in ways if name != "artist_mbid")])
+        is_nobody = f"coalesce({others}) IS NULL AND {HAS_SPECIAL_PURPOSE_ID}"
+        left_out["rows with only a special-purpose MusicBrainz id"] = is_nobody
     passed_on = dict(source.passed_on)
     if table is tables.PLAYS:  # what tells apart two plays of one artist at one time
         told = ("track", "ms_played")[: 1 + layout.stamps_end]
@@ -145,7 +198,7 @@ def _check(work: Workspace, source: Source, path: Path, variables: dict[str, obj
         faults=", ".join([f"{k}_fault('{n}', {n}_text, {n})" for n, k in kinds.items()] + faults),
         kept=", ".join([*kinds, *passed_on]),
         row=", ".join(f"'{name}', {name}_text" for name in kinds if name != "track"),
-        left_out=_first_reason(table.leave_out),
+        left_out=_first_reason(left_out),
         path=literal(path),
     )
     rows = f"read_parquet({literal(path)}, file_row_number = true)"
@@ -160,9 +213,9 @@ def _first_reason(tests: dict[str, str]) -> str:
     return f"CASE {cases} END" if cases else "NULL::VARCHAR"
 
 
-def _settle_doubts(work: Workspace, staged: Staged, chosen: dict[str, object]) -> dict[str, str]:
+def _infer_notation(work: Workspace, staged: Staged, chosen: dict[str, object]) -> dict[str, str]:
     """The decimal mark and order of dates, where some cell needs one and its column shows it."""
-    source, settled = staged.source, {}
+    source, inferred = staged.source, {}
     for column in source.layout.table.columns if staged.faulty else ():
         variable, cell = _DOUBTS.get(column.kind), source.layout.cells.get(column.name)
         if not variable or chosen[variable] or not cell:
@@ -171,7 +224,7 @@ def _settle_doubts(work: Workspace, staged: Staged, chosen: dict[str, object]) -
         for position, cause in run_named(work.db, "import/first_doubt", **names).fetchall():
             cells = f"SELECT DISTINCT {cell} AS text FROM ({source.query})"
             names = {"cells": cells, "usual": "," if column.kind == "count" else "."}
-            [(settled[variable],)] = run_named(work.db, f"import/{variable}", **names).fetchall()
-            if not settled[variable]:
+            [(inferred[variable],)] = run_named(work.db, f"import/{variable}", **names).fetchall()
+            if not inferred[variable]:
                 raise InputError(f"{source.unit} {source.numbers([position])[0]}: {cause}")
-    return settled
+    return inferred

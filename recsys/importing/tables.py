@@ -6,6 +6,13 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from recsys.errors import InputError
+from recsys.importing.musicbrainz import HAS_SPECIAL_PURPOSE_ID
+
+_UNIT_IN_BRACKETS = re.compile(
+    r"(duration|length|played|listened|heard|streamed|(?:play|listen|stream)[a-z]*[ _]?time"
+    r"|time[ _](?:spent[ _])?listening)[ _]*"
+    r"\((?:in )?(ms|milliseconds|s|secs?|seconds|mins?|minutes)\)"
+)
 
 
 @dataclass(frozen=True)
@@ -18,6 +25,8 @@ class Column:
     required: bool = False
     is_extra: bool = False
     """Read under a heading only, never by its position."""
+    last_resort: str = ""
+    """Headings that are read, in this order, only if no other column gives the artist."""
 
     @property
     def groups(self) -> list[list[str]]:
@@ -53,7 +62,7 @@ class Table:
 def plain(heading: str) -> str:
     """`User ID`, `userID`, `user_id:token` and `User id (text)` all become `userid`."""
     heading = unicodedata.normalize("NFKC", heading).casefold()
-    heading = re.sub(r"(duration|length|played|listened) *\((ms|s|sec|seconds)\)", r"\1\2", heading)
+    heading = _UNIT_IN_BRACKETS.sub(r"\1\2", heading)
     return re.sub(r":(token|float)(_seq)?$|(?<=^date)#.+|(?<=.)\(.*\)\s*$|[\W_]", "", heading)
 
 
@@ -61,16 +70,34 @@ def _extra(name: str, kind: str, headings: str = "") -> Column:
     return Column(name, kind, headings, is_extra=True)
 
 
+TIME_PLAYED = (
+    *("played", "listened", "heard", "streamed", "timespentlistening", "timelistening"),
+    *(
+        heading
+        for verb in ("play", "listen", "stream")
+        for form in (verb, f"{verb}ed", f"{verb}ing", f"{verb}back")
+        for noun in ("time", "duration", "length")
+        for heading in (form + noun, noun + form)
+    ),
+)
+"""Headings, without a unit, for how long a play lasted."""
+TRACK_LENGTH = ("duration", "length", "trackduration", "tracklength")
+"""Headings, without a unit, for what may be the length of the whole track."""
+
+
 def _durations(*units: str) -> str:
     """Such as `playedms` and `msplayed`. The time played beats what may be the track's length."""
-    groups = "played listened playduration listenduration playtime", "duration length"
-    return ",".join(" ".join(f"{w}{u} {u}{w}" for w in g.split() for u in units) for g in groups)
+    return ",".join(
+        " ".join(f"{w}{unit} {w}in{unit} {unit}{w}" for w in words for unit in units)
+        for words in (TIME_PLAYED, TRACK_LENGTH)
+    )
 
 
 def _optional(column: Column) -> Column:
     return replace(column, kind="optional_id", required=False)
 
 
+PLACEHOLDERS = "placeholders for an artist"
 ID_OR_NAME = "artist item movie band"
 _USER_IDS = "userid uid listenerid customerid memberid accountid useridx"
 _USERS = "user listener customer member"
@@ -87,19 +114,26 @@ _TRUSTEES = (
     "user2 userid2 user2id userb"
 )
 _COUNTS = "plays playcounts listens listencount scrobbles streams totalplays numplays, count weight"
+_RATINGS = "ratings bookrating, stars score, value, overall starrating reviewscore"
 _TRACKS = "trackname tracktitle song songname songtitle, title, trackid songid recordingid trackuri"
 _DEBUTS = (
     "debut debutdate debutyear firstreleasedate, releasedate releasedat released releaseyear, "
     "formed formedyear yearformed, year date"
 )
 
-_USER = Column("user_id", "id", f"{_USER_IDS}, {_USERS}, username login", required=True)
-_ARTIST = Column("artist_id", "id", _ARTIST_IDS, required=True)
+_USER = Column(
+    "user_id", "id", f"{_USER_IDS}, {_USERS}, username login, reviewerid, reviewer", required=True
+)
+# Amazon's newer sets describe a product under `parent_asin`; `asin` is then one edition of it.
+_ARTIST = Column("artist_id", "id", _ARTIST_IDS, required=True, last_resort="parentasin asin")
 _MBID = _extra("artist_mbid", "mbid", _MBIDS)
 # The other ways to give an artist. `artist` is an id or a name, and a credit may name guests.
 _NAMED = (
     _MBID,
-    _extra("artist_name", "name", "artname itemname bandname"),
+    replace(
+        _extra("artist_name", "name", "artname itemname bandname"),
+        last_resort="artists artistnames",
+    ),
     _extra("artist_credit", "name"),
     _extra("artist", "optional_id", ID_OR_NAME),
 )
@@ -126,9 +160,13 @@ ARTISTS = Table(
     "artists",
     (
         replace(_ARTIST, headings=f"{_ARTIST_IDS}, id, {_MBIDS}, {ID_OR_NAME}"),
-        Column("name", "name", f"artistname itemname, title movietitle booktitle, {ID_OR_NAME}"),
+        Column(
+            "name",
+            "name",
+            f"artistname itemname, title movietitle booktitle, {ID_OR_NAME}, artists artistnames",
+        ),
         _MBID,
-        _extra("tags", "tags", "genres, tag genre"),
+        _extra("tags", "tags", "genres, tag genre, toptags"),
         _extra("debuted_at", "debut", _DEBUTS),
     ),
     ("artist_id",),
@@ -157,20 +195,23 @@ PLAYS = Table(
         *(*_NAMED, _extra("track", "track", _TRACKS)),
         _extra("ms_played", "milliseconds", "listenms " + _durations("ms", "milliseconds")),
         _extra("seconds_played", "duration", _durations("s", "sec", "secs", "seconds")),
+        _extra("minutes_played", "minutes", _durations("min", "mins", "minutes")),
+        _extra("verified_mbid", "mbid"),  # the artist's id, where MusicBrainz itself matched it
     ),
     (*_PAIR, "played_at"),
     leave_out={
-        "placeholders for an artist": "artist_id IS NULL AND is_placeholder(artist_name)",
+        PLACEHOLDERS: "artist_id IS NULL AND (is_placeholder(artist_name) "
+        f"OR artist_name LIKE '[%]' AND {HAS_SPECIAL_PURPOSE_ID})",
         "rows of totals": "played_at IS NULL AND track IS NULL AND lower(artist_name) = 'total'",
-        "skips under 30 s": "least(ms_played / 1000, seconds_played) < 30",
+        "skips under 30 s": "least(ms_played / 1000, seconds_played, minutes_played * 60) < 30",
     },
 )
 RATINGS = Table(
     "ratings",
     (
         *(_USER, _ARTIST),
-        Column("rating", "rating", "ratings bookrating, stars score, value", required=True),
-        *(Column("rated_at", "time", _TIMES), *_NAMED),
+        Column("rating", "rating", _RATINGS, required=True),
+        *(Column("rated_at", "time", f"{_TIMES}, unixreviewtime, reviewdate reviewtime"), *_NAMED),
     ),
     _PAIR,
     {

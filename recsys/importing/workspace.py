@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from recsys.importing.exports import Export
 from recsys.importing.limits import Allowance
@@ -59,6 +59,8 @@ class Layout:
     by_position: bool = False
     ignored: Sequence[str] = ()
     """The headings of columns that are not read."""
+    clock: Literal["utc", "local"] | None = None
+    """Whether times without a zone are known to be UTC, or even epoch times are local."""
 
     @property
     def has_details(self) -> bool:

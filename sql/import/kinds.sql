@@ -31,15 +31,49 @@ CREATE MACRO tag_fault(label, _, tag) AS id_fault(label, tag, NULL);
 CREATE MACRO read_optional_tag(text) AS read_tag(text);
 CREATE MACRO optional_tag_fault(label, _, tag) AS optional_id_fault(label, tag, NULL);
 
--- A JSON or Python list, or text split at the first of | ; and , that it has.
-CREATE MACRO read_tags(text) AS list_filter(list_transform(CASE
-    WHEN text ^@ '[' AND json_valid(text)
-        THEN list_transform(json_extract(text::JSON, '$[*]'),
-            lambda t: coalesce(t ->> 'name', t ->> '$'))
-    ELSE coalesce(try_cast(text AS VARCHAR[]), string_split(text,
-        CASE WHEN contains(text, '|') THEN '|' WHEN contains(text, ';') THEN ';' ELSE ',' END))
-    END, lambda tag: read_tag(tag)), lambda tag: tag NOT IN ('(no genres listed)', '\n'));
-CREATE MACRO tags_fault(label, text, _) AS name_fault(label, text, NULL);
+CREATE MACRO weighted_tag(tag, weight) AS
+    {'tag': read_tag(tag), 'weight': try_cast(weight AS DOUBLE)};
+
+-- A member of a JSON list of tags: a tag, a pair of a tag and its weight, or an object.
+CREATE MACRO json_tag(member) AS CASE json_type(member)
+    WHEN 'ARRAY' THEN weighted_tag(member ->> '$[0]', member ->> '$[1]')
+    WHEN 'OBJECT' THEN weighted_tag(
+        coalesce(member ->> 'name', member ->> 'tag', member ->> 'genre', member ->> 'key'),
+        coalesce(member ->> 'weight', member ->> 'count', member ->> 'score', member ->> 'value'))
+    ELSE weighted_tag(member ->> '$', NULL) END;
+
+-- A list, an object of weights by tag, or Last.fm's object around a list or a single tag.
+CREATE MACRO json_tags(cell) AS CASE
+    WHEN json_type(cell, '$.tag') = 'OBJECT' THEN [json_tag(json_extract(cell, '$.tag'))]
+    WHEN json_type(cell) = 'ARRAY' OR json_type(cell, '$.tag') = 'ARRAY' THEN list_transform(
+        json_extract(coalesce(json_extract(cell, '$.tag'), cell), '$[*]'), lambda member: json_tag(member))
+    ELSE list_transform(list_zip(json_keys(cell), cell ->> '$.*'),
+        lambda pair: weighted_tag(pair[1], pair[2])) END;
+
+-- Python writes lists, tuples and dictionaries with other quotes and brackets than JSON.
+CREATE MACRO as_map_text(text) AS regexp_replace(text, '([''"]):', '\1=', 'g');
+CREATE MACRO as_json(text) AS coalesce(try_cast(text AS JSON), CASE
+    WHEN regexp_matches(text, '^\[\s*\[') THEN to_json(try_cast(text AS VARCHAR[][]))
+    WHEN regexp_matches(text, '^\[\s*\(')
+        THEN to_json(try_cast(text AS STRUCT(tag VARCHAR, weight VARCHAR)[]))
+    WHEN text ^@ '[' THEN to_json(try_cast(as_map_text(text) AS MAP(VARCHAR, VARCHAR)[]))
+    ELSE to_json(try_cast(as_map_text(text) AS MAP(VARCHAR, VARCHAR)))
+    END);
+
+-- Tags with their weights, if any: from JSON or Python, or text split at the first of | ; and ,
+-- that it has.
+CREATE MACRO read_tags(text) AS list_filter(CASE
+    WHEN regexp_matches(text, '^(\{\s*[''"}]|\[\s*[(\[{])') OR text ^@ '[' AND json_valid(text)
+        THEN json_tags(as_json(text))
+    ELSE list_transform(coalesce(try_cast(text AS VARCHAR[]), string_split(text,
+        CASE WHEN contains(text, '|') THEN '|' WHEN contains(text, ';') THEN ';' ELSE ',' END)),
+        lambda tag: weighted_tag(tag, NULL))
+    END, lambda t: t.tag NOT IN ('(no genres listed)', '\n'));
+CREATE MACRO tags_fault(label, text, tags) AS CASE
+    WHEN tags IS NULL AND text IS NOT NULL THEN label || ' ' || shown(text) || ' is not a list'
+    WHEN len(list_filter(tags, lambda t: t.weight NOT BETWEEN 0 AND 1e9)) > 0
+        THEN label || ' ' || shown(text) || ' has a weight that is negative or too large'
+    ELSE name_fault(label, text, NULL) END;
 
 -- Services differ in a title's case and punctuation, and in whether they name its edition.
 CREATE MACRO read_track(text) AS (md5_number_lower(CASE
@@ -56,6 +90,8 @@ CREATE MACRO read_duration(text) AS coalesce(
 CREATE MACRO read_milliseconds(text) AS coalesce(try_cast(CASE
     WHEN text LIKE '%.___' AND strlen(text) < 8 THEN replace(text, '.', '') ELSE text END AS DOUBLE),
     read_duration(text));
+CREATE MACRO read_minutes(text) AS read_duration(text) / if(contains(text, ':'), 60, 1);
+CREATE MACRO minutes_fault(label, text, _) AS NULL::VARCHAR;
 CREATE MACRO milliseconds_fault(label, text, _) AS NULL::VARCHAR;
 CREATE MACRO duration_fault(label, text, _) AS NULL::VARCHAR;
 
@@ -97,6 +133,11 @@ CREATE MACRO time_fault(label, text, instant) AS CASE
         getvariable('by_position'),
         '; say what each column holds with --column NAME=POSITION, or NAME= if there is none', ''))
     END;
+
+-- With --timezone.
+CREATE MACRO read_local_time(text) AS
+    if(lacks_zone(text), from_local(parse_time(text)), parse_time(text));
+CREATE MACRO local_time_fault(label, text, instant) AS time_fault(label, text, instant);
 
 -- A debut that cannot be read is ignored, since its artist is still good.
 CREATE MACRO read_debut(text) AS CASE

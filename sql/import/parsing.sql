@@ -76,6 +76,19 @@ CREATE MACRO parse_time(text) AS CASE
     ELSE coalesce(day_first(text), month_first(text))
     END;
 
+-- Local times. An epoch time is UTC by definition; a day number or 20210131 has no zone.
+
+CREATE MACRO is_wall_number(number) AS number BETWEEN 19e12 AND 22e12
+    OR number BETWEEN 19e6 AND 22e6 OR number BETWEEN 20000 AND 80000;
+
+CREATE MACRO lacks_zone(text) AS CASE
+    WHEN regexp_full_match(text, '\d+([.,]\d+)?([eE]\+?\d+)?') THEN getvariable('epochs_are_local')
+        OR is_wall_number(try_cast(replace(text, ',', '.') AS DOUBLE))
+    ELSE NOT regexp_matches(text, '(\dZ|UTC|GMT|:\d\d(\.\d+)?\pZ*[+-]\d[\d:]*)\s*$') END;
+
+CREATE MACRO from_local(wall_time) AS in_utc(timezone(getvariable('zone'), wall_time));
+CREATE MACRO to_local(instant) AS timezone(getvariable('zone'), instant::TIMESTAMPTZ);
+
 -- For the declarations of exports.
 
 CREATE MACRO text_at(json, path) AS if(json_type(json, path) = 'VARCHAR', json ->> path, NULL);
@@ -93,6 +106,25 @@ CREATE MACRO first_credited(credit, listed, artists) AS CASE
     WHEN len(regexp_split_to_array(credit, credit_joiner())) = artists
         THEN regexp_replace(credit, credit_joiner() || '.*', '')
     ELSE regexp_replace(credit, '(?i) \(?(feat|ft|featuring)\.? .*', '') END;
+
+-- The album's artist, if the track's credit is that name and then guests.
+CREATE MACRO without_guests(credit, album_artist) AS CASE
+    WHEN credit IS NULL OR prefix(lower(credit), lower(album_artist))
+        AND regexp_matches(credit[length(album_artist) + 1:], '^' || credit_joiner())
+    THEN album_artist ELSE credit END;
+
+-- Of a track's artists, as a JSON list: the first who is also the album's, or else the first.
+CREATE MACRO album_artist_among(artists, album_artists) AS coalesce(
+    list_filter(try_cast(artists AS JSON) ->> '$[*]', lambda artist:
+        list_contains(try_cast(lower(album_artists) AS JSON) ->> '$[*]', lower(artist)))[1],
+    try_cast(artists AS JSON) ->> '$[0]');
+
+-- The first name of a JSON or Python list, or else the text itself.
+CREATE MACRO first_listed(text) AS CASE
+    WHEN text ^@ '[{' OR text ^@ '["' AND json_valid(text)
+        THEN coalesce(try_cast(text AS JSON) ->> '$[0].name', try_cast(text AS JSON) ->> '$[0]')
+    WHEN regexp_matches(text, '^\[[''"\]]') THEN try_cast(text AS VARCHAR[])[1]
+    ELSE text END;
 
 -- Spaces and invisible characters do not count. The first test spares most names the slow second.
 CREATE MACRO is_placeholder(name) AS CASE

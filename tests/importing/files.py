@@ -40,9 +40,9 @@ def workbook(formats=(), epoch=None, **sheets):
     return content.getvalue()
 
 
-def tarred(members):
+def tarred(members, mode="w:gz"):
     content = io.BytesIO()
-    with tarfile.open(fileobj=content, mode="w:gz") as archive:
+    with tarfile.open(fileobj=content, mode=mode) as archive:
         for name, text in members.items():
             entry = tarfile.TarInfo(name)
             entry.size = len(text.encode())

@@ -9,6 +9,7 @@ from recsys.errors import InputError
 from recsys.importing.readers.archives import head
 from recsys.importing.readers.delimited import read_delimited
 from recsys.importing.readers.json_records import is_json, read_json
+from recsys.importing.readers.music_libraries import is_markup, read_library
 from recsys.importing.readers.typed_tables import read_parquet
 from recsys.importing.readers.workbooks import read_workbook
 from recsys.importing.workspace import File, Source, Workspace
@@ -26,7 +27,11 @@ def read_file(work: Workspace, file: File) -> Source | None:
         raise InputError("it is an old or locked workbook. Save it as xlsx or CSV.")
     if start.startswith(b"SQLite format 3"):
         raise InputError("it is a database. Use --url sqlite:///PATH with --query.")
+    if start.startswith((b"7z\xbc\xaf", b"Rar!\x1a")):
+        raise InputError("it is a 7z or RAR archive. Unpack it, and import its files.")
     text = _as_utf8(work, file)
+    if is_markup(text):
+        return read_library(work, text)
     return read_json(work, text) if is_json(text) else read_delimited(work, text)
 
 

@@ -9,10 +9,13 @@ import sys
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
+
+import pyarrow as pa
 
 from recsys.errors import InputError
 from recsys.importing import limits
@@ -20,9 +23,20 @@ from recsys.importing.columns import exports_for
 from recsys.importing.limits import Allowance
 from recsys.importing.workspace import File, Workspace
 
-_COMPRESSIONS = {rb"\x1f\x8b": gzip, rb"BZh\d1AY&SY": bz2, rb"\xfd7zXZ": lzma}
+# By the bytes that a file starts with: how to open it.
+_COMPRESSIONS: dict[bytes, Callable[[Path], Any]] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh\d1AY&SY": bz2.open,
+    rb"\xfd7zXZ": lzma.open,
+    rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": partial(pa.input_stream, compression="zstd"),
+    rb"\x04\x22\x4d\x18": partial(pa.input_stream, compression="lz4"),
+}
 _DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError)
-_NOT_DATA = re.compile(r"(^|/)(\.(?!scrobbler)|__MACOSX|read.?me|licen[cs]e)[^/]*$", re.IGNORECASE)
+_NOT_DATA = re.compile(
+    r"(^|/)((\.(?!scrobbler)|__MACOSX|read.?me|licen[cs]e)[^/]*"
+    r"|copying|schema_sequence|(start_|end_)?timestamp)$",  # these come with ListenBrainz's dumps
+    re.IGNORECASE,
+)
 _MOST_LAYERS = 4
 
 
@@ -59,7 +73,7 @@ def _contents(work: Workspace, file: File, layer: int = 0) -> Iterator[File]:
     if layer > _MOST_LAYERS:
         raise InputError(f"it is packed over the limit of {_MOST_LAYERS} times. Unpack it.")
     if codec:
-        with codec.open(file.path) as packed:
+        with codec(file.path) as packed:
             copy = replace(file, path=_copy(work, packed, file.allowance))
         yield from _contents(work, copy, layer + 1)
     elif start[257:263] in (b"ustar\0", b"ustar ") or _is_zip_archive(file, start):

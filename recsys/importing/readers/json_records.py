@@ -17,13 +17,14 @@ from recsys.importing.exports import OWNERS, WRAPPERS
 from recsys.importing.headers import known_headings
 from recsys.importing.readers.archives import head
 from recsys.importing.readers.typed_tables import sample_of
-from recsys.importing.tables import plain
+from recsys.importing.tables import ARTISTS, plain
 from recsys.importing.workspace import File, Source, Workspace
 from recsys.warehouse.database import literal, run_named, scalar
 
 _ARRAY = re.compile(rb'\s*\[\s*(\{\s*["}]|\]\s*$|\[\s*[\["\d{])')
 _OBJECT = re.compile(rb'\s*\{\s*("[^\n]*"\s*:|\}\s*(\n|$))')
 _OBJECT_PER_LINE = re.compile(rb"\s*\{[^\n]*\}[ \t]*\n\s*\{")
+_TAGS = {h for c in ARTISTS.columns if c.name == "tags" for group in c.groups for h in group}
 
 Keys = tuple[str, ...]
 """The way to a value: a key at each level, or "0" for the first of a list."""
@@ -54,8 +55,10 @@ def read_json(work: Workspace, file: File) -> Source | None:
 
     if export := columns.export_with(work, headings):
         # Its optional keys may first appear after the records that were sampled.
-        wanted = dict.fromkeys(columns.HEADING.findall(str([export.columns, export.leave_out])))
-        absent = [h for h in wanted if "." in h and plain(h) not in set(map(plain, headings))]
+        known = set(map(plain, headings))
+        absent = [
+            heading for heading in export.headings if "." in heading and plain(heading) not in known
+        ]
         headings += absent
         paths += [tuple(heading.split(".")) for heading in absent]
     has_owner = scalar(work.db, f"SELECT count(owner) FROM {records}")
@@ -88,7 +91,7 @@ def _load(work: Workspace, file: File) -> tuple[str, bool]:
             raise InputError("it is cut off: its array is never closed. Export it again.")
     largest = limits.JSON_RECORD_BYTES
     if form == "unstructured":
-        largest = max(largest, min(size + 1, limits.JSON_DOCUMENT_BYTES))
+        largest = max(largest, min(size + 1, limits.DOCUMENT_BYTES))
     try:
         arguments = [str(file.path), form, has_lines, largest]
         run_named(work.db, "import/json_records", arguments, records=records)
@@ -130,7 +133,9 @@ def _is_page(value: Any, path: Sequence[str]) -> bool:
     """Whether rows lie there. Last.fm writes a page's only row without a list around it."""
     for key in path:
         value = value.get(key) if isinstance(value, dict) else None
-    return isinstance(value, list) or (isinstance(value, dict) and "date" in value)
+    if isinstance(value, dict):
+        return "date" in value or ("artist" in value and "@attr" in value)
+    return isinstance(value, list)
 
 
 def _paths(work: Workspace, records: str) -> list[Keys]:
@@ -142,6 +147,9 @@ def _paths(work: Workspace, records: str) -> list[Keys]:
         limits.check_columns(len(outer))
     first = work.db.execute(f"SELECT json {valid} LIMIT 200").fetchall()
     inner = dict.fromkeys(path for (text,) in first for path in _inside(json.loads(text), ()))
+    if work.table.has("tags"):  # an object of tags and their weights is one cell
+        chosen = str(work.options.columns.get("tags"))
+        inner = {p: None for p in inner if plain(p[0]) not in _TAGS or ".".join(p) == chosen}
     objects = {path[:1] for path in inner if len(path) > 1 and path[1] != "0"}
     return [path for path in outer | inner if outer and path not in objects][: 2 * limits.COLUMNS]
 

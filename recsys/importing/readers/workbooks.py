@@ -4,7 +4,7 @@ import csv
 import re
 import warnings
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
@@ -51,7 +51,7 @@ def _sheet(work: Workspace, file: File, workbook: Any) -> Any:
     found = [sheet for sheet in sheets if sheet.title.casefold() in wanted]
     if not found and not work.options.sheet:
         filled = [sheet for sheet in sheets if any(map(any, sheet.values))] or sheets[:1]
-        found = filled if len(filled) == 1 else [s for s in filled if _has_table(work, file, s)]
+        found = filled if len(filled) == 1 else _with_table(work, file, filled)
     if len(found) != 1:
         titles = ", ".join(repr(sheet.title) for sheet in sheets)
         raise InputError(f"choose one of its sheets with --sheet: {titles}.")
@@ -60,11 +60,14 @@ def _sheet(work: Workspace, file: File, workbook: Any) -> Any:
     return found[0]
 
 
-def _has_table(work: Workspace, file: File, sheet: Any) -> bool:
-    try:
-        return bool(find_start(replace(work, notes=[]), "", list(islice(_rows(file, sheet), 100))))
-    except InputError:
-        return False
+def _with_table(work: Workspace, file: File, sheets: list[Any]) -> list[Any]:
+    """The sheets that hold a known export or, if there are none, any table of the kind wanted."""
+    layouts = {}
+    for sheet in sheets:
+        with suppress(InputError):
+            rows = list(islice(_rows(file, sheet), 100))
+            layouts[sheet] = find_start(replace(work, notes=[]), "", rows).layout
+    return [sheet for sheet, layout in layouts.items() if layout.export] or list(layouts)
 
 
 def _rows(file: File, sheet: Any) -> Iterator[list[str]]:
