@@ -227,11 +227,6 @@ def _keep_rules(living: Connection, restored: Path) -> None:
     attach(living, restored, "restored", "READ_WRITE")
     resolve_aliases(living)
     run_named(living, "history/keep_on_restore")
-    if ("main", "unblocked_placeholders") in parents_first(living):
-        living.execute("""
-            DELETE FROM restored.unblocked_placeholders;
-            INSERT INTO restored.unblocked_placeholders FROM unblocked_placeholders
-        """)
     living.execute("CHECKPOINT restored; DETACH restored")
 
 

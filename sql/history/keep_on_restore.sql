@@ -6,6 +6,10 @@ INSERT INTO restored.blocked_artists FROM blocked_artists EXCEPT FROM restored.b
 INSERT INTO restored.blocked_friends FROM blocked_friends EXCEPT FROM restored.blocked_friends;
 INSERT INTO restored.group_blocks FROM group_blocks EXCEPT FROM restored.group_blocks;
 
+-- These rows lift a rule, so only the living ones count.
+DELETE FROM restored.unblocked_placeholders;
+INSERT INTO restored.unblocked_placeholders FROM unblocked_placeholders;
+
 -- The members and tags that group blocks rest on. Other groups and tags are data, and go back.
 INSERT INTO restored.user_groups
     FROM user_groups WHERE group_name IN (SELECT group_name FROM restored.group_blocks)

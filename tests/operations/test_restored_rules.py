@@ -67,6 +67,14 @@ def test_a_debut_that_is_still_to_come_is_kept(project):
     assert debuts == [("delayed", 2999), ("new", 2999), ("out", 2001)]
 
 
+def test_only_the_placeholders_that_are_unblocked_now_stay_so(project):
+    project.insert("unblocked_placeholders", [("blocked again",)])
+    project.api().backup(project.folder / "backup")
+    project.warehouse("UPDATE unblocked_placeholders SET artist_id = 'unblocked since'")
+    project.api().restore(project.folder / "backup")
+    assert project.warehouse("FROM unblocked_placeholders") == [("unblocked since",)]
+
+
 @pytest.fixture(scope="module")
 def template(published_once, tmp_path_factory):
     project = published_once.copy_to(tmp_path_factory.mktemp("secret"))

@@ -1,5 +1,6 @@
 """Projects outlive the code that wrote them."""
 
+import shutil
 import tarfile
 from pathlib import Path
 
@@ -9,28 +10,92 @@ import pyarrow as pa
 import pytest
 from scipy.sparse import csr_array
 
-from recsys import RecsysError
+from recsys import Recommender, RecsysError
 from recsys.data.ranked import RankedLists
 from recsys.errors import HeldError
 from recsys.pipeline.stage import Outcome, Stage
 from recsys.pipeline.stages import STAGES
 from recsys.releases.artifacts import Artifact
 from recsys.releases.draft import Block, Coded
+from recsys.releases.release_file import reading
 from recsys.releases.store import live_release
 from recsys.releases.tables import ResultTable
+from recsys.warehouse.forgotten import all_user_ids
 from tests.operations.traces import stored_values
 from tests.project import Project
 
 STORAGE = "SELECT tags['storage_version'] FROM duckdb_databases() WHERE NOT internal"
 
 
+def unpack(version, folder):
+    """A frozen project, not yet touched by today's code."""
+    with tarfile.open(Path(__file__).parent / f"frozen/project-{version}.tar.xz") as archive:
+        archive.extraction_filter = getattr(tarfile, "fully_trusted_filter", None)
+        archive.extractall(folder)
+    return folder
+
+
 @pytest.fixture
 def old(tmp_path):
-    """Unpacked, and not yet touched by today's code."""
-    with tarfile.open(Path(__file__).parent / "frozen/project-0.1.0.tar.xz") as archive:
-        archive.extraction_filter = getattr(tarfile, "fully_trusted_filter", None)
-        archive.extractall(tmp_path)
-    return tmp_path
+    return unpack("0.1.0", tmp_path)
+
+
+def stored_users(project):
+    """Every user that the warehouse, the published file or any file of a release names."""
+    users = set()
+    for path in project.config.data_dir.rglob("*.duckdb"):
+        with reading(path) as db:
+            users.update(user for (user,) in db.execute(all_user_ids(db)).fetchall())
+    for path in project.config.releases.rglob("*.arrow"):
+        users.update(Artifact.load(path).user_ids.to_pylist())
+    return users
+
+
+@pytest.mark.parametrize("version", ["0.1.0", "0.2.0"])
+def test_a_frozen_project_opens_rolls_back_refreshes_and_erases(tmp_path, version):
+    project = Project(unpack(version, tmp_path))
+    api, live, lists = project.api(storage__keep_releases=4), project.live(), project.lists()
+    assert list(api.recommend("1").artist_id) == lists["1"]
+    assert api.rollback(1) == 1
+    assert project.lists() != lists
+    assert not project.published("FROM recommendations WHERE artist_id = '7'")
+    assert api.rollback(live) == live
+    assert project.lists() == lists
+
+    assert api.run().status == "published"
+    project.insert("listens", [("late", "1", 3), ("late", "2", 1)])
+    assert api.refresh().status == "published"
+    assert project.lists()["late"]
+
+    assert {"2", "late"} <= stored_users(project)
+    assert api.forget("2")
+    assert api.forget("late")
+    assert not {"2", "late", "60"} & stored_users(project)
+    assert api.status().healthy
+    assert api.rollback(1) == 1
+    assert len(project.lists()) == 58
+
+
+@pytest.mark.parametrize("lost", [False, True])
+def test_a_frozen_backup_restores_without_the_user_erased_since(tmp_path, lost):
+    api = Recommender(unpack("0.2.0", tmp_path) / "config.toml")
+    if lost:
+        api.runs()  # any command writes the record of the erasures made before the upgrade
+        shutil.rmtree(api.config.data_dir)
+    assert api.restore(tmp_path / "backup") == 1
+    project = Project(tmp_path)
+    assert not {"60", "newcomer"} & stored_users(project)
+    assert len(project.lists()) == 59
+    assert project.warehouse("SELECT artist_id FROM blocked_artists") == [("7",)] * (not lost)
+    assert api.run().status == "published"
+
+
+def test_a_frozen_backup_is_held_if_its_warehouse_was_lost_before_the_upgrade(tmp_path):
+    api = Recommender(unpack("0.2.0", tmp_path) / "config.toml")
+    api.config.warehouse.unlink()
+    with pytest.raises(HeldError, match="--accept"):
+        api.restore(tmp_path / "backup")
+    assert "60" not in stored_users(api)
 
 
 def test_an_old_project_migrates_once_and_loses_nothing(old):
