@@ -269,9 +269,7 @@ def _refuse_unread(
                 f"--column weight={column + 1} if so, or --column weight= to ignore it."
             )
         for name in needed.get(table.name, []):
-            if table is tables.ARTISTS and not _could_hold(
-                name, column, heading, positions, sample
-            ):
+            if table is tables.ARTISTS and not _could_hold(name, column, unread, sample):
                 continue
             if heading and name not in decided:
                 raise MissingColumn(
@@ -280,15 +278,18 @@ def _refuse_unread(
                 )
 
 
-def _could_hold(name: str, column: int, heading: str, positions: Positions, sample: Sample) -> bool:
-    """Whether an unread column may be the artists' `artist_id` or `name`, and not a measure."""
+def _could_hold(name: str, column: int, unread: dict[int, str], sample: Sample) -> bool:
+    """Whether an unread column may be the artists' `artist_id` or `name`, not a measure or note."""
     cells = [row[column] for row in sample if row[column]]
-    if not cells or not all(map(NUMBER.fullmatch, cells)):
-        return True
-    if name == "name" or not all(cell.isdigit() for cell in cells):
+    if name == "name":
+        return not cells or not all(map(NUMBER.fullmatch, cells))
+    if _ID_HEADING.search(plain(unread[column])):
+        return len(set(cells)) == len(cells)
+    if not cells or len(set(cells)) < len(sample) or any(re.search("[ .,]", c) for c in cells):
         return False
-    is_first = column < min(positions.values())
-    return len(set(cells)) == len(cells) and (is_first or bool(_ID_HEADING.search(plain(heading))))
+    are_codes = all(re.search(r"\d", cell) for cell in cells)
+    is_measure = all(map(NUMBER.fullmatch, cells)) and len(unread) > 1
+    return column == 0 or (are_codes and not is_measure)
 
 
 def _listed(cells: Sequence[str]) -> str:

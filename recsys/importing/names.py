@@ -8,9 +8,8 @@ from difflib import SequenceMatcher
 _PUNCTUATION = str.maketrans(dict.fromkeys("‐‑‒–—―−", "-") | dict.fromkeys("‘’‛ʼʻ`´′", "'"))
 _INVISIBLE = re.compile("[\u034f\u115f\u1160\u3164\ufe00-\ufe0f]")  # beyond the category Cf
 _GUESTS = re.compile(r"[,;] .*| [(\[]?(feat|ft|featuring|with|and|vs|x|&|\+|/)\.? .*")
-_BETWEEN_ARTISTS = re.compile(r"\s*[,;]\s*|\s(?:feat|ft|featuring)\.?\s", re.IGNORECASE)
+_BETWEEN_ARTISTS = re.compile(r"[,;]|\s(?:feat|ft|featuring)\.?\s", re.IGNORECASE)
 _MOST_CREDITED = 20
-_VEVO = re.compile(r"(.*\S)\s*(?:VEVO|Vevo|vevo)")
 _FILLERS = {"the", "and"}
 _LONGEST_COMPARED = 200
 
@@ -40,8 +39,9 @@ def letters_of(name: str) -> str:
 
 def vevo_artist(name: str) -> str | None:
     """`Grey Heron` for the video channel `GreyHeronVEVO`; None for any other kind of name."""
-    channel = _VEVO.fullmatch(name)
-    return re.sub("(?<=[a-z])(?=[A-Z])", " ", channel[1]) if channel else None
+    if not name.endswith(("VEVO", "Vevo", "vevo")):
+        return None
+    return re.sub("(?<=[a-z])(?=[A-Z])", " ", name[:-4]).strip() or None
 
 
 def first_of_several(credit: str, is_artist: Callable[[str], bool]) -> str | None:
@@ -57,8 +57,8 @@ def first_of_several(credit: str, is_artist: Callable[[str], bool]) -> str | Non
     firsts = {beyond: ""}
     for start in reversed([0, *(end for _, end in gaps)]):
         for end, rest in reversed([*gaps, (len(credit), beyond)]):
-            part = credit[start:end]
-            if part and part != credit and rest in firsts and is_artist(part):
+            part = credit[start:end].strip()
+            if part and part != credit.strip() and rest in firsts and is_artist(part):
                 firsts.setdefault(start, part)
     return firsts.get(0)
 

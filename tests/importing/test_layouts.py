@@ -33,8 +33,8 @@ def test_any_plain_heading_for_the_time_played(importer, headings, play, skip):
 
 
 def test_a_list_of_artists_with_measures(importer):
-    rows = """"['Grey Heron']",0.5,7,"['folk', ""rock 'n' roll""]"\nMoth,0.25,9,[]\n"""
-    importer.load("artists", "artists,valence,popularity,genres\n" + rows)
+    rows = """"['Grey Heron']",0.5,7,"['folk', ""rock 'n' roll""]",new\nMoth,n/a,9,[],\n"""
+    importer.load("artists", "artists,valence,popularity,genres,remarks\n" + rows)
     assert importer.rows("artists", "name") == [("Grey Heron",), ("Moth",)]
     assert importer.rows("artist_tags", "tag") == [("folk",), ("rock 'n' roll",)]
 
@@ -50,6 +50,18 @@ def test_a_list_of_artists_with_measures(importer):
 )
 def test_a_header_is_never_an_artist(importer, content):
     assert "--no-header" in importer.refusal("artists", content)
+
+
+@pytest.mark.parametrize(
+    "content", ["Nummer,name\n1,Low\n2,Can\n", "name,tempo,uri\nLow,90,x:a\n", "name,k\nLow,7\n"]
+)
+def test_a_column_that_may_be_the_id_is_not_ignored(importer, content):
+    assert "--column artist_id=" in importer.refusal("artists", content)
+
+
+def test_a_trailing_comma_in_json_is_harmless(importer):
+    importer.load("artists", '{"id": "1", "name": "Low",}\n{"id": "2", "name": "Can"}\n')
+    assert importer.rows("artists") == [("1", "Low"), ("2", "Can")]
 
 
 def with_tags(tags):

@@ -110,7 +110,7 @@ def _load(work: Workspace, file: File) -> tuple[str, bool]:
 
 def _unwrap(work: Workspace, records: str) -> bool:
     """Replace pages, or one object around one list of objects, by the rows in them."""
-    first = json.loads(scalar(work.db, f"SELECT json FROM {records} LIMIT 1") or "null")
+    first = json.loads(scalar(work.db, f"SELECT json(json) FROM {records} LIMIT 1") or "null")
     inside = list(_inside(first, ()))
     headings = [".".join(path) for path in inside]
     if columns.export_with(work, headings):
@@ -145,7 +145,8 @@ def _paths(work: Workspace, records: str) -> list[Keys]:
     while rows := found.fetchmany(100):
         outer |= dict.fromkeys((key,) for (keys,) in rows for key in keys)
         limits.check_columns(len(outer))
-    first = work.db.execute(f"SELECT json {valid} LIMIT 200").fetchall()
+    # `json` drops trailing commas, which DuckDB accepts and Python does not.
+    first = work.db.execute(f"SELECT json(json) {valid} LIMIT 200").fetchall()
     inner = dict.fromkeys(path for (text,) in first for path in _inside(json.loads(text), ()))
     if work.table.has("tags"):  # an object of tags and their weights is one cell
         chosen = str(work.options.columns.get("tags"))
