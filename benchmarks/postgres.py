@@ -1,7 +1,8 @@
-"""Times a publish to PostgreSQL and a first fetch from it, each against bare `psql`.
+"""Times a publish to PostgreSQL and a first fetch from it, each against bare `psql`, and measures
+how the published tables grow.
 
     source .ci/postgres.sh
-    python -m benchmarks.postgres [--size large] [--rows 18000000] [--only publish|fetch]
+    python -m benchmarks.postgres [--size large] [--rows 18000000] [--only publish|growth|fetch]
     stop_postgres
 
 Every time is that of whole processes, start-up included. It works in a database of its own on the
@@ -12,6 +13,7 @@ import argparse
 import os
 import secrets
 import shutil
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -26,6 +28,9 @@ from recsys.warehouse.database import literal
 
 RECOMMENDATIONS = """CREATE TABLE bare (
     user_id text, rank integer, artist_id text, score real, source text, because_artist_id text)"""
+SCHEMA_BYTES = """SELECT sum(pg_total_relation_size(oid)) FROM pg_class
+    WHERE relkind = 'r' AND relnamespace = 'recsys'::regnamespace"""
+TARGET_RATIO = "at most 3 times"
 # Fifty different artists for each user, out of 300,000.
 LISTENS = """CREATE TABLE listens AS SELECT
         i AS id,
@@ -44,28 +49,61 @@ def report(name, ours, bare):
     row(name, ours.seconds, ours.gigabytes, bare.seconds, ours.seconds / bare.seconds)
 
 
-def time_publish(url, folder, size, repeats):
-    # On a copy, since a project remembers every database that it has published to.
-    shutil.copytree(published(size).path.parent, folder / "project")
-    config, rows = load_config(folder / "project/config.toml"), folder / "recommendations.csv"
+def copy_of_project(folder, size):
+    """A project remembers every database that it has published to."""
+    shutil.copytree(published(size).path.parent, folder)
+    return load_config(folder / "config.toml")
+
+
+def publish(config, url):
+    settings = f"--set=publish.url={url}", '--set=publish.tables=["recommendations"]'
+    return recsys(config, "publish", *settings)
+
+
+def outdate(url, owners="true"):
+    """Make these owners' lists look changed, as after a run."""
+    spoil = "UPDATE recsys._recsys_{} SET checksum = 0".format
+    psql(url, spoil("tables"), f"{spoil('checksums')} WHERE {owners}")
+
+
+def time_publish(url, config, repeats):
+    rows = config.path.with_name("recommendations.csv")
     with reading_live(config) as db:
         db.execute(f"COPY recommendations TO {literal(rows)} (HEADER false)")
-    settings = f"--set=publish.url={url}", '--set=publish.tables=["recommendations"]'
     load = RECOMMENDATIONS, f"\\copy bare FROM '{rows}' CSV", "CREATE INDEX ON bare (user_id)"
-    bare, first, again = [], [], []
+    bare, first, again, at_once = [], [], [], []
     for _ in range(repeats):
-        psql(url, "DROP TABLE IF EXISTS bare", "DROP SCHEMA IF EXISTS recsys CASCADE", "CHECKPOINT")
+        psql(url, "DROP SCHEMA IF EXISTS recsys CASCADE", "CHECKPOINT")
         bare.append(psql(url, *load))
         psql(url, "DROP TABLE bare", "CHECKPOINT")
-        first.append(recsys(config, "publish", *settings))
-        # As after a run that changed every list.
-        spoil = "UPDATE recsys._recsys_{} SET checksum = 0".format
-        psql(url, spoil("tables"), spoil("checksums"), "VACUUM", "CHECKPOINT")
-        again.append(recsys(config, "publish", *settings))
+        first.append(publish(config, url))
+        for costs, upkeep in (again, ["VACUUM", "CHECKPOINT"]), (at_once, ["CHECKPOINT"]):
+            outdate(url)
+            psql(url, *upkeep)
+            costs.append(publish(config, url))
     report("Publish recommendations, first", first, bare)
-    report("Publish recommendations, all changed", again, bare)
-    psql(url, spoil("tables"), spoil("checksums") + " WHERE hashtext(owner) % 100 = 0")
-    report("Publish recommendations, 1% changed", [recsys(config, "publish", *settings)], bare)
+    report(f"All changed (target: {TARGET_RATIO})", again, bare)
+    report("All changed again, before autovacuum has run", at_once, bare)
+    outdate(url, "hashtext(owner) % 100 = 0")
+    psql(url, "VACUUM", "CHECKPOINT")
+    report("1% changed", [publish(config, url)], bare)
+
+
+def measure_growth(url, config):
+    """The publishes follow each other at once, which is the hardest case for autovacuum."""
+
+    def megabytes():
+        return float(subprocess.check_output(["psql", url, "-Atc", SCHEMA_BYTES])) / 1e6
+
+    psql(url, "DROP SCHEMA IF EXISTS recsys CASCADE")
+    publish(config, url)
+    first = megabytes()
+    for _ in range(30):
+        outdate(url)
+        publish(config, url)
+    heading("Tables and indexes", "First, MB", "Last, MB", "last / first")
+    last = megabytes()
+    row(f"30 publishes of every list (target: {TARGET_RATIO})", first, last, last / first)
 
 
 def time_fetch(url, folder, rows, repeats):
@@ -98,7 +136,7 @@ def main():
     parser.add_argument("--size", default="large", help="the data set whose lists are published")
     parser.add_argument("--rows", type=int, default=18_000_000, help="listens to fetch")
     parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--only", choices=["publish", "fetch"])
+    parser.add_argument("--only", choices=["publish", "growth", "fetch"])
     given = parser.parse_args()
     server, name = os.environ["RECSYS_TEST_POSTGRES"], f"benchmark_{secrets.token_hex(4)}"
     url = sa.make_url(server).set(database=name).render_as_string(hide_password=False)
@@ -107,9 +145,13 @@ def main():
     try:
         with tempfile.TemporaryDirectory() as folder:
             if given.only != "fetch":
-                time_publish(url, Path(folder), given.size, given.repeats)
-            if given.only != "publish":
+                config = copy_of_project(Path(folder) / "project", given.size)
+            if given.only in (None, "publish"):
+                time_publish(url, config, given.repeats)
+            if given.only in (None, "fetch"):
                 time_fetch(url, Path(folder), given.rows, given.repeats)
+            if given.only in (None, "growth"):
+                measure_growth(url, config)
     finally:
         psql(server, f"DROP DATABASE {name}")
 

@@ -2,5 +2,5 @@
 -- Should DuckDB change its hash, every row is sent once more.
 INSERT INTO _recsys_checksums
 SELECT $1, {owner}, (hash($2, sum(hash(hash({columns})))) >> 1)::BIGINT, count(*)
-FROM {table}
+FROM ({rows})
 GROUP BY 2;

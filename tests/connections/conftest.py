@@ -2,7 +2,6 @@ import os
 
 import pytest
 
-from recsys.releases.sql_sink import mirror, postgres
 from tests.connections.servers import Database, MariaDbServer, Server, Standby, Subscriber
 from tests.project import Project
 
@@ -28,7 +27,7 @@ def pg(request):
 @pytest.fixture(scope="session")
 def primary_server():
     """The server that the standby and the subscribers follow."""
-    server = Server()
+    server = Server(wal_level="logical")
     yield server
     server.remove()
 
@@ -89,13 +88,6 @@ def sqlite(tmp_path):
 @pytest.fixture(params=["pg", "sqlite"])
 def app(request):
     return request.getfixturevalue(request.param)
-
-
-@pytest.fixture
-def reloads(monkeypatch):
-    """Small tables take the path of large ones."""
-    monkeypatch.setattr(mirror, "RELOAD_ROWS", 0)
-    monkeypatch.setattr(postgres, "MIN_PATIENCE_SECONDS", 0.5)
 
 
 @pytest.fixture(scope="session")

@@ -3,16 +3,17 @@
 import threading
 import time
 from contextlib import contextmanager
+from pathlib import Path
 
 import duckdb
 
-from recsys.releases.sql_sink.changes import ReleaseRows
-from recsys.releases.sql_sink.mirror import Publisher, mirror
-from recsys.releases.sql_sink.postgres import Postgres
-from recsys.releases.sql_sink.sqlite import Sqlite
-from recsys.warehouse.remote import connect_to
+from recsys.releases.sql_sink.changes import describe
+from recsys.releases.sql_sink.mirror import PublishRequest, mirror
+from recsys.releases.sql_sink.postgres import open_postgres
+from recsys.releases.sql_sink.sqlite import open_sqlite
+from recsys.warehouse.remote import locate
 
-OURS = Publisher("1", "/srv/music")
+KEYS = {"lists": ("user_id", "rank"), "artists": ("artist_id",)}
 
 
 def release(number, users=100, extra=""):
@@ -25,17 +26,22 @@ def release(number, users=100, extra=""):
     }
 
 
-def publish(app, tables, publisher=OURS, schema="recsys", **options):
+def publish(app, tables, schema="recsys", folder="/srv/music", erasures=0, wait_ms=5000, **options):
     @contextmanager
     def open_release():
         with duckdb.connect() as db:
             for name, query in tables.items():
                 db.execute(f"CREATE TABLE {name} AS {query}")
-            yield ReleaseRows(db, tables)
+            yield db, [describe(db, name, KEYS.get(name, ())) for name in tables]
 
-    with connect_to(app.engine.url) as connection:
-        target = Postgres(connection, schema, 5) if app.is_postgres else Sqlite(connection, 5)
-        return mirror(target, open_release, publisher, **options)
+    url = locate(app.url, Path())
+    if app.is_postgres:
+        opened = open_postgres(url, schema, wait_ms)
+    else:
+        Path(url.database).touch()
+        opened = open_sqlite(url, wait_ms, erasures)
+    with opened as target:
+        return mirror(target, open_release, PublishRequest("1", folder, **options))
 
 
 @contextmanager

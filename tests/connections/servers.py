@@ -41,7 +41,7 @@ def wait_for(condition, what, seconds=60):
 class Server:
     """A PostgreSQL server on loopback that a test may stop. Its socket is in `folder`."""
 
-    def __init__(self, standby_of=None):
+    def __init__(self, standby_of=None, wal_level="replica"):
         programs = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb")) or [
             shutil.which("initdb")
         ]
@@ -49,7 +49,7 @@ class Server:
             pytest.skip("PostgreSQL is not installed")
         self.programs = Path(programs[-1]).parent
         self.folder, self.account = server_folder("postgres")
-        self.port = free_port()
+        self.port, self.wal_level = free_port(), wal_level
         self.password = standby_of.password if standby_of else secrets.token_hex(12)
         self.url = f"postgresql://recsys:{self.password}@127.0.0.1:{self.port}/postgres"
         if standby_of:
@@ -64,7 +64,7 @@ class Server:
 
     def start(self):
         options = (
-            f"-h 127.0.0.1 -p {self.port} -k {self.folder} -F -c wal_level=logical "
+            f"-h 127.0.0.1 -p {self.port} -k {self.folder} -F -c wal_level={self.wal_level} "
             "-c wal_retrieve_retry_interval=100ms -c wal_writer_delay=20ms"
         )
         self._run("pg_ctl", "start", "--wait", "--log", "log", "--options", options)

@@ -5,25 +5,24 @@ import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import pyarrow as pa
 import pytest
 
 from recsys.errors import RecsysError
-from recsys.releases.sql_sink import binary_copy
+from recsys.releases.sql_sink.changes import ReleaseRows
 from tests.connections.servers import Database
 from tests.connections.test_publishing import LISTS, in_step
 from tests.connections.test_query_sources import configure
 from tests.processes import run_python
 
-# Runs the command line with small tables reloaded like large ones. It dies by SIGKILL at its nth
-# call of a function that talks to a database, and otherwise prints how many there were.
+# Runs the command line. It dies by SIGKILL at its nth call of a function that talks to a database,
+# and otherwise prints how many there were.
 DYING = """
 import atexit, os, signal, sys
-from recsys.releases.sql_sink import mirror
-mirror.RELOAD_ROWS = 0
 point, calls = int(sys.argv.pop(1)), 0
 def count(frame, event, _):
     global calls
-    if frame.f_code.co_name in ("run", "_run", "encode", "commit", "run_named", "_insert"):
+    if frame.f_code.co_name in ("run", "_run", "_copy", "commit", "run_named", "_insert"):
         calls += "recsys" in frame.f_globals["__name__"]
         if calls == point:
             os.kill(os.getpid(), signal.SIGKILL)
@@ -89,19 +88,23 @@ def test_a_killed_fetch_loses_and_doubles_nothing(pg, empty):
         assert totals(empty) == (rows, rows)
 
 
-def test_the_server_stops_during_a_publish(own_server, released, reloads, monkeypatch):
+def test_the_server_stops_during_a_publish(own_server, released, monkeypatch):
     app = Database(own_server.url).create()
     api = released.api(publish__url=app.url)
     api.publish()
-    before, tables, encode = sorted(app(LISTS)), app.tables(), binary_copy.encode
+    before, tables, rows = sorted(app(LISTS)), app.tables(), ReleaseRows.rows
 
-    def stop_in_the_lists(batch):
-        if "because_artist_id" in str(batch.schema):
-            own_server.stop()
-        return encode(batch)
+    def stop_in_the_lists(release, change):
+        def batches():
+            yield from reader
+            if change.table.name == "recommendations":
+                own_server.stop()
+
+        reader = rows(release, change)
+        return pa.RecordBatchReader.from_batches(reader.schema, batches())
 
     with monkeypatch.context() as patch:
-        patch.setattr(binary_copy, "encode", stop_in_the_lists)
+        patch.setattr(ReleaseRows, "rows", stop_in_the_lists)
         with pytest.raises(RecsysError, match=r"127\.0\.0\.1"):
             api.rollback()
     own_server.start()

@@ -12,16 +12,7 @@ from tests.connections.made_up import polling, publish, release
 from tests.connections.servers import Database, run
 
 
-@pytest.fixture(params=["sqlite", "pg", "pg reloaded"])
-def each_way(request):
-    """Each database, and PostgreSQL once more with every publish a reload."""
-    if request.param.endswith("reloaded"):
-        request.getfixturevalue("reloads")
-    return request.getfixturevalue(request.param.split()[0])
-
-
-def test_text_arrives_as_it_is(each_way):
-    app = each_way
+def test_text_arrives_as_it_is(app):
     texts = [
         "",
         " a ",
@@ -58,13 +49,15 @@ def test_numbers_times_and_nulls_arrive_as_they_are(app):
         publish(app, {"typed": "SELECT 1::FLOAT AS col2"})
 
 
-def test_a_nul_does_not_stop_a_publish(app):
+def test_a_nul_is_replaced_in_a_name_and_never_in_an_id(app, caplog):
     for name in "b", "c":
-        publish(app, {"names": f"SELECT 'a' || chr(0) AS artist_id, '{name}' AS name"})
-    assert app("SELECT * FROM names") == [("a\ufffd", "c")]
+        rows = f"('a', '{name}' || chr(0)), ('a' || chr(0), 'other')"
+        publish(app, {"artists": f"FROM (VALUES {rows}) AS t(artist_id, name)"})
+    assert app("SELECT * FROM artists") == [("a", "c\ufffd")]
+    assert "replacement character: 1. Rows left out for their ids: 1." in caplog.text
 
 
-def test_only_the_lists_that_changed_are_sent(app, reloads):
+def test_only_the_lists_that_changed_are_sent(app):
     tables, seeded = release(1), random.Random(1)
     lists = {f"u{user}": [1, 2, 3] for user in range(60)}
     sent_before = {}
@@ -88,8 +81,7 @@ def test_only_the_lists_that_changed_are_sent(app, reloads):
     assert publish(app, tables) == 0
 
 
-def test_a_reader_polls_through_20_publishes(each_way):
-    app = each_way
+def test_a_reader_polls_through_20_publishes(app):
     publish(app, release(0))
     seen = set()
     lists, number = (
@@ -125,7 +117,7 @@ def test_a_reader_polls_through_20_publishes(each_way):
     assert len(seen) > 5
 
 
-def test_a_snapshot_older_than_several_publishes_sees_one_release(pg, reloads):
+def test_a_snapshot_older_than_several_publishes_sees_one_release(pg):
     publish(pg, release(1))
     with pg.connect("REPEATABLE READ") as reader:
         run(reader, "SELECT 1")
@@ -133,10 +125,10 @@ def test_a_snapshot_older_than_several_publishes_sees_one_release(pg, reloads):
         publish(pg, release(1) | renamed)
         publish(pg, release(2) | renamed)
         found = run(reader, "SELECT DISTINCT run_id, score, name FROM release, lists, artists")
-    assert found == [(2, 2, "renamed")]
+    assert found == [(1, 1, "Björk")]
 
 
-def test_a_long_query_holds_up_neither_the_publish_nor_other_readers(app, reloads):
+def test_a_long_query_holds_up_neither_the_publish_nor_other_readers(app):
     publish(app, release(1))
     tables = app.tables()
     with app.connect() as slow, app.connect() as other:
@@ -151,8 +143,7 @@ def test_a_long_query_holds_up_neither_the_publish_nor_other_readers(app, reload
     assert (app.tables(), app.tables_that_mention("u99")) == (tables, [])
 
 
-def test_views_survive_new_columns_and_tables_and_their_loss(each_way):
-    app = each_way
+def test_views_survive_new_columns_and_tables_and_their_loss(app):
     publish(app, release(1))
     app("CREATE VIEW firsts AS SELECT user_id, score FROM lists WHERE rank = 1")
     app("CREATE VIEW best AS SELECT max(score) FROM firsts")
@@ -163,7 +154,7 @@ def test_views_survive_new_columns_and_tables_and_their_loss(each_way):
     assert app("SELECT * FROM best, reasons") == [(1, None, 0)]
 
 
-def test_grants_and_indexes_survive_a_reload(pg, reloads):
+def test_grants_and_indexes_survive_a_publish(pg):
     role = pg.role("reader")
     publish(pg, release(1))
     tables = pg.tables()
@@ -171,8 +162,7 @@ def test_grants_and_indexes_survive_a_reload(pg, reloads):
            GRANT SELECT ON release TO {role}; GRANT SELECT (user_id, rank) ON lists TO {role};
            CREATE UNIQUE INDEX theirs ON lists (rank, user_id)""")
     publish(pg, release(2, users=5000))
-    assert len(pg.tables()) == len(tables)
-    assert pg.tables() != tables
+    assert pg.tables() == tables
     with pg.connect() as reader:
         run(reader, f"SET ROLE {role}")
         assert run(reader, "SELECT count(user_id), max(run_id) FROM lists, release") == [
@@ -183,7 +173,7 @@ def test_grants_and_indexes_survive_a_reload(pg, reloads):
     assert pg("SELECT indisvalid FROM pg_index WHERE indexrelid = 'theirs'::regclass") == [(True,)]
 
 
-def test_a_look_up_uses_an_index(app, reloads):
+def test_a_look_up_uses_an_index(app):
     publish(app, release(1, users=5000))
     explain = "EXPLAIN" if app.is_postgres else "EXPLAIN QUERY PLAN"
     assert "index" in str(app(f"{explain} SELECT * FROM lists WHERE user_id = 'u7'")).lower()
@@ -204,8 +194,7 @@ def test_what_we_did_not_create_is_left_alone(app, kind, was_ours):
     assert app("SELECT name, run_id FROM artists, release") == [("theirs", 2)]
 
 
-def test_a_table_that_the_app_has_renamed_is_the_apps(each_way):
-    app = each_way
+def test_a_table_that_the_app_has_renamed_is_the_apps(app):
     publish(app, release(1))
     app("ALTER TABLE lists RENAME TO lists_kept")
     publish(app, release(2))
@@ -226,7 +215,7 @@ def test_a_schema_may_have_any_name(pg):
     assert pg('SELECT run_id FROM "My ""lists"": 100%".release') == [(1,)]
 
 
-def test_the_grants_of_the_manual_are_enough(pg, reloads):
+def test_the_grants_of_the_manual_are_enough(pg):
     role = pg.role("job")
     pg(f"CREATE ROLE {role} LOGIN PASSWORD 'hunter2'; CREATE SCHEMA recsys")
     url = pg.engine.url.set(username=role, password="hunter2")

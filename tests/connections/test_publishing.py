@@ -43,7 +43,22 @@ def test_every_change_reaches_the_database(app, released):
         assert in_step(released, app)
 
 
-def test_an_erased_id_is_in_no_table(app, released, reloads):
+def test_a_subscriber_gets_every_table_of_every_release(primary, subscriber, released):
+    api = released.api(publish__url=primary.url)
+    api.publish()
+    subscriber.subscribe()
+    first, second = sorted({artist for _, _, artist in primary(LISTS)})[:2]
+    for change in api.rollback, lambda: api.merge(first, second), lambda: api.forget("erase-me"):
+        change()
+        subscriber.catch_up(seconds=10)
+        assert in_step(released, subscriber)
+    for (table,) in released.published("SHOW TABLES"):
+        count = f"SELECT count(*) FROM {table}"
+        assert subscriber(count) == released.published(count)
+    assert subscriber.tables_that_mention("erase-me") == []
+
+
+def test_an_erased_id_is_in_no_table(app, released):
     api = released.api(publish__url=app.url)
     api.publish()
     api.rollback()

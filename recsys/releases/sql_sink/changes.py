@@ -2,17 +2,19 @@
 
 A table's first column names the owner of each row, such as the user whose list it is in. The
 database keeps a checksum of each table and of each owner's rows, and writes them in the same
-transaction as the rows. So the difference is found whatever caused it, and however many releases
-the database has missed.
+transaction as the rows. So the difference is found however many releases the database has missed.
 """
 
-from collections.abc import Collection, Sequence
+import logging
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import pyarrow as pa
 
 from recsys.warehouse.database import Connection, literal, run_named, scalar
 from recsys.warehouse.table_files import identifier
+
+log = logging.getLogger(__name__)
 
 SQL_TYPES = {
     "BOOLEAN": "boolean",
@@ -26,6 +28,14 @@ SQL_TYPES = {
 """DuckDB's types as PostgreSQL and SQLite name them. All others are sent as text."""
 
 _BATCH_ROWS = 16_384
+_UNSTORABLE = (
+    "%s has characters that the database cannot store. Rows with a replacement character: %d. "
+    "Rows left out for their ids: %d."
+)
+
+
+def column_list(names: Iterable[str]) -> str:
+    return ", ".join(map(identifier, names))
 
 
 @dataclass(frozen=True)
@@ -33,6 +43,8 @@ class Table:
     name: str
     columns: dict[str, str]
     """Each column's type in the other database."""
+    key: Sequence[str] = ()
+    """The columns that identify a row, where the release declares them."""
 
     @property
     def first_column(self) -> str:
@@ -44,88 +56,82 @@ class Table:
         return next(iter(self.columns.values())) == "text"
 
     @property
-    def column_list(self) -> str:
-        return ", ".join(map(identifier, self.columns))
+    def definition(self) -> str:
+        return ", ".join(f"{identifier(column)} {kind}" for column, kind in self.columns.items())
 
 
 CHECKSUMS = Table(
-    "_recsys_checksums", {"table_name": "text", "owner": "text", "checksum": "bigint"}
+    "_recsys_checksums",
+    {"table_name": "text", "owner": "text", "checksum": "bigint"},
+    key=("table_name", "owner"),
 )
 
 
 @dataclass(frozen=True)
 class Change:
     table: Table
-    owners: str | None
+    owners: str | None = None
     """Whose rows are replaced, as a JSON array; None for everyone's."""
-    rows: int
+    rows: int = 0
     """How many rows replace them."""
 
 
+def describe(db: Connection, name: str, key: Sequence[str] = ()) -> Table:
+    described = db.execute(f"DESCRIBE {identifier(name)}").fetchall()
+    return Table(name, {column: SQL_TYPES.get(kind, "text") for column, kind, *_ in described}, key)
+
+
 class ReleaseRows:
-    """The tables of an open release file."""
+    """The rows of an open release file, as the other database can store them."""
 
-    def __init__(self, db: Connection, names: Collection[str], wanted: Sequence[str] = ()) -> None:
-        """`wanted` narrows them down, to those and `release`."""
+    def __init__(self, db: Connection, unstorable: str, replacement: str) -> None:
         self.db = db
-        self.tables = [self._describe(n) for n in names if not wanted or n in (*wanted, "release")]
-        self.lacking = [name for name in wanted if name not in names]
+        self.queries: dict[str, str] = {}
+        run_named(db, "sink/prepare", pattern=literal(unstorable), replacement=literal(replacement))
 
-    def _describe(self, name: str) -> Table:
-        described = self.db.execute(f"DESCRIBE {identifier(name)}").fetchall()
-        return Table(name, {column: SQL_TYPES.get(kind, "text") for column, kind, *_ in described})
+    def measure(self, table: Table) -> int:
+        """Compute each owner's checksum, which the other methods need. Returns the table's."""
+        owner = table.first_column if table.has_owners else "''"
+        rows = self.queries[table.name] = self._storable_rows(table)
+        columns = column_list(table.columns)
+        parts = {"rows": rows, "owner": owner, "columns": columns}
+        run_named(self.db, "sink/checksums", [table.name, columns], **parts)
+        total = f"SELECT bit_xor(checksum) FROM {CHECKSUMS.name} WHERE table_name = ?"
+        return int(scalar(self.db, total, [table.name]) or 0)
 
-    def measure(self) -> dict[str, int]:
-        """Compute each owner's checksum, which the other methods need. Returns each table's."""
-        self.db.execute(f"""
-            CREATE TEMP TABLE {CHECKSUMS.name}
-            (table_name VARCHAR, owner VARCHAR, checksum BIGINT, row_count BIGINT)
-        """)
-        for table in self.tables:
-            run_named(
-                self.db,
-                "sink/checksums",
-                [table.name, table.column_list],
-                table=identifier(table.name),
-                owner=_as_text(table.first_column) if table.has_owners else "''",
-                columns=table.column_list,
-            )
-        found = self.db.execute(
-            f"SELECT table_name, bit_xor(checksum) FROM {CHECKSUMS.name} GROUP BY 1"
-        )
-        return dict.fromkeys((table.name for table in self.tables), 0) | dict(found.fetchall())
-
-    def count(self, table: Table) -> int:
-        return int(scalar(self.db, f"SELECT count(*) FROM {identifier(table.name)}"))
-
-    def compare(self, table: Table, stored: tuple[str | None, str | None]) -> Change:
+    def compare(self, table: Table, stored: Sequence[str | None]) -> Change:
         """`stored` has the owners that the database holds, and their checksums, as JSON arrays."""
         found = run_named(self.db, "sink/changed_owners", [table.name, *stored])
-        owners, rows = found.fetchall()[0]
-        return Change(table, owners, rows)
+        return Change(table, *found.fetchall()[0])
 
-    def rows(self, table: Table, owners: str | None = None) -> pa.RecordBatchReader:
-        return self._select(table, self._among(table.first_column, owners))
+    def rows(self, change: Change) -> pa.RecordBatchReader:
+        return self._read(self.queries[change.table.name], change.table.first_column, change.owners)
 
-    def checksums(self, table: Table, owners: str | None = None) -> pa.RecordBatchReader:
-        wanted = f"table_name = {literal(table.name)} AND {self._among('owner', owners)}"
-        return self._select(CHECKSUMS, wanted)
+    def checksums(self, change: Change) -> pa.RecordBatchReader:
+        wanted = f"table_name = {literal(change.table.name)}"
+        query = f"SELECT {column_list(CHECKSUMS.columns)} FROM {CHECKSUMS.name} WHERE {wanted}"
+        return self._read(query, "owner", change.owners)
 
-    @staticmethod
-    def _among(column: str, owners: str | None) -> str:
-        if owners is None:
-            return "true"
-        return f"{_as_text(column)} IN (SELECT unnest({literal(owners)}::JSON::VARCHAR[]))"
+    def _read(self, query: str, column: str, owners: str | None) -> pa.RecordBatchReader:
+        if owners is not None:
+            wanted = f"SELECT unnest({literal(owners)}::JSON::VARCHAR[])"
+            query = f"FROM ({query}) WHERE {column} IN ({wanted})"
+        return self.db.sql(query).to_arrow_reader(_BATCH_ROWS)
 
-    def _select(self, table: Table, condition: str) -> pa.RecordBatchReader:
-        cells = ", ".join(
-            _as_text(identifier(column)) if kind == "text" else identifier(column)
-            for column, kind in table.columns.items()
-        )
-        found = self.db.sql(f"SELECT {cells} FROM {identifier(table.name)} WHERE {condition}")
-        return found.to_arrow_reader(_BATCH_ROWS)
+    def _storable_rows(self, table: Table) -> str:
+        """An altered id could be someone else's, so its row is left out. Other text is altered."""
+        name = identifier(table.name)
+        texts = [column for column, kind in table.columns.items() if kind == "text"]
+        bad_id = _any_unstorable(c for c in texts if c in table.key or c.endswith("_id"))
+        conditions = {"bad_id": bad_id, "bad_text": _any_unstorable(texts)}
+        counts = run_named(self.db, "sink/count_unstorable", table=name, **conditions).fetchall()[0]
+        as_text, rows = "{0}::VARCHAR AS {0}", name
+        if any(counts):
+            log.warning(_UNSTORABLE, table.name, *counts)
+            as_text, rows = "storable({0}) AS {0}", f"{name} WHERE NOT ({bad_id})"
+        cells = [(as_text if c in texts else "{0}").format(identifier(c)) for c in table.columns]
+        return f"SELECT {', '.join(cells)} FROM {rows}"
 
 
-def _as_text(column: str) -> str:
-    """PostgreSQL's text cannot hold a NUL, which becomes the replacement character."""
-    return f"replace({column}::VARCHAR, chr(0), chr(65533))"
+def _any_unstorable(columns: Iterable[str]) -> str:
+    return " OR ".join(f"is_unstorable({identifier(column)})" for column in columns) or "false"

@@ -1,137 +1,165 @@
-"""Makes the tables of another database equal to those of a release."""
+"""Makes the tables of another database equal to those of a release, in one transaction."""
 
-from collections.abc import Callable
+import logging
+import re
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 from recsys.errors import RecsysError
 from recsys.releases.sql_sink.changes import CHECKSUMS, Change, ReleaseRows, Table
 from recsys.releases.sql_sink.target import PREFIX, Target
+from recsys.warehouse.database import Connection
+from recsys.warehouse.table_files import identifier
+
+log = logging.getLogger(__name__)
 
 PROJECT = Table(f"{PREFIX}project", {"project_id": "text", "folder": "text"})
 TABLES = Table(f"{PREFIX}tables", {"table_name": "text", "checksum": "bigint"})
 
-RELOAD_ROWS = 100_000
-RELOAD_SHARE = 0.2
-"""When more than this many rows and this share of all rows changed, a reload is quicker."""
+OpenRelease = Callable[[], AbstractContextManager[tuple[Connection, list[Table]]]]
 
 
-class Publisher(NamedTuple):
-    """The project that publishes. Its folder tells a copy of it from the original."""
-
+@dataclass(frozen=True)
+class PublishRequest:
     project_id: str
     folder: str
+    """Tells a copy of the project from the original."""
+    wanted: Sequence[str] = ()
+    """The tables to send besides `release`; empty for all."""
+    take_over: bool = False
+    resend: bool = False
 
 
-def mirror(
-    target: Target,
-    open_release: Callable[[], AbstractContextManager[ReleaseRows]],
-    publisher: Publisher,
-    take_over: bool = False,
-    resend: bool = False,
-) -> int:
-    """Returns how many rows were sent.
-
-    The release is opened once it is our turn, so that the last publisher sends the newest one.
-    """
-    while True:
-        target.begin()
-        names = target.names()
-        _claim(target, names, publisher, take_over)
-        with open_release() as release:
-            _check_names(names, release)
-            # A new column locks readers out until the commit, so it gets a commit of its own.
-            widened = _widen_a_table(target, names, release)
-            sent = 0 if widened else _send(target, names, release, resend)
-        target.commit()
-        if not widened:
+def mirror(target: Target, open_release: OpenRelease, request: PublishRequest) -> int:
+    """Returns how many rows were sent."""
+    target.begin()
+    names = target.names()
+    _claim(target, names, request)
+    # Opened once it is our turn, so that the last of several publishes sends the newest release.
+    with open_release() as (db, tables):
+        tables = _chosen(tables, names, request.wanted)
+        if target.has_subscribers and not request.resend:
+            tables = _without_additions(target, tables, names)
+        if not _add_columns(target, [table for table in tables if table.name in names]):
+            release = ReleaseRows(db, target.unstorable, target.replacement)
+            sent = _send(target, names, release, tables, request.resend)
+            target.connection.commit()
             return sent
+    return mirror(target, open_release, request)  # the new column's commit ended our turn
 
 
-def _claim(target: Target, names: dict[str, bool], publisher: Publisher, take_over: bool) -> None:
+def _claim(target: Target, names: dict[str, bool], request: PublishRequest) -> None:
     for table in PROJECT, TABLES, CHECKSUMS:
         if not names.get(table.name):
-            target.create(table, indexed=False)
+            target.create(table)
+    folder = re.sub(target.unstorable, target.replacement, request.folder)
     found = target.run(f"SELECT project_id, folder FROM {PROJECT.name}").first()
-    if found and tuple(found) == publisher:
+    if found == (request.project_id, folder):
         return
-    if found and not take_over:
-        is_copy = found.project_id == publisher.project_id
+    if found and not request.take_over:
+        is_copy = found.project_id == request.project_id
         raise RecsysError(
             f"it belongs to {'a copy of this' if is_copy else 'another'} project, in "
             f"{found.folder}. Publish elsewhere or, if this project is to replace that one, run "
             "`recsys publish --take-over`."
         )
-    target.run(f"DELETE FROM {PROJECT.name}")
-    target.run(f"INSERT INTO {PROJECT.name} VALUES (:project_id, :folder)", **publisher._asdict())
+    target.delete(Change(PROJECT))
+    target.run(f"INSERT INTO {PROJECT.name} VALUES (:id, :at)", id=request.project_id, at=folder)
 
 
-def _check_names(names: dict[str, bool], release: ReleaseRows) -> None:
-    if foreign := [table.name for table in release.tables if names.get(table.name) is False]:
+def _chosen(tables: list[Table], names: dict[str, bool], wanted: Sequence[str]) -> list[Table]:
+    # After a rollback, a release may lack a table that a later one published.
+    known = {table.name for table in tables} | {name for name in names if names[name]}
+    if unknown := [name for name in wanted if name not in known]:
+        raise RecsysError(
+            f"publish.tables names {', '.join(unknown)}, which the release does not have."
+        )
+    tables = [table for table in tables if not wanted or table.name in (*wanted, "release")]
+    if foreign := [table.name for table in tables if names.get(table.name) is False]:
         raise RecsysError(
             f"it already has {', '.join(foreign)}, which recsys did not create and will not "
             "touch. Publish elsewhere, or leave that out of publish.tables."
         )
-    # After a rollback, a release may lack a table that a later one published.
-    if unknown := [name for name in release.lacking if not names.get(name)]:
-        raise RecsysError(
-            f"publish.tables names {', '.join(unknown)}, which the release does not have."
+    return tables
+
+
+def _without_additions(target: Target, tables: list[Table], names: dict[str, bool]) -> list[Table]:
+    """A subscriber stops, for the app's tables too, at a table or column that it does not have."""
+    kept, additions = [], [table.name for table in tables if table.name not in names]
+    for table in (table for table in tables if table.name in names):
+        there = target.columns(table.name)
+        additions += [f"{table.name}.{name}" for name in table.columns if name not in there]
+        columns = {name: kind for name, kind in table.columns.items() if name in there}
+        kept.append(replace(table, columns=columns))
+    if additions:
+        message = (
+            f"adding {', '.join(additions)} would stop the database's logical subscribers until "
+            "they have the same. When you can add that there, run `recsys publish --resend`."
         )
+        if not kept:
+            raise RecsysError(message)
+        log.warning("Not all is published: %s", message)
+    return kept
 
 
-def _widen_a_table(target: Target, names: dict[str, bool], release: ReleaseRows) -> bool:
-    """A column that a release lacks is never dropped, as a view may need it. It holds nulls."""
-    for table in release.tables:
-        if table.name in names:
-            there = target.columns(table.name)
-            _refuse_other_types(table, there)
-            if missing := {name: kind for name, kind in table.columns.items() if name not in there}:
-                target.add_columns(table.name, missing)
+def _add_columns(target: Target, tables: list[Table]) -> bool:
+    """Widen one table, and say if any needed it. That locks readers out, so it commits at once.
+
+    A column that a release lacks is never dropped, as a view may need it. It holds nulls.
+    """
+    for table in tables:
+        there = target.columns(table.name)
+        for name, kind in table.columns.items():
+            if name not in there:
+                addition = f"ALTER TABLE {identifier(table.name)} ADD {identifier(name)} {kind}"
+                if not target.alter(addition):
+                    raise RecsysError(
+                        f"{table.name} needs a new column, but a long query reads it."
+                    )
                 return True
+            if there[name] != kind:
+                raise RecsysError(
+                    f"its column {table.name}.{name} is {there[name]}, but must be {kind}. Alter "
+                    "it, or drop the table."
+                )
     return False
 
 
-def _refuse_other_types(table: Table, there: dict[str, str]) -> None:
-    for column, kind in table.columns.items():
-        if there.get(column, kind) != kind:
-            raise RecsysError(
-                f"its column {table.name}.{column} is {there[column]}, but must be {kind}. Alter "
-                "it, or drop the table."
-            )
-
-
-def _send(target: Target, names: dict[str, bool], release: ReleaseRows, resend: bool) -> int:
-    checksums = release.measure()
+def _send(
+    target: Target, names: dict[str, bool], release: ReleaseRows, tables: list[Table], resend: bool
+) -> int:
+    checksums = {table.name: release.measure(table) for table in tables}
     stored = dict(target.run(f"SELECT table_name, checksum FROM {TABLES.name}").all())
-    trusted = CHECKSUMS.name in names and not resend
-    # A table that is no longer published stays, for its grants and views, but keeps no rows.
-    emptied = [
-        name
-        for name, ours in names.items()
-        if ours and name not in checksums and not name.startswith(PREFIX)
-    ]
+    trusted = stored.keys() & names if CHECKSUMS.name in names and not resend else set()
     changes = []
-    for table in release.tables:
-        known = trusted and table.name in names and table.name in stored
-        if table.name not in names:
-            target.create(table)
-        if known and stored[table.name] == checksums[table.name]:
-            continue
-        if known and table.has_owners:
-            changes.append(release.compare(table, target.checksums(table)))
-        else:
-            changes.append(Change(table, None, release.count(table)))
+    for table in tables:
+        if table.name not in trusted:
+            changes.append(release.compare(table, [None, None]))
+        elif stored[table.name] != checksums[table.name]:
+            query = f"{target.checksums_sql} FROM {CHECKSUMS.name} WHERE table_name = :name"
+            changes.append(release.compare(table, target.run(query, name=table.name).one()))
 
-    sent, total = sum(change.rows for change in changes), sum(map(release.count, release.tables))
-    if sent > max(RELOAD_ROWS, RELOAD_SHARE * total) and target.reload(release, emptied):
-        sent = total
-    else:
-        for name in {*emptied, *stored} - set(checksums):
-            target.empty(name, exists=name in emptied)
-        for change in changes:
-            target.patch(release, change)
+    # A table that is no longer published stays, for its grants and views, but keeps no rows.
+    for name in {*names, *stored} - {*checksums}:
+        if names.get(name) and not name.startswith(PREFIX):
+            target.run(f"DELETE FROM {identifier(name)}")
+        if name in stored:
+            target.run(f"DELETE FROM {CHECKSUMS.name} WHERE table_name = :name", name=name)
+    # Rows that refer to others by a foreign key go first, and come back last.
+    for change in changes:
+        if change.table.name in names:
+            target.delete(change)
+    for change in sorted(changes, key=lambda change: change.table.name not in target.referenced):
+        if change.table.name in names:
+            target.insert(change, release.rows(change))
+        else:
+            target.create(change.table, release.rows(change))
+        outdated = f"{CHECKSUMS.name} WHERE table_name = :name AND {target.among('owner', change)}"
+        target.run(f"DELETE FROM {outdated}", name=change.table.name, owners=change.owners)
+        target.insert(Change(CHECKSUMS), release.checksums(change))
     if stored != checksums:
-        target.run(f"DELETE FROM {TABLES.name}")
+        target.delete(Change(TABLES))
         for name, checksum in checksums.items():
             target.run(f"INSERT INTO {TABLES.name} VALUES (:name, :sum)", name=name, sum=checksum)
-    return sent
+    return sum(change.rows for change in changes)

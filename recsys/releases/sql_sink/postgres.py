@@ -1,56 +1,66 @@
-"""Publishes to a PostgreSQL schema.
+"""Publishes to a PostgreSQL schema, with ordinary statements on plain tables.
 
-Each table is a partitioned table with one partition, which holds all its rows. A reload fills new
-partitions and exchanges them for the old ones, so the tables themselves stay, and with them the
-app's grants, views, indexes and policies. A publish is one transaction: if it is cut off, nothing
-of it is left.
+DELETE and COPY take no lock that a reader waits for, here or on a standby, and they honour what
+the app has put on the tables. Version 0.2 made each table a partitioned one with one partition.
+The app's views depend on those, so they stay, and are written to in the same way.
 """
 
 import logging
-import random
-import secrets
 import time
-from collections.abc import Iterable, Mapping
-from itertools import chain
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, cast
 
 import pyarrow as pa
 import sqlalchemy as sa
 
 from recsys.bundled_files import named_sql
 from recsys.errors import RecsysError
-from recsys.releases.sql_sink import binary_copy
-from recsys.releases.sql_sink.changes import CHECKSUMS, ReleaseRows, Table
-from recsys.releases.sql_sink.target import PREFIX, Target, column_definitions
+from recsys.releases.sql_sink.changes import Change, Table, column_list
+from recsys.releases.sql_sink.target import PREFIX, Target, index_name
+from recsys.warehouse.remote import connect_to
 from recsys.warehouse.table_files import identifier
 
 log = logging.getLogger(__name__)
 
-LOCK_MS = 150
-"""The longest that readers queue behind one try for a lock. It is far below the server's
-`deadlock_timeout` of a second, so that a reader is never the victim of a deadlock with us."""
-MIN_PATIENCE_SECONDS = 3.0
-_PAUSE_SECONDS = 0.4
-_TIMED_OUT = "57014", "55P03", "40P01"  # query_canceled, lock_not_available, deadlock_detected
+ANALYZE_FROM_ROWS = 1000
+_LOCK_FAILURES = "55P03", "40P01"  # lock_not_available, deadlock_detected
+
+
+@contextmanager
+def open_postgres(url: sa.URL, schema: str, wait_ms: int) -> Iterator["Postgres"]:
+    with connect_to(url) as connection:
+        target = Postgres(connection, schema, wait_ms)
+        target.begin()
+        target.protect_internal_tables()
+        target.vacuum()
+        yield target
 
 
 class Postgres(Target):
     owners_sql = "SELECT json_array_elements_text(CAST(:owners AS json))"
     checksums_sql = "SELECT json_agg(owner)::text, json_agg(checksum)::text"
 
-    def __init__(self, connection: sa.Connection, schema: str, wait_seconds: float) -> None:
+    def __init__(self, connection: sa.Connection, schema: str, wait_ms: int) -> None:
         super().__init__(connection.execution_options(isolation_level="READ COMMITTED"))
-        self.schema, self.wait_seconds = schema, wait_seconds
-        self.reloaded: list[str] = []
+        self.schema, self.wait_ms = schema, max(wait_ms, 1000)
+        self.driver = cast(Any, connection.connection.driver_connection)
+        if self.driver.info.parameter_status("server_encoding") not in ("UTF8", "SQL_ASCII"):
+            self.unstorable, self.replacement = f"[^\\x01-\\x7f{self._beyond_ascii()}]", "?"
+
+    def _beyond_ascii(self) -> str:
+        """The characters that the database's encoding adds to ASCII."""
+        self.run("SELECT set_config('client_encoding', getdatabaseencoding(), true)")
+        codec = self.driver.info.encoding
+        self.connection.rollback()
+        characters = "".join(map(chr, range(128, 0x10000)))
+        storable = characters.encode(codec, "ignore").decode(codec)
+        return "".join(character for character in storable if not character.isascii())
 
     def begin(self) -> None:
-        self._set(
-            search_path=identifier(self.schema),
-            statement_timeout=0,
-            lock_timeout=int(min(max(self.wait_seconds, 1) * 1000, 2**31 - 1)),
-            idle_in_transaction_session_timeout="10min",
-        )
+        self.run(named_sql("sink/begin"), schema=self.schema, wait_ms=str(self.wait_ms))
         self.run("SELECT pg_advisory_xact_lock(hashtext('recsys'), hashtext(:s))", s=self.schema)
-        allowed = self.run(named_sql("sink/may_create"), schema=self.schema).scalar()
+        allowed = self._ask("may_create").scalar()
         if allowed is None:
             self.run(f"CREATE SCHEMA {identifier(self.schema)}")
         elif not allowed:
@@ -58,137 +68,129 @@ class Postgres(Target):
                 f"this role needs USAGE and CREATE on the schema {self.schema}. Grant them, or "
                 "change publish.schema."
             )
+        self.referenced = dict(self._ask("referenced_tables").all())
+        self.has_subscribers = self._ask("has_subscribers").scalar_one()
 
     def names(self) -> dict[str, bool]:
-        return {name: partition is not None for name, partition in self._partitions().items()}
+        return dict(self._ask("names").all())
 
     def columns(self, name: str) -> dict[str, str]:
-        found = self.run(named_sql("sink/columns"), table=identifier(name))
-        return {column: kind.removesuffix(" without time zone") for column, kind in found}
+        return dict(self._ask("columns", table=identifier(name)).all())
 
-    def create(self, table: Table, indexed: bool = True) -> None:
-        name = identifier(table.name)
+    def create(self, table: Table, batches: pa.RecordBatchReader | None = None) -> None:
+        name, mark = identifier(table.name), identifier(PREFIX + table.name)
+        # Vacuum would lock a standby's readers out in order to shorten the table's file.
         self.run(
-            f"CREATE TABLE {name} ({column_definitions(table)}) "
-            f"PARTITION BY LIST ({table.first_column})"
+            f"CREATE TABLE {name} ({table.definition}, CONSTRAINT {mark} CHECK (true)) "
+            "WITH (vacuum_truncate = false)"
         )
-        if indexed:
-            self.run(f"CREATE INDEX ON {name} ({table.first_column})")
-        self.run(f"ALTER TABLE {name} ATTACH PARTITION {self._new_partition(table.name)} DEFAULT")
+        if batches:
+            self._copy(name, table, batches)
+        # Without a unique key, a logical subscriber scans its table for each deleted row. With
+        # one, a publish takes longer. The primary key is left for the app to add.
+        if table.key and self.run("SHOW wal_level").scalar() == "logical":
+            index = index_name(table)
+            self.run(f"CREATE UNIQUE INDEX {index} ON {name} ({column_list(table.key)})")
+            required = ", ".join(f"ALTER {identifier(column)} SET NOT NULL" for column in table.key)
+            self.run(f"ALTER TABLE {name} {required}, REPLICA IDENTITY USING INDEX {index}")
+        else:
+            self.run(f"ALTER TABLE {name} REPLICA IDENTITY FULL")
+            if batches:
+                self.run(f"CREATE INDEX ON {name} ({table.first_column})")
+        self.run(f"ANALYZE {name}")
 
-    def add_columns(self, name: str, columns: Mapping[str, str]) -> None:
-        if not self._lock([name], self.wait_seconds):
-            raise RecsysError(f"{name} needs a new column, but a long query is reading it.")
-        super().add_columns(name, columns)
+    def delete(self, change: Change) -> None:
+        if change.table.name not in self.referenced:
+            super().delete(change)
 
-    def load(self, table: Table, batches: Iterable[pa.RecordBatch]) -> None:
-        self._copy(f"{identifier(table.name)} ({table.column_list})", batches)
+    def insert(self, change: Change, batches: pa.RecordBatchReader) -> None:
+        name = identifier(change.table.name)
+        if change.table.name in self.referenced:
+            self._merge(change, batches)
+        else:
+            self._copy(name, change.table, batches)
+        if change.rows >= ANALYZE_FROM_ROWS:  # autovacuum never analyses a partitioned table
+            self.run(f"ANALYZE (SKIP_LOCKED) {name}")
 
-    def reload(self, release: ReleaseRows, emptied: list[str]) -> bool:
-        """Exchanges every partition, changed or not. Frozen rows are visible even to a snapshot
-        that is older than they are, so such a reader must find them in all tables or in none."""
-        started = time.monotonic()
-        with self.connection.begin_nested() as attempt:
-            new = {name: self._new_partition(name) for name in emptied}
-            for table in release.tables:
-                new[table.name] = self._filled_partition(table, release.rows(table))
-            checksums = chain.from_iterable(map(release.checksums, release.tables))
-            new[CHECKSUMS.name] = self._filled_partition(CHECKSUMS, checksums)
-            for name, partition in new.items():
-                self._copy_indexes(name, partition)
-            old = self._partitions()
-            if not self._lock(list(new), max(MIN_PATIENCE_SECONDS, time.monotonic() - started)):
-                log.warning("A long query is reading the tables; replacing their rows in place.")
-                attempt.rollback()
-                return False
-            # In one message, since readers are waiting.
-            self.run(
-                "".join(
-                    f"DROP TABLE {old[name]}; "
-                    f"ALTER TABLE {identifier(name)} ATTACH PARTITION {partition} DEFAULT;"
-                    for name, partition in new.items()
-                )
-            )
-        self.reloaded = [table.name for table in release.tables]
-        return True
-
-    def commit(self) -> None:
-        super().commit()
-        if self.reloaded:  # autovacuum never analyses a partitioned table
-            self._set(search_path=identifier(self.schema), default_statistics_target=20)
-            self.run(f"ANALYZE {', '.join(map(identifier, self.reloaded))}")
-            super().commit()
-
-    def _partitions(self) -> dict[str, str | None]:
-        """Every name in the schema, with its partition if that is named as we name ours."""
-        found = self.run(named_sql("sink/partitions"), schema=self.schema)
-        return {
-            name: identifier(partition) if partition[:-8] == _stem(name) else None
-            for name, partition in found
-        }
-
-    def _new_partition(self, name: str) -> str:
-        partition = identifier(_stem(name) + secrets.token_hex(4))
-        self.run(
-            f"CREATE TABLE {partition} (LIKE {identifier(name)} INCLUDING ALL EXCLUDING INDEXES);"
-            # A database that replicates all its tables refuses a DELETE without this.
-            f"ALTER TABLE {partition} REPLICA IDENTITY FULL"
+    def _merge(self, change: Change, batches: pa.RecordBatchReader) -> None:
+        """Update the rows that stay. Deleting them would break a foreign key, or cascade."""
+        table, new_rows = change.table, f"{PREFIX}new_rows"
+        self.run(f"CREATE UNLOGGED TABLE {new_rows} ({table.definition})")
+        self._copy(new_rows, table, batches)
+        self.run(f"ANALYZE {new_rows}")
+        key = map(identifier, table.key or table.columns)
+        merge = named_sql("sink/merge").format(
+            table=identifier(table.name),
+            columns=column_list(table.columns),
+            same_key=" AND ".join(f"stored.{column} = fresh.{column}" for column in key),
+            changed=self.among(table.first_column, change),
         )
-        return partition
+        deletion, _, update_and_insert = merge.partition(";")
+        try:
+            self.run(deletion, owners=change.owners)
+        except sa.exc.IntegrityError:
+            # The server's message quotes the row, and for a partition names a copy of the key.
+            raise RecsysError(
+                f"a row of {table.name} is not in the release, but the foreign key "
+                f"{self.referenced[table.name]} still refers to it. Delete what refers to it."
+            ) from None
+        self.run(update_and_insert)
 
-    def _filled_partition(self, table: Table, batches: Iterable[pa.RecordBatch]) -> str:
-        partition = self._new_partition(table.name)
-        self._copy(f"{partition} ({table.column_list})", batches, "FORMAT binary, FREEZE")
-        return partition
-
-    def _copy_indexes(self, name: str, partition: str) -> None:
-        """The app's too: attaching would otherwise build them while readers wait."""
-        for unique, how in self.run(named_sql("sink/indexes"), table=identifier(name)).all():
-            self.run(f"CREATE {'UNIQUE' if unique else ''} INDEX ON {partition} {how}")
-
-    def _copy(
-        self, into: str, batches: Iterable[pa.RecordBatch], options: str = "FORMAT binary"
-    ) -> None:
+    def _copy(self, into: str, table: Table, batches: pa.RecordBatchReader) -> None:
+        from pgpq import ArrowToPostgresBinaryEncoder
         from psycopg import generators
 
-        driver = self.connection.connection.driver_connection
-        assert driver is not None
-        with driver.cursor().copy(f"COPY {into} FROM STDIN ({options})") as copy:
-            for chunk in chain(
-                [binary_copy.HEADER], map(binary_copy.encode, batches), [binary_copy.TRAILER]
-            ):
-                copy.write(chunk)
+        statement = f"COPY {into} ({column_list(table.columns)}) FROM STDIN (FORMAT binary)"
+        encoder = ArrowToPostgresBinaryEncoder(batches.schema)
+        with self.driver.cursor().copy(statement) as copy:
+            copy.write(encoder.write_header())
+            for batch in batches:
+                copy.write(encoder.write_batch(batch))
                 # libpq would otherwise keep in memory all that the server has yet to read.
-                driver.wait(generators.send(driver.pgconn))
+                self.driver.wait(generators.send(self.driver.pgconn))
+            copy.write(encoder.finish())
 
-    def _lock(self, names: list[str], patience: float) -> bool:
-        """Lock readers out until the commit, by brief tries that let them through in between."""
-        tables = [identifier(name) for name in names]
-        # This mode stops no reader, and makes autovacuum give way.
-        self.run(f"LOCK {', '.join(tables)} IN SHARE UPDATE EXCLUSIVE MODE")
-        deadline = time.monotonic() + patience
-        while True:
+    def alter(self, statement: str) -> bool:
+        """Tries briefly, again and again, since readers queue behind a wait for a lock."""
+        deadline = time.monotonic() + self.wait_ms / 1000
+        while time.monotonic() < deadline:
             try:
                 with self.connection.begin_nested():
                     # The second limit frees the readers should this process freeze.
-                    self._set(statement_timeout=LOCK_MS, idle_in_transaction_session_timeout="2s")
-                    self.run(f"LOCK {', '.join(tables)} IN ACCESS EXCLUSIVE MODE")
-                    self._set(statement_timeout=0)
+                    self.run("SET LOCAL lock_timeout = '150ms'")
+                    self.run("SET LOCAL idle_in_transaction_session_timeout = '2s'")
+                    self.run(statement)
+                self.connection.commit()
                 return True
             except sa.exc.DBAPIError as error:
-                if getattr(error.orig, "sqlstate", None) not in _TIMED_OUT:
+                if getattr(error.orig, "sqlstate", None) not in _LOCK_FAILURES:
                     raise
-            if time.monotonic() >= deadline:
-                return False
-            random.shuffle(tables)  # busy readers that lock in the opposite order always win
-            time.sleep(_PAUSE_SECONDS)
+            time.sleep(0.4)
+        return False
 
-    def _set(self, **settings: object) -> None:
-        """Until the transaction ends."""
-        calls = ", ".join(f"set_config('{name}', :{name}, true)" for name in settings)
-        self.run(f"SELECT {calls}", **{name: str(value) for name, value in settings.items()})
+    def protect_internal_tables(self) -> None:
+        """Keep partitions and checksums from showing what a policy on a published table hides."""
+        for statement in self._ask("protect").scalars().all():
+            if not self.alter(statement):
+                log.warning("A long query was in the way; the next publish retries: %s", statement)
+            self.begin()
 
+    def vacuum(self) -> None:
+        """Free the room of rows that earlier publishes deleted, if autovacuum has yet to."""
+        ours = [name for name, is_ours in self.names().items() if is_ours]
+        tables = ", ".join(self._ask("bloated", names=ours).scalars())
+        try:
+            if tables:
+                # A running autovacuum is throttled, and gives way to this lock.
+                self.run("SET LOCAL lock_timeout = '5s'")
+                self.run(f"LOCK {tables} IN SHARE UPDATE EXCLUSIVE MODE")
+                self.connection.commit()
+                self.connection.execution_options(isolation_level="AUTOCOMMIT")
+                self.run(f"VACUUM (SKIP_LOCKED, TRUNCATE false) {tables}")
+        except sa.exc.OperationalError as error:
+            log.info("Left the deleted rows to autovacuum: %s", error.orig)
+        self.connection.rollback()
+        self.connection.execution_options(isolation_level="READ COMMITTED")
 
-def _stem(name: str) -> str:
-    """A partition's name, less its 8 random digits."""
-    return f"{PREFIX}{name.removeprefix(PREFIX)[:40]}_"
+    def _ask(self, query: str, **parameters: Any) -> sa.CursorResult[*tuple[Any, ...]]:
+        return self.run(named_sql(f"sink/{query}"), schema=self.schema, **parameters)
