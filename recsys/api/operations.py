@@ -1,10 +1,11 @@
 """The methods of `Recommender` that run the job and manage its releases."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from recsys.api.project import Id, Project, as_names
+from recsys.errors import InputError
 from recsys.operations import controls
 from recsys.releases import exports
 from recsys.warehouse import history
@@ -141,9 +142,18 @@ class Operations(Project):
         with open_warehouse(self._ready(), read_only=True) as db:
             return self._table(likely_aliases(db))
 
-    def forget(self, user: Id) -> bool:
-        """Erase a user for good, without asking. Returns whether the warehouse knew them."""
-        return controls.forget(self.config, str(user))
+    def forget(self, user: Id | Iterable[Id]) -> int:
+        """Erase a user, or many in one pass, for good and without asking.
+
+        Returns whether the warehouse knew the user, or how many of the users it knew.
+        """
+        if isinstance(user, str) or not isinstance(user, Iterable):
+            return bool(controls.forget(self.config, [str(user)]))
+        users = list(user)
+        # A table would give its headings, and a float or None would give the wrong text.
+        if hasattr(user, "columns") or any(isinstance(u, float | bytes | None) for u in users):
+            raise InputError("Give one column of ids, as text or whole numbers, with none missing.")
+        return controls.forget(self.config, [str(each) for each in users])
 
 
 def _rule(

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, BinaryIO, Literal
 
 import click
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-OUT_OF_REACH = """Copies that recsys cannot reach, and that may still hold the user:
+OUT_OF_REACH = """Copies that recsys cannot reach, and that may still hold an erased user:
   - the files and databases you imported from, and files of rejected rows
   - backups and snapshots of the data folder, and freed blocks on the disk
   - exports outside the exports folder, reports, logs, and saved command output
@@ -148,33 +148,63 @@ def unmerge(alias: str, assignments: tuple[str, ...]) -> None:
 
 
 @click.command()
-@click.argument("user")
+@click.argument("users", nargs=-1, metavar="[USER]...")
+@click.option(
+    "--file",
+    "files",
+    type=click.File("rb"),
+    multiple=True,
+    help="A file with one id a line, or CSV with a user_id column; - is standard input.",
+)
 @click.option("--yes", is_flag=True, help="Do not ask first.")
 @set_option
-def forget(user: str, yes: bool, assignments: tuple[str, ...]) -> None:
-    """Erase a user from the warehouse, every release and the exports, for good.
+def forget(
+    users: tuple[str, ...], files: tuple[BinaryIO, ...], yes: bool, assignments: tuple[str, ...]
+) -> None:
+    """Erase users from the warehouse, every release and the exports, for good.
+
+    Many users take about as long as one, so erase them together.
 
     \b
-    Example:
-      recsys forget 42 --yes
+    Examples:
+      recsys forget 42 43 --yes
+      recsys forget --file closed-accounts.csv
     """
-    recommender = open_recommender(assignments)
+    if not users and not files:
+        raise click.UsageError("Give a USER, or --file.")
+    recommender, listed = open_recommender(assignments), list(users)
+    for file in files:
+        from recsys.importing.user_lists import read_user_ids
+
+        listed += read_user_ids(file.read(), printable(getattr(file, "name", "-")))
+    user_ids = list(dict.fromkeys(listed))
+    if not user_ids:
+        click.echo("The file lists no users, so nothing was erased.")
+        return
     if not yes:
-        try:
-            click.confirm(
-                f"Erase user {printable(user)}? They can never be imported again.",
-                abort=True,
-                err=True,
-            )
-        except click.Abort:
-            raise RecsysError("Nothing was erased. In a script, confirm with --yes.") from None
-    known = recommender.forget(user)
-    click.echo(
-        "The user is erased."
-        if known
-        else "The warehouse had no such user. The id is now barred, and gone from the releases."
-    )
+        _confirm_erasure(user_ids)
+    click.echo(_erasure_summary(len(user_ids), recommender.forget(user_ids)))
     click.echo(OUT_OF_REACH)
+
+
+def _confirm_erasure(user_ids: list[str]) -> None:
+    first = printable(", ".join(user_ids[:5])) + (", ..." if user_ids[5:] else "")
+    who = f"{len(user_ids):,} users ({first})" if user_ids[1:] else f"user {first}"
+    try:
+        click.confirm(f"Erase {who}? They can never be imported again.", abort=True, err=True)
+    except click.Abort:
+        raise RecsysError("Nothing was erased. In a script, confirm with --yes.") from None
+
+
+def _erasure_summary(given: int, known: int) -> str:
+    if known == given:
+        return "The user is erased." if given == 1 else f"{given:,} users are erased."
+    if given == 1:
+        return "The warehouse had no such user. The id is now blocked, and gone from the releases."
+    return (
+        f"The warehouse had {known:,} of the {given:,} users, and they are erased. "
+        "The other ids are now blocked too, and gone from the releases."
+    )
 
 
 @click.command()

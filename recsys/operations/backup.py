@@ -16,7 +16,8 @@ import duckdb
 
 from recsys.config import Config, load_config
 from recsys.errors import BusyError, HeldError, InputError, RecsysError
-from recsys.releases import sinks, store
+from recsys.releases import store
+from recsys.releases.erasure import schedule_erasure
 from recsys.releases.ledger import Ledger
 from recsys.releases.manifest import Release
 from recsys.releases.publisher import Publisher, finish, holding, mark_of
@@ -112,15 +113,16 @@ def restore(config: Config, folder: Path, accept: bool = False) -> int | None:
                 share_like_warehouse(config, path)
                 sync(path)
             mark_of(config).touch(mode=0o600)
-            sinks.Receipt(sinks.ERASURE, erasures=-1).save(config)
+            schedule_erasure(config)
             _swap_in(staged.releases, config.releases, scratch / "earlier")
             log_of(config.warehouse.resolve()).unlink(missing_ok=True)
             _move(staged.warehouse, config.warehouse.resolve())
     with open_warehouse(config) as db:
-        publisher = Publisher(config, db, None)
+        publisher = Publisher(config, db)
         if live and store.intact_release(config, live):
-            publisher.make_live(live)
-        publisher.settle(retry=True, erase=True)
+            publisher.commit(live)
+        reconcile(config, db, None)
+        publisher.update_sinks(retry=True, erase=True)
     finish(config, publisher.failures, "The backup is restored", erasing=True)
     return live if live == store.live_run_id(config) else None
 

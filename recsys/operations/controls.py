@@ -1,14 +1,17 @@
 """What an operator does to the live release between runs: roll back, block, merge, forget."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from recsys.config import Config
+from recsys.errors import RecsysError
 from recsys.releases import store
+from recsys.releases.ledger import Ledger
 from recsys.releases.publisher import Publisher, finish, holding
-from recsys.warehouse.aliases import Alias, is_known, remove_alias
+from recsys.releases.repair import reconcile
+from recsys.warehouse.aliases import Alias, remove_alias
 from recsys.warehouse.connection import open_warehouse
 from recsys.warehouse.database import Connection
-from recsys.warehouse.forgotten import remember_forgotten
+from recsys.warehouse.forgotten import count_known, remember_forgotten
 from recsys.warehouse.rules import Rule
 
 
@@ -19,9 +22,30 @@ def rollback(config: Config, run_id: int | None = None) -> int:
     """
     lost = store.live_run_id(config) is None
     with holding(config) as publisher:
-        live = publisher.roll_back(run_id or (store.live_run_id(config) if lost else run_id))
+        wanted = run_id or (store.live_run_id(config) if lost else run_id)
+        live = _release_to_restore(config, publisher.ledger, wanted)
+        publisher.commit(live)
+        publisher.update_sinks(retry=True)
     finish(config, publisher.failures, f"Release {live} is live")
     return live
+
+
+def _release_to_restore(config: Config, ledger: Ledger, run_id: int | None) -> int:
+    states, live = ledger.states(), ledger.live_id()
+    committed = [n for n in store.kept_ids(config) if states.get(n) != "staged"]
+    kept = [n for n in committed if store.intact_release(config, n)]
+    if run_id is None:
+        manifest = ledger.manifest(live)
+        earlier = [n for n in kept if states.get(n) == "kept" and (not live or n < live)]
+        previous = manifest.previous_run_id if manifest else None
+        run_id = previous if previous in kept else max(earlier, default=None)
+    if run_id is None or run_id not in kept:
+        wanted = "no earlier release" if run_id is None else f"no whole release {run_id}"
+        raise RecsysError(
+            f"There is {wanted} to restore. Kept: {', '.join(map(str, kept)) or 'none'}; "
+            "storage.keep_releases sets how many."
+        )
+    return run_id
 
 
 def set_rule(config: Config, rule: Rule, blocked: bool) -> bool:
@@ -48,19 +72,23 @@ def unmerge(config: Config, alias: str) -> bool:
 
 def _change_rules(config: Config, change: Callable[[Connection], bool]) -> bool:
     with holding(config) as publisher:
-        publisher.mark()
+        publisher.begin_change()
         changed = change(publisher.db)
-        publisher.settle(retry=True)
+        publisher.update_sinks(retry=True)
     finish(config, publisher.failures, "The change is recorded")
     return changed
 
 
-def forget(config: Config, user_id: str) -> bool:
-    """Erase a user from every file. Returns whether the warehouse knew them."""
+def forget(config: Config, user_ids: Sequence[str]) -> int:
+    """Erase users from every file, in one pass. Returns how many of them the warehouse knew."""
+    if not user_ids:
+        return 0
+    # Not `holding`, which might first spend a whole pass on an earlier erasure.
     with open_warehouse(config) as db:
-        known, publisher = is_known(db, user_id), Publisher(config, db, None)
-        publisher.mark()
-        remember_forgotten(db, [user_id])
-        publisher.settle(retry=True, erase=True)
+        known, publisher = count_known(db, user_ids), Publisher(config, db)
+        publisher.begin_change()
+        remember_forgotten(db, user_ids)
+        reconcile(config, db, None)
+        publisher.update_sinks(retry=True, erase=True)
     finish(config, publisher.failures, "The erasure is recorded", erasing=True)
     return known

@@ -59,7 +59,7 @@ def perform(
 def erase_returned(publisher: Publisher, snapshot: Snapshot) -> None:
     """Erase the forgotten users whom another program has inserted again, and start again."""
     if snapshot.forgotten and sinks.ERASURE not in publisher.failures:
-        publisher.settle(erase=True)
+        publisher.update_sinks(erase=True)
         raise StartAgain("Forgotten users had been inserted again, and are erased")
 
 

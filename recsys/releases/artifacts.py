@@ -8,6 +8,7 @@ are read when they are first used.
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 from weakref import WeakValueDictionary
@@ -23,7 +24,7 @@ from recsys.releases.manifest import ARTIFACT_SUFFIX as ARTIFACT_SUFFIX
 from recsys.releases.manifest import Release
 from recsys.releases.packing import CHUNK, pack, unpack
 
-_PARTS = "data", "indices", "indptr"
+_PARTS = ".data", ".indices", ".indptr"
 PACKED_FROM = 1 << 20
 """Bytes. Smaller arrays are memory-mapped as they are."""
 MAPPED_PAST = 0.6
@@ -47,51 +48,45 @@ class Artifact:
     are memory-mapped, which takes no time, and lets processes share one copy."""
 
     def save(self, path: Path) -> None:
-        flat: dict[str, Array] = {}
-        for name, array in self.arrays.items():
-            if isinstance(array, np.ndarray):
-                flat[name] = array
-            else:
-                matrix = array.tocsr()
-                flat |= {f"{name}.{part}": getattr(matrix, part) for part in _PARTS}
-        same, firsts = {}, dict[tuple[Any, ...], str]()
+        """Arrays that were loaded from a file are copied as stored, without being unpacked."""
+        arrays = self._entries()
+        flat = {name + part: a for name in arrays for part, a in _parts(arrays[name]).items()}
+        same, firsts = {}, dict[Any, str]()
         for name, array in list(flat.items()):  # memory that arrays share is stored once
-            memory = array.ctypes.data, array.shape, array.strides, array.dtype
-            if array.nbytes >= PACKED_FROM and firsts.setdefault(memory, name) != name:
+            if (memory := _memory_of(array)) and firsts.setdefault(memory, name) != name:
                 same[name] = firsts[memory]
                 del flat[name]
-        packed = {name: [a.dtype.str, a.size] for name, a in flat.items() if self._packs(a)}
-        cells = {"user_ids": self.user_ids, "artist_ids": self.artist_ids}
-        cells |= {name: pack(a) if name in packed else _cell(a) for name, a in flat.items()}
-        shapes = {name: [int(size) for size in array.shape] for name, array in self.arrays.items()}
+        cells = {name: a if isinstance(a, _Cell) else self._cell(a) for name, a in flat.items()}
         header = {
-            "shapes": shapes,
-            "packed": packed,
+            "shapes": {name: [int(size) for size in a.shape] for name, a in arrays.items()},
+            "packed": {name: cell.packed_as for name, cell in cells.items() if cell.packed_as},
             "same": same,
             "mapped": self.mapped,
-            "facts": self.metadata,
+            "facts": self.metadata,  # the key that existing files use
             "user_axes": {name: list(axes) for name, axes in self.user_axes.items()},
             "version": self.version,
             "features": list(self.features),
-            "booleans": [name for name, array in self.arrays.items() if array.dtype == np.bool_],
+            "booleans": [name for name, array in arrays.items() if array.dtype == np.bool_],
         }
+        columns = {"user_ids": self.user_ids, "artist_ids": self.artist_ids}
+        columns |= {name: cell.values for name, cell in cells.items()}
         row = pa.record_batch(
-            {
-                name: pa.LargeListArray.from_arrays([0, len(cell)], cell)
-                for name, cell in cells.items()
-            },
+            {name: pa.LargeListArray.from_arrays([0, len(c)], c) for name, c in columns.items()},
             metadata={key: json.dumps(value) for key, value in header.items()},
         )
         with pa.OSFile(str(path), "wb") as file, pa.ipc.new_file(file, row.schema) as writer:
             writer.write_batch(row)
-        del row, cells
+        del row, cells, columns
         pa.default_memory_pool().release_unused()
 
-    def _packs(self, array: Array) -> bool:
-        if array.nbytes < PACKED_FROM:
-            return False
-        sample = array.ravel()[:CHUNK]
-        return not self.mapped or pack(sample).nbytes < MAPPED_PAST * sample.nbytes
+    def _cell(self, array: Array) -> "_Cell":
+        flat = array.ravel()
+        if flat.nbytes >= PACKED_FROM:
+            sample = flat[:CHUNK]
+            if not self.mapped or pack(sample).nbytes < MAPPED_PAST * sample.nbytes:
+                return _Cell(pack(flat), (flat.dtype.str, flat.size))
+        # Booleans go as bytes: Arrow would pack them into bits, which cannot be memory-mapped.
+        return _Cell(pa.array(flat.view(np.uint8) if flat.dtype == np.bool_ else flat))
 
     def add_to(self, draft: Release, name: str) -> None:
         """Save it in a draft, in place of any that was carried over."""
@@ -130,7 +125,7 @@ class Artifact:
         return Artifact(
             row["user_ids"].values,
             row["artist_ids"].values,
-            _StoredArrays(path, row, header),
+            _Arrays(_stored_arrays(path, row, header)),
             header["facts"],
             {name: tuple(axes) for name, axes in header.get("user_axes", {}).items()},
             header.get("version", 0),
@@ -139,16 +134,19 @@ class Artifact:
         )
 
     def without_users(self, user_ids: list[str]) -> "Artifact":
-        """Their ids and values blanked. Positions stay, so the other arrays remain valid."""
+        """A copy with their ids and values blanked. Positions stay, so other arrays stay valid."""
         listed = pc.is_in(self.user_ids, pa.array(user_ids, self.user_ids.type))
         gone = listed.to_numpy(zero_copy_only=False)
-        arrays = {
-            name: _blanked(array, self._user_axes_of(name), gone)
-            for name, array in self.arrays.items()
-        }
+        arrays = self._entries()
+        for name in filter(self._user_axes_of, self.arrays):
+            arrays[name] = _blanked(self.arrays[name], self._user_axes_of(name), gone)
         # take, unlike a mask, leaves no bytes behind the nulls.
         ids = self.user_ids.take(pa.array(np.arange(len(gone)), mask=gone))
-        return replace(self, user_ids=ids, arrays=arrays)
+        return replace(self, user_ids=ids, arrays=_Arrays(arrays))
+
+    def _entries(self) -> dict[str, Any]:
+        """The arrays, with those from a file left as they are stored."""
+        return dict(self.arrays.entries if isinstance(self.arrays, _Arrays) else self.arrays)
 
     def _user_axes_of(self, name: str) -> Sequence[int]:
         if self.user_axes or self.version:
@@ -160,49 +158,89 @@ class Artifact:
 _in_use = WeakValueDictionary[tuple[Path, int, int, int], Artifact]()
 
 
-class _StoredArrays(Mapping[str, Any]):
-    def __init__(self, path: Path, row: pa.RecordBatch, header: dict[str, Any]) -> None:
-        self.path, self.row, self.header = path, row, header
-        self.read: dict[str, Any] = {}
-        self.cells: dict[str, Array] = {}
+@dataclass(eq=False)
+class _Cell:
+    """A flat array as it is in a file. If compressed, it is `packed_as` a dtype and a size."""
+
+    values: pa.Array
+    packed_as: tuple[str, int] | None = None
+
+    @cached_property
+    def array(self) -> Array:
+        return unpack(self.values, *self.packed_as) if self.packed_as else np.asarray(self.values)
+
+
+@dataclass
+class _Stored:
+    """A dense array in one cell of a file, or a sparse matrix in a cell for each of `_PARTS`."""
+
+    path: Path
+    cells: dict[str, _Cell]
+    shape: tuple[int, ...]
+    dtype: type | None
+    """Only for booleans, which are stored as bytes."""
+
+    @cached_property
+    def array(self) -> Any:
+        try:
+            values, *structure = (cell.array for cell in self.cells.values())
+        except OSError:
+            message = f"{self.path} is damaged. `recsys run --force` repairs it."
+            raise DamagedError(message) from None
+        values = values.view(self.dtype) if self.dtype else values
+        if structure:
+            return csr_array((values, *structure), self.shape)
+        return values.reshape(self.shape)
+
+
+class _Arrays(Mapping[str, Any]):
+    """Reads each stored array when it is first used."""
+
+    def __init__(self, entries: dict[str, Any]) -> None:
+        self.entries = entries
 
     def __iter__(self) -> Iterator[str]:
-        yield from self.header["shapes"]
+        return iter(self.entries)
 
     def __len__(self) -> int:
-        return len(self.header["shapes"])
+        return len(self.entries)
 
     def __getitem__(self, name: str) -> Any:
-        if name not in self.read:
-            shape = tuple(self.header["shapes"][name])
-            dense = name in self.row.schema.names or name in self.header.get("same", ())
-            values, *structure = map(
-                self._flat, [name] if dense else [f"{name}.{p}" for p in _PARTS]
-            )
-            if name in self.header.get("booleans", ()):
-                values = values.view(np.bool_)
-            self.read[name] = (
-                values.reshape(shape) if dense else csr_array((values, *structure), shape)
-            )
-        return self.read[name]
-
-    def _flat(self, cell: str) -> Array:
-        cell = self.header.get("same", {}).get(cell, cell)
-        values, packed = self.row[cell].values, self.header.get("packed", {}).get(cell)
-        try:
-            if cell not in self.cells:
-                self.cells[cell] = unpack(values, *packed) if packed else np.asarray(values)
-            return self.cells[cell]
-        except OSError:
-            raise DamagedError(
-                f"{self.path} is damaged. `recsys run --force` repairs it."
-            ) from None
+        entry = self.entries[name]
+        return entry.array if isinstance(entry, _Stored) else entry
 
 
-def _cell(array: Array) -> pa.Array:
-    """Booleans go as bytes: Arrow would pack them into bits, which cannot be memory-mapped."""
-    flat = array.ravel()
-    return pa.array(flat.view(np.uint8) if flat.dtype == np.bool_ else flat)
+def _stored_arrays(path: Path, row: pa.RecordBatch, header: dict[str, Any]) -> dict[str, _Stored]:
+    packed, booleans = header.get("packed", {}), header.get("booleans", ())
+    cells = {name: _Cell(row[name].values, packed.get(name)) for name in row.schema.names}
+    cells |= {name: cells[first] for name, first in header.get("same", {}).items()}
+    return {
+        name: _Stored(
+            path,
+            {part: cells[name + part] for part in ([""] if name in cells else _PARTS)},
+            tuple(shape),
+            np.bool_ if name in booleans else None,
+        )
+        for name, shape in header["shapes"].items()
+    }
+
+
+def _parts(array: Any) -> Mapping[str, Any]:
+    """The flat arrays or cells that it is stored as, by the suffix of their names."""
+    if isinstance(array, _Stored):
+        return array.cells
+    if isinstance(array, np.ndarray):
+        return {"": array}
+    matrix = array.tocsr()
+    return {part: getattr(matrix, part[1:]) for part in _PARTS}
+
+
+def _memory_of(array: Array | _Cell) -> Any:
+    """Equal for two views of the same large array, and None for a small one."""
+    if isinstance(array, _Cell):
+        return array
+    memory = array.ctypes.data, array.shape, array.strides, array.dtype
+    return memory if array.nbytes >= PACKED_FROM else None
 
 
 def _blanked(array: Any, axes: Sequence[int], gone: Array) -> Any:

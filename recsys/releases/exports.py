@@ -1,4 +1,4 @@
-"""Writes the live release's tables as Parquet or CSV files, and keeps the exports folder true."""
+"""Writes the live release's tables as Parquet or CSV files, and keeps the exports up to date."""
 
 import json
 import logging
@@ -53,7 +53,7 @@ def export_tables(
         if receipt_of(config, PUBLISHED).withheld != withheld:
             raise RecsysError("A block or an erasure came during the export. Export again.")
     if folder.resolve() == config.exports.resolve():
-        with suppress(PermissionError):  # a reader's own export
+        with suppress(PermissionError):  # an account that may only read the project
             _note_sizes(config, paths)
     return paths
 
@@ -80,7 +80,7 @@ class Exports:
         config, settings = self.config, self.config.settings.export
         with reading_live(config) as db:
             names = table_names(db)
-        forbidden = receipt_of(config, EXPORTS).withheld != receipt_of(config, PUBLISHED).withheld
+        must_change = receipt_of(config, EXPORTS).withheld != receipt_of(config, PUBLISHED).withheld
         # The automatic export goes last, so that its failure leaves no other undone.
         for format in sorted(FORMATS, key=lambda format: format == settings.format):
             there = [path for path in exported_files(config) if path.suffix == f".{format}"]
@@ -91,10 +91,10 @@ class Exports:
                 if tables:
                     export_tables(config, tables, format=format)
             except Exception as error:
-                if forbidden:
+                if must_change:
                     _remove(there)
                     log.warning("Removed the %s exports, which could not be rewritten.", format)
-                if automatic or not (forbidden and isinstance(error, RecsysError)):
+                if automatic or not (must_change and isinstance(error, RecsysError)):
                     raise
         _note_sizes(config, [])
 
@@ -102,7 +102,7 @@ class Exports:
         _remove(exported_files(self.config))
 
     def damaged_files(self) -> list[Path]:
-        """Those cut short. A missing one counts only where the job itself keeps the set whole."""
+        """The truncated files; missing ones too, if every run exports to the default folder."""
         settings = self.config.settings.export
         complete = settings.after_run and not settings.directory
         return [

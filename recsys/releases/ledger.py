@@ -1,7 +1,7 @@
 """The warehouse's record of the releases, which outlives the loss of any of their files.
 
-A release is `kept`, `live` or `rolled_back`. Renaming the published file is what makes one live;
-the ledger follows, and answers when that file cannot.
+A release is `staged` until it is first committed, and then `live`, `kept` or `rolled_back`.
+Renaming the published file makes one live. The ledger follows, and is asked if that file is lost.
 """
 
 from recsys.releases.manifest import Manifest
@@ -28,7 +28,7 @@ class Ledger:
         undone = [n for n, state in self.states().items() if state == "rolled_back" and n > live]
         return max(undone, default=None)
 
-    def add(self, manifest: Manifest, state: str = "kept") -> None:
+    def add(self, manifest: Manifest, state: str) -> None:
         row = [manifest.run_id, state, manifest.to_json()]
         self.db.execute("INSERT INTO release_ledger VALUES (?, ?, ?)", row)
 
@@ -37,6 +37,7 @@ class Ledger:
             """
             UPDATE release_ledger SET state = CASE
                 WHEN run_id = $live THEN 'live'
+                WHEN state = 'staged' THEN state
                 WHEN run_id > $live AND run_id <= $before THEN 'rolled_back'
                 WHEN state = 'live' THEN 'kept'
                 ELSE state END

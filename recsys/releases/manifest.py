@@ -90,7 +90,7 @@ class Release:
         return self.folder / RESULTS_FILE
 
     def artifact_files(self) -> dict[str, Path]:
-        """By name: those that it has, and those that it should have."""
+        """By name: the files in its folder, and those that its manifest says should be there."""
         manifest = self.manifest
         names = {*manifest.artifacts, *(p.stem for p in self.folder.glob(f"*{ARTIFACT_SUFFIX}"))}
         if not manifest.format_version:
@@ -106,7 +106,7 @@ class Release:
         self.manifest.artifacts.pop(name, None)
 
     def damaged_files(self) -> list[Path]:
-        """Those that are missing or cut short."""
+        """Its files that are missing or truncated."""
         damaged = [path for path in self.artifact_files().values() if not _ends_as_arrow(path)]
         return damaged if is_whole(self.results) else [self.results, *damaged]
 

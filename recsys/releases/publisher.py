@@ -1,7 +1,11 @@
-"""The one owner of the live release: publishing, rollback, and bringing every copy in line.
+"""The one owner of the live release. Publishing is a sequence of three steps:
 
-Whoever is about to change what is live first leaves a mark. A command that finds the mark finishes
-the change, and every step of that can safely be done twice.
+1. `stage` moves a finished draft among the kept releases. Readers notice nothing.
+2. `commit` makes a kept release live, by one rename of the published file. A rollback is a commit.
+3. `update_sinks` brings each copy up to date with the live release, the blocks and the erasures.
+
+A marker file exists from the start of a change to its end. The next command to find it finishes
+the change, and every step can safely be done twice.
 """
 
 import logging
@@ -16,13 +20,13 @@ import duckdb
 from recsys.config import Config
 from recsys.errors import RecsysError, SinkError
 from recsys.releases import repair, sinks, store
-from recsys.releases.erasure import OLD_ERASURE_MARK, Erasure
+from recsys.releases.erasure import Erasure
 from recsys.releases.exports import Exports, exported_files
 from recsys.releases.ledger import Ledger
 from recsys.releases.manifest import Release
 from recsys.releases.published_file import PublishedFile, WriteBack
 from recsys.releases.release_file import is_whole
-from recsys.releases.sinks import ERASURE, PUBLISHED, Failures, Receipt
+from recsys.releases.sinks import ERASURE, EXPORTS, PUBLISHED, Failures, Receipt
 from recsys.warehouse.connection import open_warehouse
 from recsys.warehouse.database import Connection, transaction
 from recsys.warehouse.erasure_record import sync_record
@@ -36,105 +40,99 @@ log = logging.getLogger(__name__)
 
 
 def mark_of(config: Config) -> Path:
-    """It exists while a change is unfinished."""
+    """The marker file, which exists while a change is unfinished."""
     return config.state / "publishing"
 
 
 class Publisher:
     """It lasts for as long as the warehouse is held; `holding` makes one."""
 
-    def __init__(self, config: Config, db: Connection, own_run: int | None) -> None:
-        self.config, self.db, self.own_run = config, db, own_run
-        self.ledger = Ledger(db)
+    def __init__(self, config: Config, db: Connection) -> None:
+        self.config, self.db, self.ledger = config, db, Ledger(db)
         self.failures: Failures = {}
+        """The sinks that `update_sinks` could not bring up to date."""
         self.replaced = False
         """Whether erasure has replaced the warehouse's file, so that `db` must not be used."""
 
-    def mark(self) -> None:
-        """Call before changing a block or recording an erasure."""
-        mark_of(self.config).touch(mode=0o600)
-
     def publish(self, draft: Release, sample: Any) -> None:
-        """Make a finished draft live. `sample` is that of its inputs."""
+        release = self.stage(draft, sample)
+        self.commit(release.run_id)
+        self.prune(release)
+        self.update_sinks()
+
+    def stage(self, draft: Release, sample: Any) -> Release:
+        """`sample` is that of the draft's inputs, with which the gate compares later runs."""
         if damaged := draft.damaged_files():
             raise RecsysError(f"Could not finish writing {damaged[0]}. Check the disk.")
-        self.mark()
         release = store.keep_draft(self.config, draft)
         with transaction(self.db):
-            self.ledger.add(release.manifest)
+            self.ledger.add(release.manifest, "staged")
             store_sample(self.db, release.run_id, sample)
-        self.make_live(release.run_id)
-        store.prune(self.config, release, self.ledger.states())
-        self.ledger.keep_only(store.kept_ids(self.config))
-        self.settle()
+        return release
 
-    def make_live(self, run_id: int) -> None:
-        """Raises if the published file could not be replaced. `settle` then does the rest."""
-        self.mark()
+    def commit(self, run_id: int) -> None:
+        """Raises, with the live release unchanged, if the published file cannot be replaced."""
+        self.begin_change()
         PublishedFile(self.config, self.db, run_id).sync()
         self.ledger.set_live(run_id)
         self._receipt(run_id).save(self.config)
 
-    def roll_back(self, run_id: int | None) -> int:
-        config, states, live = self.config, self.ledger.states(), self.ledger.live_id()
-        kept = [n for n in store.kept_ids(config) if store.intact_release(config, n)]
-        if run_id is None:
-            manifest = self.ledger.manifest(live)
-            earlier = [n for n in kept if states.get(n) == "kept" and (not live or n < live)]
-            previous = manifest.previous_run_id if manifest else None
-            run_id = previous if previous in kept else max(earlier, default=None)
-        if run_id is None or run_id not in kept:
-            wanted = "no earlier release" if run_id is None else f"no whole release {run_id}"
-            raise RecsysError(
-                f"There is {wanted} to restore. Kept: {', '.join(map(str, kept)) or 'none'}; "
-                "storage.keep_releases sets how many."
-            )
-        self.make_live(run_id)
-        self.settle(retry=True)
-        return run_id
+    def prune(self, live: Release) -> None:
+        store.prune(self.config, live, self.ledger.states())
+        self.ledger.keep_only(store.kept_ids(self.config))
 
-    def settle(self, retry: bool = False, erase: bool = False) -> None:
-        """Bring the local sinks in line with the ledger, the blocks and the erasures.
+    def update_sinks(self, retry: bool = False, erase: bool = False) -> None:
+        """Update the local sinks. One that fails is listed in `failures`, and stops no other.
 
-        What fails is left in `failures`, and stops nothing else. `retry` also takes up an erasure
-        that failed, and damaged exports. `erase` searches for forgotten users though none is new.
+        `retry` also takes up a failed erasure, and damaged exports. `erase` searches every file for
+        erased users even if none is new, as when their rows have been inserted again.
         """
-        config, db = self.config, self.db
-        erase |= (config.state / OLD_ERASURE_MARK).exists()
-        repair.reconcile(config, db, self.own_run)
+        config, erasure = self.config, Erasure(self.config, self.db)
         with suppress(OSError):  # an erasure tries again, and reports the failure
-            sync_record(config, db)
-        live = self.ledger.live_id() or store.live_run_id(config)
-        wanted, erased = self._receipt(live), sinks.receipt_of(config, ERASURE)
-        erase |= retry if erased.failed else erased.erasures != wanted.erasures
-        if erase:
-            self.mark()
-            with suppress(OSError):  # so that it stays due, however this process ends
-                Receipt(ERASURE, erasures=-1).save(config)
-
-        failures: Failures = {}
-        held = sinks.receipt_of(config, PUBLISHED)
-        stale = held.run_id != live or held.withheld != wanted.withheld
-        if live and (stale or erase or held.failed or not is_whole(config.published)):
-            failures |= sinks.sync(config, PublishedFile(config, db, live), wanted)
-        if is_whole(config.published):
-            for sink in WriteBack(config, db), Exports(config):
-                due = sinks.is_behind(config, sink.name)
-                if due or (retry and isinstance(sink, Exports) and sink.damaged_files()):
-                    failures |= sinks.sync(config, sink)
-        elif erase or wanted.rules != sinks.receipt_of(config, sinks.EXPORTS).rules:
-            with suppress(OSError):  # what stays is behind, which `status` reports
-                Exports(config).remove()  # they cannot be remade, and must not keep the rows
-        if erase:
-            erasure = Erasure(config, db)
-            failures |= sinks.sync(config, erasure, wanted)
+            sync_record(config, self.db)
+        wanted = self._receipt(self.ledger.live_id() or store.live_run_id(config))
+        if erasing := erase or erasure.is_due(retry):
+            self.begin_change()
+            erasure.begin(wanted.run_id)
+        self.failures = self._update_published_file(wanted, force=erasing)
+        self.failures |= self._update_copies(wanted, retry, erasing)
+        if erasing:
+            self.failures |= sinks.sync(config, erasure, wanted)
             self.replaced = erasure.replaced_warehouse
         apply_modes(config, exported_files(config))
-        self.failures = failures
-        # A full disk may have room by the next command. Other faults wait for a retry.
-        disk_failed = any(isinstance(error, OSError | duckdb.Error) for error in failures.values())
-        if not disk_failed and PUBLISHED not in failures:
-            mark_of(config).unlink(missing_ok=True)
+        self._end_change()
+
+    def begin_change(self) -> None:
+        """Call it before changing a rule or recording an erasure, too."""
+        mark_of(self.config).touch(mode=0o600)
+
+    def _end_change(self) -> None:
+        """After a disk error the marker stays, so that the next command tries again."""
+        disk_failed = any(isinstance(e, OSError | duckdb.Error) for e in self.failures.values())
+        if not disk_failed and PUBLISHED not in self.failures:
+            mark_of(self.config).unlink(missing_ok=True)
+
+    def _update_published_file(self, wanted: Receipt, force: bool) -> Failures:
+        held = sinks.receipt_of(self.config, PUBLISHED)
+        outdated = held.failed or held.run_id != wanted.run_id or held.withheld != wanted.withheld
+        if wanted.run_id and (force or outdated or not is_whole(self.config.published)):
+            published = PublishedFile(self.config, self.db, wanted.run_id)
+            return sinks.sync(self.config, published, wanted)
+        return {}
+
+    def _update_copies(self, wanted: Receipt, retry: bool, erasing: bool) -> Failures:
+        """The sinks that are made from the published file."""
+        config, exports, failures = self.config, Exports(self.config), Failures()
+        if not is_whole(config.published):
+            if erasing or wanted.rules != sinks.receipt_of(config, EXPORTS).rules:
+                with suppress(OSError):  # `status` reports the files that stay
+                    exports.remove()  # they cannot be remade, and must not keep those rows
+            return failures
+        if sinks.is_behind(config, WriteBack.name):
+            failures |= sinks.sync(config, WriteBack(config, self.db))
+        if sinks.is_behind(config, EXPORTS) or (retry and exports.damaged_files()):
+            failures |= sinks.sync(config, exports)
+        return failures
 
     def _receipt(self, run_id: int | None) -> Receipt:
         token, db = secrets.token_hex(8), self.db
@@ -143,16 +141,20 @@ class Publisher:
 
 @contextmanager
 def holding(config: Config, own_run: int | None = None, retry: bool = False) -> Iterator[Publisher]:
-    """Hold the warehouse, with whatever an earlier command left undone finished first."""
+    """Hold the warehouse, with whatever an earlier command left undone finished first.
+
+    `own_run` is the run that the caller is part of. `retry` is passed to `update_sinks`.
+    """
     failures: Failures = {}
     while True:
         with open_warehouse(config) as db:
-            # A run writes no input, so what is noted of them stays true while it holds the file.
+            # A run writes no input, so their noted checksums stay true while it holds the file.
             inputs = remembered_inputs(config) if own_run else None
-            publisher = Publisher(config, db, own_run)
-            if not failures:  # else the erasure has just been tried, on the file before this one
-                publisher.settle(retry)
-            failures = publisher.failures = failures | publisher.failures
+            publisher = Publisher(config, db)
+            publisher.failures = failures
+            if not failures:  # else they have just been tried, before the file was replaced
+                repair.reconcile(config, db, own_run)
+                publisher.update_sinks(retry)
             if not publisher.replaced:
                 yield publisher
                 if not publisher.replaced:
@@ -160,7 +162,7 @@ def holding(config: Config, own_run: int | None = None, retry: bool = False) -> 
                     if inputs:
                         remember_inputs(config, inputs)
                 return
-        retry = False
+        failures, retry = publisher.failures, False  # open the file that an erasure has written
 
 
 def finish(
@@ -168,7 +170,7 @@ def finish(
 ) -> None:
     """Sync the remote sinks, with the warehouse released. Raises if any sink has failed.
 
-    What an earlier erasure had to leave fails only a command that is `erasing`. Others warn of it.
+    `done` starts the message. An unfinished erasure is only a warning, unless `erasing` is set.
     """
     failures = failures | sinks.sync_remote(config, force)
     lines = {name: f"{name}: {str(error).rstrip('.')}" for name, error in failures.items()}
@@ -180,18 +182,18 @@ def finish(
         listed = "".join(f"  - {line}.\n" for line in left)
         raise SinkError(
             f"{done}, but not every copy is up to date:\n{listed}"
-            "Mend that; `recsys publish` or a run then catches up."
+            "Fix that; `recsys publish` or a run then catches up."
         )
 
 
 def catch_up(config: Config, force: bool = False) -> list[str]:
     """Bring every sink up to date, and return their names.
 
-    `force` distrusts the receipts of remote sinks, and fails for an unfinished erasure too.
+    `force` syncs remote sinks whatever their receipts say, and fails for an unfinished erasure too.
     """
     with holding(config, retry=True) as publisher:
         failures = publisher.failures
-    finish(config, failures, "The warehouse is as it should be", force, erasing=force)
-    exports = [sinks.EXPORTS] if config.settings.export.after_run else []
+    finish(config, failures, "The warehouse is up to date", force, erasing=force)
+    exports = [EXPORTS] if config.settings.export.after_run else []
     remote = [sink.name for sink in sinks.remote_sinks(config)]
     return [PUBLISHED, sinks.WRITE_BACK, *exports, *remote]

@@ -153,6 +153,6 @@ def create_tables(db: Connection, tables: Iterable[ResultTable]) -> None:
 def index_if_needed(db: Connection) -> None:
     """DuckDB skips row groups by the first 8 bytes of an id. If ids differ later, index them."""
     for name in sorted({"recommendations", "shelves"} & set(table_names(db))):
-        crowd = f"SELECT count(*) FROM {name} GROUP BY left(user_id, 8) ORDER BY 1 DESC LIMIT 1"
-        if (scalar(db, crowd) or 0) > INDEXED_FROM:
+        most_rows = f"SELECT count(*) FROM {name} GROUP BY left(user_id, 8) ORDER BY 1 DESC LIMIT 1"
+        if (scalar(db, most_rows) or 0) > INDEXED_FROM:
             db.execute(f"CREATE INDEX {name}_by_user ON {name} (user_id)")

@@ -24,7 +24,7 @@ REFRESH_SECONDS = 900
 
 @contextmanager
 def sole_run(config: Config) -> Iterator[None]:
-    # The wait outlasts another command's glance at the lock.
+    # It waits a moment, since `run_in_progress` takes the lock briefly to test it.
     with try_lock(config.state / "run.lock", wait=1) as got:
         if not got:
             raise BusyError("Another run is in progress. `recsys status` shows it.")
@@ -79,7 +79,7 @@ def discard_damaged(config: Config) -> None:
 
 
 def _adopt(db: Connection, manifests: list[Manifest], published: int | None) -> None:
-    """Enter releases that were made before the ledger was, or since the warehouse's backup."""
+    """Add releases that the ledger lacks: those of 0.1.0, or newer than a copied-back warehouse."""
     ledger, inputs = Ledger(db), measure_inputs(db)
     written_back = scalar(db, "SELECT max(run_id) FROM inferred_trust_edges")
     live = published or ledger.live_id() or written_back or manifests[-1].run_id
@@ -93,7 +93,7 @@ def _adopt(db: Connection, manifests: list[Manifest], published: int | None) -> 
 
 
 def _from_history(db: Connection, published: int | None) -> Manifest | None:
-    """What the run history knows of a live release that was lost before it reached the ledger."""
+    """A manifest made from the run history, for a live release of 0.1.0 whose folder is lost."""
     for run_id, settings, row_counts, accuracy in db.execute(
         "SELECT run_id, settings, row_counts, coalesce(accuracy, 'null') FROM runs "
         "WHERE status = 'published' ORDER BY run_id = ? DESC, run_id DESC LIMIT 1",

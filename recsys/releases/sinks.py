@@ -54,7 +54,7 @@ class Receipt:
 
     @property
     def withheld(self) -> tuple[str, int]:
-        """The blocks and erasures that it honours."""
+        """Which blocks and erasures have been applied to it."""
         return self.rules, self.erasures
 
     def save(self, config: Config) -> None:
@@ -78,7 +78,7 @@ def receipt_of(config: Config, name: str) -> Receipt:
 
 
 def remote_sinks(config: Config) -> list[Sink]:
-    """Those that may be slow or down, and so are never synced while the warehouse is held."""
+    """The sinks that may be slow or down, and so are never synced while the warehouse is held."""
     return [*database_sinks(config)]
 
 
@@ -90,10 +90,10 @@ def is_behind(config: Config, name: str) -> bool:
     return held.failed or bool(live.copy and held.copy != live.copy)
 
 
-def sync(config: Config, sink: Sink, promised: Receipt | None = None) -> Failures:
-    """Sync one sink and write its receipt: `promised`, or else that of the published file."""
+def sync(config: Config, sink: Sink, held: Receipt | None = None) -> Failures:
+    """Sync one sink and write its receipt: `held`, or else that of the published file."""
     # Read first: should the file change meanwhile, the sink counts as behind.
-    receipt = replace(promised or receipt_of(config, PUBLISHED), name=sink.name, failed=False)
+    receipt = replace(held or receipt_of(config, PUBLISHED), name=sink.name, failed=False)
     try:
         sink.sync()
         receipt.save(config)
@@ -107,7 +107,7 @@ def sync(config: Config, sink: Sink, promised: Receipt | None = None) -> Failure
 
 
 def sync_remote(config: Config, force: bool = False) -> Failures:
-    """Call it without the warehouse. With `force`, a receipt is not taken at its word."""
+    """Call it without the warehouse. `force` syncs even a sink that seems up to date."""
     failures: Failures = {}
     for sink in remote_sinks(config) if config.published.exists() else ():
         lock = receipt_path(config, sink.name).with_suffix(".lock")

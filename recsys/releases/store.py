@@ -23,7 +23,7 @@ def folder_of(config: Config, run_id: int | None) -> Path:
 
 
 def kept_ids(config: Config) -> list[int]:
-    """Those of damaged releases too."""
+    """The number of each release that has a folder, whole or damaged."""
     return sorted(int(path.name) for path in config.releases.glob("*/") if path.name.isdecimal())
 
 
@@ -108,20 +108,20 @@ def prune(config: Config, live: Release, states: Mapping[int, str]) -> None:
     preferred = [*recent, refresh["run_id"] if refresh else None]
     kept = {run_id: load_release(config, run_id) for run_id in kept_ids(config)}
     refreshes = {n for n, release in kept.items() if release and release.manifest.refresh}
-    by_worth = sorted(
+    best_first = sorted(
         set(kept) - refreshes,
         key=lambda run_id: (run_id in preferred, states.get(run_id) != "rolled_back", run_id),
         reverse=True,
     )
-    for run_id in [*by_worth[most:], *refreshes.difference(recent)]:
+    for run_id in [*best_first[most:], *refreshes.difference(recent)]:
         discard(config, run_id)
 
 
 def sweep(config: Config, spare: str = "", thorough: bool = False) -> list[Path]:
     """Remove what killed commands left, except the drafts that match `spare`. Returns what stayed.
 
-    The caller holds the warehouse, as all who write these files do, bar the run with its draft.
-    `thorough` also takes exports in progress, which then fail.
+    The caller holds the warehouse, so no one else is writing these files, except a run its draft.
+    `thorough` also removes the files of exports in progress, which then fail.
     """
     places = {
         config.data_dir,

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import duckdb
 
+from recsys.bundled_files import named_sql
 from recsys.warehouse.database import Connection, scalar
 from recsys.warehouse.rewriting import parents_first, qualified
 from recsys.warehouse.table_files import identifier
@@ -19,12 +20,21 @@ def forgotten_among(db: Connection, ids_query: str) -> list[str]:
     """Those of the user ids selected by `ids_query` that have been erased."""
     if not count_forgotten(db):
         return []
-    # There is one salt, unless another project's backup was restored over this one.
+    # A warehouse that has taken over another's record of erasures has that one's salt too.
     found = db.execute(f"""
         SELECT DISTINCT id FROM (SELECT DISTINCT id FROM ({ids_query}) AS given(id)), erasure_salt
         WHERE sha256(salt || id) IN (SELECT id_hash FROM forgotten_users)
     """)
     return [user_id for (user_id,) in found.fetchall()]
+
+
+def count_known(db: Connection, user_ids: Sequence[str]) -> int:
+    """How many of these users any input mentions."""
+    sql = f"""
+        SELECT count(DISTINCT id) FROM ({named_sql("pull/all_user_ids")}) AS known(id)
+        WHERE id IN (SELECT unnest(?::VARCHAR[]))
+    """
+    return int(scalar(db, sql, [list(user_ids)]))
 
 
 def remember_forgotten(db: Connection, user_ids: Sequence[str]) -> None:
@@ -61,7 +71,7 @@ def all_user_ids(db: Connection) -> str:
 
 
 def delete_forgotten(db: Connection) -> list[str]:
-    """Delete every row that mentions a forgotten user. Returns the tables that would not let go.
+    """Delete every row that mentions a forgotten user. Returns the tables where that failed.
 
     Each table has a transaction of its own: DuckDB checks foreign keys against committed rows.
     """

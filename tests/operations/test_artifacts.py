@@ -49,3 +49,16 @@ def test_positions_among_few_ids_and_among_many(others):
     ids = pa.array(["b", None, "a", *map(str, range(others))])
     assert positions_of(["a", "gone", None, "b", "a"], ids).tolist() == [2, -1, -1, 0, 2]
     assert positions_of([], ids).tolist() == []
+
+
+def test_erasure_copies_the_other_arrays_without_unpacking_them(tmp_path, monkeypatch):
+    ids, large = pa.array(["a", "b"]), np.arange(400_000)
+    arrays = {"by user": np.ones(2, bool), "large": large, "again": large[:]}
+    Artifact(ids, ids, arrays, {}, {"by user": (0,)}, 1).save(tmp_path / "a.arrow")
+    with monkeypatch.context() as patch:
+        patch.delattr("recsys.releases.artifacts.unpack")
+        Artifact.load(tmp_path / "a.arrow").without_users(["a"]).save(tmp_path / "b.arrow")
+    loaded = Artifact.load(tmp_path / "b.arrow").arrays
+    assert loaded["by user"].tolist() == [False, True]
+    np.testing.assert_array_equal(loaded["again"], large)
+    assert np.shares_memory(loaded["again"], loaded["large"])

@@ -8,8 +8,12 @@ import pandas as pd
 import pytest
 
 from recsys import RecsysError
-from recsys.errors import SinkError
+from recsys.errors import InputError, SinkError
+from recsys.importing.user_lists import read_user_ids
 from recsys.releases import published_file, sinks
+from recsys.releases.erasure import copy_without
+from recsys.releases.release_file import create_tables, reading, writing
+from recsys.releases.tables import ResultTable
 from tests.operations.traces import SECRET, files_with_the_secret
 from tests.project import Project
 
@@ -87,6 +91,95 @@ def test_forget_leaves_no_trace(known, mishap):
     assert known.config.warehouse.is_symlink() == (mishap is linked_warehouse)
     if mishap is own_tables:
         assert known.warehouse("FROM orders, tree WHERE id = 2") == [("1", 2, 4, 2, 1)]
+
+
+def test_many_users_are_erased_in_one_pass(known):
+    lists = known.lists()
+    (known.folder / "closed.csv").write_bytes(
+        f"\ufeffreason;User ID\r\nleft;{SECRET}\r\n\r\nasked;3\r\nagain;3\r\n".encode()
+    )
+    refused = known.cli("forget", "2", "unborn", "--file", "closed.csv", input="n\n", expect=1)
+    assert f"Erase 4 users (2, unborn, {SECRET}, 3)?" in refused.stderr
+    assert known.lists() == lists
+
+    done = known.cli("forget", "2", "unborn", "--file", "closed.csv", "--yes")
+    assert "had 3 of the 4 users" in done.stdout
+    assert not files_with_the_secret(known)
+    assert known.lists() == {user: lists[user] for user in lists.keys() - {SECRET, "2", "3"}}
+    assert not known.published("FROM friend_suggestions WHERE friend_id IN ('2', '3')")
+    gaps = "SELECT user_id FROM friend_suggestions GROUP BY user_id HAVING max(rank) <> count(*)"
+    assert not known.published(gaps)
+    assert known.config.published.samefile(known.config.releases / "3/results.duckdb")
+
+
+def test_the_api_takes_one_user_or_many(service):
+    api = service.api()
+    assert api.forget(12) is True
+    assert api.forget(pd.Series([3, 4, 4, 999])) == 2
+    assert api.forget([]) == 0
+    for unclear in [5, None], pd.Series([5.0]), pd.DataFrame({"user_id": ["5"]}):
+        with pytest.raises(InputError, match="one column of ids"):
+            api.forget(unclear)
+    assert set(map(str, range(1, 61))) - service.lists().keys() == {"12", "3", "4"}
+
+
+def test_an_empty_list_erases_nobody(project):
+    assert "no users" in project.cli("forget", "--file", "-", input="user_id\n").stdout
+    assert "Give a USER" in project.cli("forget", expect=2).stderr
+    assert not project.warehouse("FROM forgotten_users")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"007\nJos\xc3\xa9",
+        b"\xef\xbb\xbf\r\n 007 \r\n\r\nJos\xc3\xa9\r\n",
+        b"007\rJos\xc3\xa9\r",
+        "007\r\nJosé\r\n".encode("utf-16"),
+        '"user_id"\n"007"\n"José"\n'.encode(),
+        'id,note,userId\n1,"late,\nsorry",007\n2,,José\n,,\n'.encode(),
+        "\tID\tclosed\n0\t007\t2026\n1\tJosé\t2026\n".encode(),
+    ],
+)
+def test_lists_of_users_as_people_save_them(content):
+    assert read_user_ids(content, "list") == ["007", "José"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"1,2\n3,4",
+        b"1\n2,3",
+        b"email,closed\na@example.com,2026",
+        b"user_id,closed\n,2026",
+        b"id,username\n1,ann",
+        b'"1\n2\n3',
+        b'["1"]',
+        b"Jos\xe9",
+        b"PAR1\0",
+    ],
+)
+def test_a_doubtful_list_of_users_is_refused(content):
+    with pytest.raises(InputError, match="Nothing was erased"):
+        read_user_ids(content, "list")
+
+
+@pytest.mark.parametrize("erased", [1, 1000, 1001])
+def test_erasure_keeps_the_order_of_rows_and_the_index(project, erased):
+    source, target = project.folder / "old.duckdb", project.folder / "new.duckdb"
+    table = ResultTable("recommendations", "user_id", "artist_id", "score")
+    with writing(source, project.config.settings.compute) as db:
+        create_tables(db, [table])
+        db.execute(
+            "INSERT INTO recommendations SELECT n // 10, n % 10, 1, n FROM range(4e5::INT) r(n)"
+        )
+        db.execute("CREATE INDEX by_user ON recommendations (user_id)")
+    copy_without(project.config, source, target, [str(7 * n) for n in range(erased)])
+    with reading(target) as db:
+        scores = db.sql("SELECT score FROM recommendations").fetchnumpy()["score"]
+        assert db.sql("SELECT index_name FROM duckdb_indexes()").fetchall() == [("by_user",)]
+    assert len(scores) == 400_000 - 10 * erased
+    assert (scores[1:] > scores[:-1]).all()
 
 
 def test_forget_takes_the_draft_of_a_running_job(known):
