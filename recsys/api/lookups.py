@@ -47,15 +47,15 @@ class Lookups(Project):
     def friends(self, user: Id) -> "pd.DataFrame":
         return self._table(lookups.friends(self._live(), str(user)))
 
-    def explain(self, user: Id, artist: Id) -> "pd.DataFrame":
-        """The parts of the artist's score for the user, the largest first."""
-        return self._table(self.explanation(user, artist).rows())
+    def explain(self, user: Id, artist: Id, shelf: str | None = None) -> "pd.DataFrame":
+        """The parts of the artist's score in the user's list or on a shelf, the largest first."""
+        return self._table(self.explanation(user, artist, shelf).rows())
 
-    def explanation(self, user: Id, artist: Id) -> Explanation:
+    def explanation(self, user: Id, artist: Id, shelf: str | None = None) -> Explanation:
         """The same parts, with the `score` and a `summary` of one sentence."""
-        from recsys.pipeline import answers
+        from recsys.pipeline import explaining
 
-        return answers.explain(self._live(), str(user), str(artist))
+        return explaining.explain(self._live(), str(user), str(artist), shelf)
 
     def predict(self, pairs: "pd.DataFrame | str | Path") -> "pd.DataFrame":
         """A rating for each row of a frame or file with `user_id` and `artist_id`, in order."""

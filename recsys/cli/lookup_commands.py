@@ -88,19 +88,26 @@ def friends(user: str, assignments: tuple[str, ...], output: Output) -> None:
 @click.command()
 @click.argument("user")
 @click.argument("artist")
+@click.option("--shelf", metavar="NAME", help="Say why the artist is on this shelf.")
 @click.option("--all", "whole", is_flag=True, help="Every signal's own rows, as in CSV and JSON.")
 @set_option
 @row_output
 def explain(
-    user: str, artist: str, whole: bool, assignments: tuple[str, ...], output: Output
+    user: str,
+    artist: str,
+    shelf: str | None,
+    whole: bool,
+    assignments: tuple[str, ...],
+    output: Output,
 ) -> None:
     """Say why an artist is in a user's list, and show the parts of its score.
 
     \b
-    Example:
+    Examples:
       recsys explain 42 227
+      recsys explain 42 227 --shelf new
     """
-    found = open_recommender(assignments).explanation(user, artist)
+    found = open_recommender(assignments).explanation(user, artist, shelf)
     if output.format == "table":
         click.echo(printable(found.summary))
         click.echo(f"\nIts score from {found.model} is {found.score:.4g}, the sum of:\n")

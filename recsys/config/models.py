@@ -20,6 +20,9 @@ class Friends(Section):
     below: Count = Field(10, description="Users with fewer declared friends than this gain some.")
     add: int = Field(1, ge=0, le=1000, description="Friends inferred for each such user.")
     mutual_only: bool = Field(False, description="Count only friendships declared by both users.")
+    stored_once: bool = Field(
+        False, description="One row stands for both people's consent to a friendship."
+    )
     max_friends: int = Field(
         10_000, ge=1, description="Paths through a user with more friends lead on to 100 of them."
     )

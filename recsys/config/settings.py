@@ -11,6 +11,7 @@ from recsys.config.connections import Connections
 from recsys.config.lists import Lists, SignalName
 from recsys.config.models import Cfbis, Friends, Suggestions
 from recsys.config.operations import Compute, Export, Gate, Monitor, Schedule, Storage
+from recsys.config.privacy import Privacy
 from recsys.config.shelves import Shelf, ShelfName
 
 
@@ -23,6 +24,7 @@ class Settings(Connections):
     """Each model checks its own, when it is loaded."""
     shelves: dict[ShelfName, Shelf] = Field(default_factory=dict)
     suggestions: Suggestions = Field(default_factory=Suggestions)
+    privacy: Privacy = Field(default_factory=Privacy)
     gate: Gate = Field(default_factory=Gate)
     export: Export = Field(default_factory=Export)
     schedule: Schedule = Field(default_factory=Schedule)

@@ -1,6 +1,6 @@
 """The inputs of the models, as matrices. Rows and columns are positions, not ids."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import ClassVar, Literal
 
@@ -31,6 +31,7 @@ Input = Literal[
     "blocked_artists",
     "blocked_friends",
     "groups",
+    "withheld",
 ]
 """The parts of a dataset that a model can declare that it reads.
 
@@ -58,6 +59,9 @@ class Rules:
     """Users × groups: 1 where the user is a member. None if no group has a rule."""
     barred: Array | None = None
     """Groups × artists, packed by `pack_bits`: set where the group is barred from the artist."""
+    withheld: Array | None = None
+    """True for each placeholder, such as "Unknown Artist", and each artist whose debut is still to
+    come. Users are not shown them, but the papers' tables keep them."""
 
     user_axes: ClassVar = {
         "blocked_pairs": (0,),
@@ -115,6 +119,7 @@ class Dataset:
             "blocked_artists": (rules.blocked_artists, rules.blocked_pairs),
             "blocked_friends": (rules.opted_out, rules.dismissed),
             "groups": (rules.groups, rules.barred),
+            "withheld": (rules.withheld,),
         }
         return combined.get(name) or (getattr(self, name),)
 
@@ -127,6 +132,23 @@ class Dataset:
         seen = [self.seen] if users is None else [only_rows(part, users) for part in parts]
         pairs = union(*seen, rules.blocked_pairs)
         return Exclusions(pairs, rules.blocked_artists, rules.groups, rules.barred)
+
+    def for_serving(self, stored_once: bool) -> "Dataset":
+        """The data that users' lists may be made from.
+
+        A friend's listening shows in a list, so only friendships that both people declared are
+        kept, unless the service stores each as one row. The withheld artists are blocked.
+        """
+        data, rules = self, self.rules
+        if not stored_once and self.mutual_trust.nnz < self.trust.nnz:
+            data = replace(data, trust=self.mutual_trust)
+        if rules.withheld is not None and (rules.withheld & ~rules.blocked_artists).any():
+            blocked = rules.blocked_artists | rules.withheld
+            data = replace(data, rules=replace(rules, blocked_artists=blocked))
+        # These follow from the listens and ratings alone, and are slow to derive again.
+        for name in {"seen", "events", "first_seen"} & vars(self).keys():
+            vars(data)[name] = vars(self)[name]
+        return data
 
     def friend_exclusions(self) -> Exclusions:
         """Whom not to offer as a friend: oneself, the declared, the dismissed and the opted out."""
@@ -171,6 +193,11 @@ class Dataset:
         if len(self.listen_times.times):
             times[entry_numbers(seen, row_of_entries(untimed), untimed.indices)] = UNKNOWN
         return csr_array((times, seen.indices, seen.indptr), shape=seen.shape)
+
+    @cached_property
+    def mutual_trust(self) -> Matrix:
+        """The edges of `trust` that were returned."""
+        return self.trust.multiply(self.trust.T).tocsr()
 
     @cached_property
     def acquainted(self) -> Matrix:

@@ -182,3 +182,9 @@ def entry_numbers(matrix: Matrix, rows: Array, columns: Array) -> Array:
 def selects_all(rows: Array, count: int) -> bool:
     """Whether `rows` is 0, 1, … up to `count`, so that selecting them changes nothing."""
     return len(rows) == count and bool((rows == np.arange(count)).all())
+
+
+def runs(ordered: Array) -> tuple[Array, Array]:
+    """The distinct values of a sorted array, and how often each occurs."""
+    firsts = np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1])[: len(ordered)])
+    return ordered[firsts], np.diff(firsts, append=len(ordered))

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from recsys.config import override
 from recsys.data import metrics
 from recsys.data.metrics import ndcg
 from recsys.data.ranked import RankedLists
@@ -23,12 +24,12 @@ from recsys.evaluation.splits import (
     with_list_split,
 )
 from recsys.models.component import Fitter
-from recsys.models.histories import Histories
+from recsys.models.histories import ExpandedHistories, Histories
+from recsys.models.listening import Listening
 from recsys.models.model import ModelRanker
 from recsys.models.ranker import rank_all
-from recsys.models.taste import Taste
 from recsys.ranking.blend import fit_or_stand_in
-from recsys.registry import model_names
+from recsys.registry import model_class, model_names
 
 log = logging.getLogger(__name__)
 
@@ -51,7 +52,7 @@ def evaluate_lists(
     sampled = False
     for split in repeated(split_lists, whole, options):
         fitter = whole.on(split.train)
-        within = IntraDiversity(fitter.fit(Taste).heard, fitter.engine)
+        within = IntraDiversity(fitter.fit(Listening).heard, fitter.engine)
         for name in dict.fromkeys(scored_as(fitter, each) for each in models):
             top = make_lists(fitter, name, split.users, max(options.lengths))
             on_lists(name, split, top)
@@ -64,7 +65,7 @@ def affordable(options: Options, models: Collection[str], whole: Fitter) -> Opti
     """cf and nbi read nearly every listen for each user, so large data gets a smaller sample."""
     if options.sample is not None or not {"cf", "nbi"} & set(models):
         return options
-    users = READ_BY_CF_AND_NBI // max(whole.fit(Taste).heard.nnz, 1)
+    users = READ_BY_CF_AND_NBI // max(whole.fit(Listening).heard.nnz, 1)
     return replace(options, sample=int(np.clip(users, FEWEST_SAMPLED, LIST_SAMPLE)))
 
 
@@ -77,7 +78,14 @@ def scored_as(fitter: Fitter, name: str) -> str:
 
 
 def make_lists(fitter: Fitter, model: str, users: Array, length: int) -> RankedLists:
-    ranker = ModelRanker(fit_or_stand_in(fitter, model), fitter.fit(Histories))
+    histories: Histories
+    if model_class(model).from_paper:
+        fitter = fitter.under(override(fitter.settings, {"privacy.min_listeners": 1}))
+        histories = fitter.fit(ExpandedHistories)
+    else:
+        fitter = fitter.for_serving()
+        histories = fitter.fit(Histories)
+    ranker = ModelRanker(fit_or_stand_in(fitter, model), histories)
     return rank_all(ranker, users, fitter.data.exclusions(), length, fitter.engine)
 
 
@@ -103,7 +111,7 @@ def _score(
                 "ndcg": ndcg(lists, split.held, length),
                 "inter_diversity": metrics.inter_diversity(lists, length),
                 "intra_diversity": intra[members, length - 1],
-                "popularity": metrics.popularity(lists, fitter.fit(Taste).listeners),
+                "popularity": metrics.popularity(lists, fitter.fit(Listening).listeners),
             }
             means = {metric: Estimate.mean(lists.rows, each) for metric, each in values.items()}
             # A user enters a mean over pairs twice, as the first of a pair and as the second.

@@ -36,9 +36,9 @@ from recsys.data.splitters import (
 from recsys.errors import InputError
 from recsys.evaluation.options import Options
 from recsys.models.component import Fitter
+from recsys.models.listening import Listening
 from recsys.models.network import Network
 from recsys.models.ratings import Ratings
-from recsys.models.taste import Taste
 from recsys.ranking.folds import learns_from_future
 
 log = logging.getLogger(__name__)
@@ -109,7 +109,7 @@ def split_lists(whole: Fitter, options: Options, random: np.random.Generator) ->
     data = whole.data
     blocks = replace(data.exclusions(), pairs=data.rules.blocked_pairs)
     wanted, clocks = (
-        blocks.permitted(whole.fit(Taste).heard),
+        blocks.permitted(whole.fit(Listening).heard),
         [data.listen_times, data.rating_times],
     )
     return _split_rows(whole, wanted, "listens", 0.1, LIST_SAMPLE, options, random, clocks)

@@ -23,8 +23,8 @@ from recsys.evaluation.ratings import RatingTrial
 from recsys.evaluation.scoring import new_fitter
 from recsys.evaluation.splits import Splitter, split_lists, split_ratings, with_list_split
 from recsys.models.component import Fitter, setting_values
+from recsys.models.listening import Listening
 from recsys.models.ratings import reads_listens
-from recsys.models.taste import Taste
 from recsys.registry import model_class, model_names
 
 log = logging.getLogger(__name__)
@@ -82,7 +82,7 @@ class Search:
         return lambda settings: trial.score(settings)["all"]["mae"]
 
     def _ndcg(self, split: Split, base: Fitter, length: int, settings: Settings) -> Estimate:
-        base.fit(Taste)
+        base.fit(Listening)
         fitter = base.under(settings)
         model = settings.lists.model if self.model == "lists" else self.model
         top = make_lists(fitter, model, split.users, length)

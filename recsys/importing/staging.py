@@ -84,7 +84,7 @@ def define_macros(db: Connection) -> None:
     for name, dates in _DATES.items():
         formats = [date + clock for date, clock in product(dates, _CLOCKS)]
         db.execute(f"CREATE MACRO {name}_formats() AS {formats}")
-    db.execute(named_sql("import/parsing") + named_sql("import/kinds"))
+    db.execute("".join(map(named_sql, ["rules/placeholder", "import/parsing", "import/kinds"])))
 
 
 def stage(work: Workspace, source: Source) -> Staged:

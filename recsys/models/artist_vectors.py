@@ -7,7 +7,7 @@ import numpy as np
 
 from recsys.data.dataset import Dataset
 from recsys.data.hashing import mixed
-from recsys.data.sparse import Array, Matrix, column_counts, divide, row_counts
+from recsys.data.sparse import Array, Matrix, divide, row_counts
 from recsys.kernels.engine import row_blocks
 from recsys.kernels.factors import LARGEST, partial_dots, unit_quantised
 from recsys.kernels.subspace import singular_vectors
@@ -33,7 +33,7 @@ class ArtistVectors(Component):
 
     @classmethod
     def fit(cls, data: Dataset, settings: None, fitter: Fitter) -> Self:
-        fans, tags = column_counts(fitter.fit(Taste).likes), fitter.fit(TagProfiles).vectors
+        fans, tags = fitter.fit(Taste).listeners, fitter.fit(TagProfiles).vectors
         svd, tagged = fitter.fit(Svd), row_counts(tags) > 0
         share = np.where(tagged, 1 - (1 - TAGS_SHARE) * fans / (fans + 2), 0)
         seeds = mixed(np.arange(data.artists), fitter.settings.lists.seed)

@@ -11,29 +11,34 @@ from recsys.config.models import Friends
 from recsys.config.section import Count, Length
 from recsys.data.dataset import Dataset
 from recsys.data.exclusions import Exclusions
-from recsys.data.sparse import from_pairs, row_counts, rows_summing_to_one
+from recsys.data.sparse import from_pairs, ones, row_counts, rows_summing_to_one
 from recsys.kernels.product import Operand
 from recsys.kernels.walk import Walk
 from recsys.models.component import Fitter
 from recsys.models.histories import Histories
 from recsys.models.links.walks import srw
+from recsys.models.listening import Listening
 from recsys.models.model import Model, ModelSettings
 from recsys.models.network import Network
-from recsys.models.scores import DenseScores, ProductScores, Scores
-from recsys.models.taste import Taste
+from recsys.models.scores import DenseScores, PooledScores, ProductScores, Scores
 
 
 @dataclass(frozen=True)
 class Circle(Model):
-    """The likes of the users who are nearest in the network, by two steps of a random walk."""
+    """The likes of the users who are nearest in the network, by two steps of a random walk.
 
-    taste: Taste
+    Friends of friends agreed to nothing, so an artist counts only if several of them like it.
+    """
+
+    listening: Listening
     network: Network
     size: int
+    min_listeners: int
 
     name = "circle"
     inputs = ()
-    needs = (Taste, Network)
+    reads = ("privacy.min_listeners",)
+    needs = (Listening, Network)
     through = "listeners"
 
     class Settings(ModelSettings):
@@ -42,7 +47,8 @@ class Circle(Model):
 
     @classmethod
     def fit(cls, data: Dataset, settings: Settings, fitter: Fitter) -> Self:
-        return cls(fitter.fit(Taste), fitter.fit(Network), settings.size)
+        fewest = fitter.settings.privacy.min_listeners
+        return cls(fitter.fit(Listening), fitter.fit(Network), settings.size, fewest)
 
     @classmethod
     def suits(cls, data: Dataset) -> bool:
@@ -55,8 +61,14 @@ class Circle(Model):
             return DenseScores.none(len(histories))
         themselves = Exclusions(from_pairs(known, users[known], shape)[known])
         nearest = self._walk.top(users[known], themselves, self.size)._replace(rows=known)
-        weights, taste, _ = self.taste.among(rows_summing_to_one(nearest.matrix(shape)), "likes")
-        return ProductScores(weights, Operand.sharing(taste.likes))
+        weights, listening, _ = self.listening.among(
+            rows_summing_to_one(nearest.matrix(shape)), "likes"
+        )
+        return PooledScores(
+            ProductScores(weights, Operand.sharing(listening.likes)),
+            ProductScores(ones(weights), Operand.sharing(listening.liked)),
+            self.min_listeners,
+        )
 
     @cached_property
     def _walk(self) -> Walk:

@@ -123,6 +123,10 @@ class Fitter:
         ]
         return Fitter(data, self.settings, self.engine, kept)
 
+    def for_serving(self) -> "Fitter":
+        """A fitter on the part of the data that users' lists may be made from."""
+        return self.on(self.data.for_serving(self.settings.friends.stored_once))
+
     def under(self, settings: Settings) -> "Fitter":
         """A fitter for other settings. It keeps the fitted components that they do not change."""
         kept = [

@@ -10,10 +10,10 @@ from recsys.data.sparse import rows_summing_to_one, used_columns
 from recsys.kernels.factors import multiply
 from recsys.models.component import Fitter
 from recsys.models.histories import Histories
+from recsys.models.listening import Listening
 from recsys.models.model import Model, ModelSettings
 from recsys.models.scores import Scores
 from recsys.models.svd import FactorScores, Svd
-from recsys.models.taste import Taste
 
 RANK = 32
 
@@ -22,12 +22,12 @@ RANK = 32
 class FriendSvd(Model):
     """Artists that lie in the same direction as those of the user's friends."""
 
-    taste: Taste
+    listening: Listening
     svd: Svd
 
     name = "friend_svd"
     inputs = ()
-    needs = (Taste, Svd)
+    needs = (Listening, Svd)
     through = "listeners"
 
     class Settings(ModelSettings):
@@ -35,16 +35,18 @@ class FriendSvd(Model):
 
     @classmethod
     def fit(cls, data: Dataset, settings: Settings, fitter: Fitter) -> Self:
-        return cls(fitter.fit(Taste), fitter.fit(Svd))
+        return cls(fitter.fit(Listening), fitter.fit(Svd))
 
     @classmethod
     def suits(cls, data: Dataset) -> bool:
         return bool(data.trust.nnz)
 
     def score(self, histories: Histories) -> Scores:
-        friends, taste, _ = self.taste.among(rows_summing_to_one(histories.friends), "likes")
+        friends, listening, _ = self.listening.among(
+            rows_summing_to_one(histories.friends), "likes"
+        )
         friends, users = used_columns(friends)
-        likes = taste.likes[users]
+        likes = listening.likes[users]
         return FactorScores(self.svd, multiply(friends, self._truncated.embed(likes)))
 
     @cached_property

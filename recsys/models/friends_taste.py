@@ -5,20 +5,20 @@ from functools import cached_property
 from recsys.data.sparse import unit_rows
 from recsys.kernels.product import Operand
 from recsys.models.histories import Histories
-from recsys.models.model import MemoryBased
+from recsys.models.model import FriendBased
 from recsys.models.scores import ProductScores, Scores
 
 
-class FriendsTaste(MemoryBased):
-    """What the user's friends like. A declared friend counts twice as much as an inferred one."""
+class FriendsTaste(FriendBased):
+    """What the user's friends like."""
 
     name = "friends"
     through = "friend"
     in_blend = False
 
     def score(self, histories: Histories) -> Scores:
-        return ProductScores(histories.expanded_friends + histories.friends, self._likes)
+        return ProductScores(histories.friends, self._likes)
 
     @cached_property
     def _likes(self) -> Operand:
-        return Operand.of(unit_rows(self.taste.likes))
+        return Operand.of(unit_rows(self.listening.likes))

@@ -23,8 +23,8 @@ from recsys.data.sparse import (
 )
 from recsys.models.component import Component, Fitter
 from recsys.models.friend_inference import InferredFriends
+from recsys.models.listening import Listening
 from recsys.models.network import Network
-from recsys.models.taste import Taste
 
 HALF_LIVES = (2, 10, 50)
 """In artists. Signals score with each, and the blend learns how much each is worth."""
@@ -38,11 +38,11 @@ class Histories(Component):
     whom the models have never seen. `histories[rows]` selects some of them without copying.
     """
 
-    taste: Taste
+    listening: Listening
     declared: Matrix
     """People × fitted users: 1 for each declared friend."""
     expanded: Matrix
-    """The same, with the inferred friends too."""
+    """The same. Only in `ExpandedHistories` has it the inferred friends too."""
     positions: Array
     """Each person's position among the fitted users, or −1."""
     rows: Array
@@ -53,25 +53,23 @@ class Histories(Component):
     """If set, `friends` and `expanded_friends` are empty for people with this many likes."""
 
     inputs: ClassVar[tuple[Input, ...]] = ("times",)
-    needs = (Taste, Network, InferredFriends)
+    needs: ClassVar[tuple[type[Component], ...]] = (Listening, Network)
     user_axes: ClassVar = {"declared": (0, 1), "expanded": (0, 1), "last_heard": (0,)}
 
     @classmethod
     def fit(cls, data: Dataset, settings: None, fitter: Fitter) -> Self:
         declared, users = fitter.fit(Network).graph, np.arange(data.users, dtype=np.int32)
-        expanded = ones(declared + symmetric(fitter.fit(InferredFriends).edges))
-        taste = fitter.fit(Taste)
-        times = last_heard(taste, data) if "times" in cls.inputs else None
-        return cls(taste, declared, expanded, users, users, times)
+        listening = fitter.fit(Listening)
+        return cls(listening, declared, declared, users, users, last_heard(listening, data))
 
     def of_strangers(self, listens: Matrix, now: int) -> Self:
         """Histories of people who have just played these, and have no ratings or friends."""
         count = listens.shape[0]
-        taste = replace(self.taste, listens=listens, ratings=empty(*listens.shape))
+        listening = replace(self.listening, listens=listens, ratings=empty(*listens.shape))
         friends, times = empty(count, self.declared.shape[1]), None
         if self.last_heard is not None:
-            times = ones(taste.likes).astype(np.uint32) * np.uint32(now)
-        return type(self)(taste, friends, friends, np.full(count, -1), np.arange(count), times)
+            times = ones(listening.likes).astype(np.uint32) * np.uint32(now)
+        return type(self)(listening, friends, friends, np.full(count, -1), np.arange(count), times)
 
     def only(self, rows: Array) -> Self:
         """`self[rows]` as a copy, which spares deriving everyone else's likes."""
@@ -79,7 +77,7 @@ class Histories(Component):
         friends = self.declared[chosen], self.expanded[chosen]
         times = None if self.last_heard is None else self.last_heard[chosen]
         return type(self)(
-            self.taste[chosen], *friends, self.positions[chosen], np.arange(len(chosen)), times
+            self.listening[chosen], *friends, self.positions[chosen], np.arange(len(chosen)), times
         )
 
     def without_friends(self, friendless: Array) -> Self:
@@ -100,7 +98,7 @@ class Histories(Component):
 
     @cached_property
     def likes(self) -> Matrix:
-        return self.taste.likes[self.rows]
+        return self.listening.likes[self.rows]
 
     @cached_property
     def times(self) -> Array:
@@ -129,7 +127,7 @@ class Histories(Component):
 
     @property
     def shares(self) -> Matrix:
-        return self.taste.shares[self.rows]
+        return self.listening.shares[self.rows]
 
     @cached_property
     def friends(self) -> Matrix:
@@ -150,14 +148,24 @@ class Histories(Component):
         return keep_entries(theirs, per_entry(theirs, row_counts(self.likes) < self.friends_below))
 
 
-class UntimedHistories(Histories):
-    """For models that read no times, so that a change of times alone does not recompute them."""
+class ExpandedHistories(Histories):
+    """Histories as Yin and Chu (2013) have them: with inferred friends, and without times.
+
+    An inferred friend agreed to nothing, so what is scored from these is not shown to users.
+    """
 
     inputs = ()
+    needs = (Listening, Network, InferredFriends)
+
+    @classmethod
+    def fit(cls, data: Dataset, settings: None, fitter: Fitter) -> Self:
+        declared, users = fitter.fit(Network).graph, np.arange(data.users, dtype=np.int32)
+        expanded = ones(declared + symmetric(fitter.fit(InferredFriends).edges))
+        return cls(fitter.fit(Listening), declared, expanded, users, users)
 
 
-def last_heard(taste: Taste, data: Dataset) -> Matrix | None:
+def last_heard(listening: Listening, data: Dataset) -> Matrix | None:
     if not data.timed:
         return None
-    likes = taste.likes
+    likes = listening.likes
     return csr_array((data.events.latest(likes), likes.indices, likes.indptr), shape=likes.shape)

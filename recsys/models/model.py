@@ -18,6 +18,7 @@ from recsys.errors import ConfigError
 from recsys.kernels.product import Operand
 from recsys.models.component import Component, Fitter
 from recsys.models.histories import HALF_LIVES, Histories
+from recsys.models.listening import Listening
 from recsys.models.scores import ProductScores, Scores, WeightedProductScores
 from recsys.models.taste import Taste
 
@@ -47,6 +48,8 @@ class Model(Component):
     """False if its scores are the same for everyone."""
     in_blend: ClassVar[bool] = True
     """Whether it is a signal when `lists.signals` is empty."""
+    from_paper: ClassVar[bool] = False
+    """Whether `evaluate` scores it as its paper defines it: on every edge and every artist."""
 
     @abstractmethod
     def score(self, histories: Histories) -> Scores:
@@ -126,13 +129,30 @@ class ItemToItem(Model):
 
 
 @dataclass(frozen=True)
-class MemoryBased(Model):
-    """A model that learns nothing, and scores straight from the fitted users' listens."""
+class FriendBased(Model):
+    """A model that learns nothing, and scores straight from the listens of a user's friends."""
+
+    listening: Listening
+
+    inputs = ()
+    needs = (Listening,)
+
+    @classmethod
+    def fit(cls, data: Dataset, settings: Any, fitter: Fitter) -> Self:
+        return cls(fitter.fit(Listening))
+
+
+@dataclass(frozen=True)
+class UserBased(Model):
+    """A baseline of Yin and Chu (2013) that scores straight from all other users' listens."""
 
     taste: Taste
 
     inputs = ()
     needs = (Taste,)
+    through = "listeners"
+    in_blend = False
+    from_paper = True
 
     @classmethod
     def fit(cls, data: Dataset, settings: Any, fitter: Fitter) -> Self:

@@ -29,8 +29,7 @@ class Network(Component):
 
     @classmethod
     def fit(cls, data: Dataset, settings: Friends, fitter: Fitter) -> Self:
-        trust = data.trust
-        pairs = trust.multiply(trust.T).tocsr() if settings.mutual_only else data.acquainted
+        pairs = data.mutual_trust if settings.mutual_only else data.acquainted
         return cls(ones(pairs), settings.max_friends)
 
     @cached_property

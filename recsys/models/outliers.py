@@ -58,6 +58,23 @@ def _inferred_scale(ratings: Array) -> Scale:
     return Scale(float(mirrored[0] if len(mirrored) else values[first]), float(values[last]))
 
 
+def lowest_like(ratings: Matrix, scale: Scale, inferred: bool) -> float:
+    """The middle of the scale: the lowest rating that is not a dislike.
+
+    The ratings that were given may cover only the top of their scale, as when a service stores
+    likes as 4 and loves as 5. So an inferred scale is taken to start at 1, or at 0 if it ends by 2.
+    On a positive scale other than stars out of 5 or 10, such as counts, most ratings are never
+    dislikes.
+    """
+    lowest, highest = scale
+    if not inferred or lowest == highest or lowest <= 0 or not ratings.nnz:
+        return (lowest + highest) / 2
+    middle = (min(lowest, 1 if highest > 2 else 0) + highest) / 2
+    if highest in (5, 10):
+        return middle
+    return min(middle, float(np.quantile(ratings.data, 0.5, method="lower")))
+
+
 def capped_listens(listens: Matrix, most: int) -> Matrix:
     """Each user's `most` most played artists."""
     return _capped(listens, listens.data, most)

@@ -28,7 +28,8 @@ class Popularity(Model):
 
     @classmethod
     def fit(cls, data: Dataset, settings: Settings, fitter: Fitter) -> Self:
-        return cls(SharedScores.of(fitter.fit(Taste).listeners))
+        taste = fitter.fit(Taste)
+        return cls(SharedScores.of(taste.listeners, taste.shareable))
 
     def score(self, histories: Histories) -> Scores:
         return self.listeners

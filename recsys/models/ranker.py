@@ -12,6 +12,7 @@ from recsys.data.ranked import RankedLists
 from recsys.data.sparse import Array, Matrix, empty, keep_entries, only_columns, row_counts, union
 from recsys.kernels.engine import Engine, row_blocks, row_pieces
 from recsys.kernels.product import Operand, top_entries
+from recsys.models.scores import SharedScores
 
 
 class Ranker(Protocol):
@@ -82,6 +83,27 @@ class Batched:
         )
 
 
+@dataclass(frozen=True)
+class Listed:
+    """Ranks by lists that are already made, with their rows in rank order."""
+
+    lists: Matrix
+
+    def top(self, rows: Array, excluded: Exclusions, k: int) -> RankedLists:
+        permitted = RankedLists.of_matrix(excluded.permitted(self.lists[rows]))
+        return permitted.first(k)._replace(rows=rows)
+
+
+@dataclass(frozen=True)
+class SharedRanker:
+    """Ranks by scores that are the same for every row."""
+
+    scores: SharedScores
+
+    def top(self, rows: Array, excluded: Exclusions, k: int) -> RankedLists:
+        return self.scores.top(excluded, k)._replace(rows=rows)
+
+
 class Filling:
     """Lists that one ranker after another fills up to a length."""
 
@@ -89,24 +111,22 @@ class Filling:
         self.length, self.listed = length, empty(*shape)
         self.counts = np.zeros(shape[0], np.int64)
         self.parts: list[RankedLists] = []
+        self.sources = [np.zeros(0, np.int32)]
 
-    def add(self, ranker: Ranker, rows: Array, excluded: Exclusions) -> None:
+    def add(self, ranker: Ranker, rows: Array, excluded: Exclusions, source: int = 0) -> None:
         """Let the ranker add to those of these rows that are still short."""
-        short, top = rows[self.counts[rows] < self.length], RankedLists.join([])
+        short = rows[self.counts[rows] < self.length]
         if len(short):
             top = ranker.top(short, excluded.also(self.listed)[short], self.length)
             top = top.keep(top.ranks() <= self.length - self.counts[top.owners()])
             self.counts[short] += top.counts
             self.listed = union(self.listed, top.matrix(self.listed.shape))
-        self.parts.append(top)
+            self.parts.append(top)
+            self.sources.append(np.full(len(top.columns), source, np.int32))
 
     def lists(self) -> tuple[RankedLists, Array]:
-        """The lists, and for each entry the number of the call of `add` that listed it."""
+        """The lists, and for each entry the `source` that it was added with."""
         found, rows = RankedLists.join(self.parts), np.arange(len(self.counts), dtype=np.int32)
         order = np.argsort(found.owners(), kind="stable")
-        calls = np.repeat(
-            np.arange(len(self.parts), dtype=np.int32), [len(part.columns) for part in self.parts]
-        )
-        return RankedLists(rows, self.counts, found.columns[order], found.scores[order]), calls[
-            order
-        ]
+        lists = RankedLists(rows, self.counts, found.columns[order], found.scores[order])
+        return lists, np.concatenate(self.sources)[order]

@@ -72,6 +72,26 @@ class WeightedProductScores(ProductScores):
 
 
 @dataclass(frozen=True)
+class PooledScores(Scores):
+    """`scores`, but 0 wherever fewer than `fewest` people stand behind one."""
+
+    scores: Scores
+    people: Scores
+    fewest: int
+
+    def top(self, excluded: Exclusions, k: int) -> RankedLists:
+        top = self.scores.top(excluded, 2 * k)  # the best scores are mostly those of many people
+        return top.keep(self._pooled(top.block(excluded.shape[1]))).first(k)
+
+    def at(self, wanted: Matrix) -> Sequence[Array]:
+        pooled = self._pooled(wanted)
+        return [values * pooled for values in self.scores.at(wanted)]
+
+    def _pooled(self, wanted: Matrix) -> Array:
+        return self.people.at(wanted)[0] >= self.fewest
+
+
+@dataclass(frozen=True)
 class PiecewiseProductScores(Scores):
     """`(first @ second) @ right`, a few rows at a time, as `first @ second` is nearly dense."""
 

@@ -18,6 +18,7 @@ from recsys.data.sparse import (
     Matrix,
     column_counts,
     from_pairs,
+    keep_entries,
     only_columns,
     row_counts,
     with_values,
@@ -29,7 +30,7 @@ from recsys.kernels.merging import merge
 from recsys.kernels.perceptron import relative_to_best
 from recsys.kernels.product import Operand, top_entries
 from recsys.models.artist_vectors import ArtistVectors
-from recsys.models.component import Fitter
+from recsys.models.component import Component, Fitter
 from recsys.models.histories import Histories
 from recsys.models.model import Model, ModelSettings
 from recsys.models.ranker import Product
@@ -43,6 +44,8 @@ OVERLAPPING, TAGGED_ALIKE, NEAREST = 40, 30, 20
 """Candidates for each artist: by shared fans, by shared tags, and among the best known artists."""
 SEARCH_WORK, FEWEST_SEARCHED, MOST_SEARCHED = 2e8, 500, 3000
 """The best known are as many as keep artists × searched within the work."""
+RELATED = 0.3
+"""The cosine above which two artists have something to do with each other."""
 ARTISTS_PER_TAG = 200
 """A tag proposes only the artists that it describes best."""
 
@@ -55,7 +58,7 @@ class SimilarArtists(Model):
     """Artists × artists, each row in rank order."""
 
     name = "similar"
-    inputs = ("blocked_artists",)
+    inputs = ("listens", "ratings", "blocked_artists")
     reads = ("lists.length",)
     needs = (Taste, Rp3Beta, ArtistVectors, TagProfiles)
     through = "artist"
@@ -69,9 +72,8 @@ class SimilarArtists(Model):
             fitter.fit(ArtistVectors),
         )
         blocked, k = data.rules.blocked_artists, max(FEWEST_KEPT, fitter.settings.lists.length)
-        # An artist that is only disliked, or was only skipped, has no likes but still gets a list.
-        known = (column_counts(data.seen) > 0) | (row_counts(tags) > 0)
-        by_fans = np.argsort(-column_counts(taste.likes), kind="stable").astype(np.int32)
+        known = (taste.shareable & (column_counts(data.seen) > 0)) | (row_counts(tags) > 0)
+        by_fans = np.argsort(-taste.listeners, kind="stable").astype(np.int32)
         size = int(np.clip(SEARCH_WORK / max(data.artists, 1), FEWEST_SEARCHED, MOST_SEARCHED))
         by_tag = top_entries(only_columns(tags.T.tocsr(), ~blocked), ARTISTS_PER_TAG).block(
             data.artists
@@ -97,6 +99,21 @@ class SimilarArtists(Model):
 
 
 @dataclass(frozen=True)
+class RelatedArtists(Component):
+    """`SimilarArtists` without the entries that are there only because every list is full."""
+
+    table: Matrix
+
+    needs = (SimilarArtists, ArtistVectors)
+
+    @classmethod
+    def fit(cls, data: Dataset, settings: None, fitter: Fitter) -> Self:
+        table, vectors = fitter.fit(SimilarArtists).table, fitter.fit(ArtistVectors)
+        scaled = vectors.similarities(np.arange(data.artists), table)
+        return cls(keep_entries(table, scaled > RELATED * vectors.support[table.indices]))
+
+
+@dataclass(frozen=True)
 class _Search:
     vectors: ArtistVectors
     overlaps: Operand
@@ -119,6 +136,5 @@ class _Search:
         shared = self.overlaps.at(themselves.pairs, candidates)
         relative_to_best(shared, candidates.indptr, np.ones(candidates.nnz, np.bool_), overlap)
         scores = vectors.similarities(artists, candidates)
-        return top_entries(with_values(candidates, scores * (1 + overlap) / 2), k)._replace(
-            rows=artists
-        )
+        top = top_entries(with_values(candidates, scores * (1 + overlap) / 2), k)
+        return top._replace(rows=artists)

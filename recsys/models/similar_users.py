@@ -23,7 +23,7 @@ from recsys.data.sparse import (
 from recsys.kernels.engine import Engine, row_blocks
 from recsys.kernels.product import Operand, values_in
 from recsys.models.component import Component, Fitter
-from recsys.models.taste import Taste
+from recsys.models.listening import Listening
 
 WORK, WORK_PER_USER = 2e7, 700
 """The search's budget of multiplications. An artist with n fans costs n², so the most popular
@@ -38,11 +38,11 @@ class SimilarUsers(Component):
     by_user: Operand
     """Users × artists, complete, from which `cosines` are exact."""
 
-    needs = (Taste,)
+    needs = (Listening,)
 
     @classmethod
     def fit(cls, data: Dataset, settings: None, fitter: Fitter) -> Self:
-        profiles = _profiles(fitter.fit(Taste), fitter.engine)
+        profiles = _profiles(fitter.fit(Listening), fitter.engine)
         fans = column_counts(profiles)
         budget = WORK + WORK_PER_USER * np.count_nonzero(row_counts(profiles))
         order = np.argsort(fans, kind="stable")
@@ -60,10 +60,10 @@ class SimilarUsers(Component):
         return self.by_user.dots(self.profiles[rows], wanted)
 
 
-def _profiles(taste: Taste, engine: Engine) -> Matrix:
+def _profiles(listening: Listening, engine: Engine) -> Matrix:
     """Unit rows for comparing users: `√C'` of each liked artist, times its IDF."""
-    likes, shares = engine.together(lambda: taste.likes, lambda: taste.shares)
-    rarity = np.log((np.count_nonzero(row_counts(likes)) + 1) / taste.fans).astype(np.float32)
+    likes, shares = engine.together(lambda: listening.likes, lambda: listening.shares)
+    rarity = np.log((np.count_nonzero(row_counts(likes)) + 1) / listening.fans).astype(np.float32)
     values = np.empty(likes.nnz, np.float32)
 
     def fill(rows: Array) -> None:

@@ -37,13 +37,13 @@ class Tags(Model):
     inverse: Array
     """`(XᵀX + λI)⁻¹`."""
     facts: Array
-    """For each artist: whether it is unheard, its tags, their weight, and the fans they predict."""
+    """For each artist: whether it lacks fans, its tags, their weight, and the fans they predict."""
     order: Array
     """The tagged artists as they are searched: the unheard, newest first, and then by fans."""
     searched: int
 
     name = "tags"
-    inputs = ("debuts",)
+    inputs = ("listens", "ratings", "debuts")
     needs = (Taste, TagProfiles)
     through = "tag"
 
@@ -57,7 +57,7 @@ class Tags(Model):
 
     @classmethod
     def fit(cls, data: Dataset, settings: Settings, fitter: Fitter) -> Self:
-        profiles, fans = fitter.fit(TagProfiles), column_counts(fitter.fit(Taste).likes)
+        profiles, fans = fitter.fit(TagProfiles), fitter.fit(Taste).listeners
         vectors = profiles.weights
         gram = (vectors.T @ vectors).toarray() + settings.ridge * np.eye(
             vectors.shape[1], dtype=np.float32
@@ -66,9 +66,8 @@ class Tags(Model):
         expected = vectors @ (inverse @ (vectors.T @ np.log1p(fans)))
         facts = np.array([fans == 0, row_counts(vectors), profiles.totals, expected], np.float32)
         debuts = np.zeros(data.artists) if data.debuts is None else np.nan_to_num(data.debuts)
-        order = np.lexsort((-expected, -np.where(fans > 0, fans, debuts), fans > 0)).astype(
-            np.int32
-        )
+        heard = column_counts(data.seen) > 0
+        order = np.lexsort((-expected, -np.where(heard, fans, debuts), heard)).astype(np.int32)
         size = int(np.clip(SEARCH_WORK / max(data.users, 1), FEWEST_SEARCHED, MOST_SEARCHED))
         return cls(profiles, inverse, facts, order[row_counts(vectors)[order] > 0], size)
 

@@ -1,134 +1,59 @@
-"""What users have heard and like, in the forms that list models read."""
+"""The likes that a model may learn from when its results are shown to strangers."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
 
-from recsys.config.models import Cfbis
+from recsys.config.privacy import Privacy
 from recsys.data.dataset import Dataset
-from recsys.data.sparse import (
-    Array,
-    Matrix,
-    column_counts,
-    divide,
-    keep_entries,
-    ones,
-    per_entry,
-    row_counts,
-    row_norms,
-    row_sums,
-    rows_summing_to_one,
-    scale_rows,
-    used_columns,
-    with_values,
-)
-from recsys.kernels.merging import positive_sum
+from recsys.data.sparse import Array, Matrix, ones, only_columns, scale_rows
+from recsys.models.account_weights import account_weights
 from recsys.models.component import Component, Fitter
-from recsys.models.outliers import Scale, capped_listens, capped_ratings, rating_scale
+from recsys.models.listening import Listening
 
 
 @dataclass(frozen=True)
 class Taste(Component):
-    """Listens and ratings, with a row for each person, and the forms of them that models read.
+    """Everyone's likes, weighted by account, without the artists that have too few listeners.
 
-    The fields are complete, and so say what a person must not be offered. Everything derived from
-    them leaves out stray ratings, and what exceeds `max_artists`.
+    Whatever is linked to an artist with one listener is that listener's own history. Leaving such
+    artists out here keeps them out of every model that learns from other people's listening.
     """
 
-    listens: Matrix
-    ratings: Matrix
-    middle: float
-    """Of the rating scale. A rating below it is a dislike."""
-    best: float
-    """The highest rating on the scale that any user has given."""
-    scale: Scale
-    max_artists: int
+    listening: Listening
+    weights: Array
+    """How much each user counts, from 0 to 1: see `account_weights`."""
+    listeners: Array
+    """For each artist, the total weight of the users who like it; 0 unless it is `shareable`."""
+    shareable: Array
+    """True for each artist with at least `privacy.min_listeners` such listeners."""
 
-    inputs = ("listens", "ratings")
-    reads = ("cfbis.scale", "cfbis.max_artists")
-    user_axes: ClassVar = {"listens": (0,), "ratings": (0,)}
+    inputs = ("listens", "ratings", "times")
+    reads = ("privacy.min_listeners",)
+    needs = (Listening,)
+    user_axes: ClassVar = {"weights": (0,)}
 
     @classmethod
-    def fit(cls, data: Dataset, settings: Cfbis, fitter: Fitter) -> Self:
-        scale = rating_scale(data.ratings, settings)
-        best = (
-            min(float(data.ratings.data.max()), scale.highest)
-            if data.ratings.nnz
-            else scale.highest
-        )
-        middle = float(np.float32((scale.lowest + scale.highest) / 2))
-        return cls(data.listens, data.ratings, middle, best, scale, settings.max_artists)
-
-    def __getitem__(self, rows: Array) -> Self:
-        return replace(self, listens=self.listens[rows], ratings=self.ratings[rows])
-
-    def among(self, weights: Matrix, wanted: str) -> tuple[Matrix, Self, Array | None]:
-        """`weights` has a column for each person. This spares deriving everyone's `wanted` form.
-
-        Unless that is there already, it returns the columns in use, their people's taste, and who
-        those people are.
-        """
-        if wanted in vars(self):
-            return weights, self, None
-        narrowed, people = used_columns(weights)
-        return narrowed, self[people], people
-
-    def _evidence(self) -> tuple[Matrix, Matrix]:
-        """The play counts above 0 and the ratings that models may learn from."""
-        played = keep_entries(self.listens, self.listens.data > 0)
-        rated = self.scale.without_strays(self.ratings)
-        return capped_listens(played, self.max_artists), capped_ratings(rated, self.max_artists)
-
-    @cached_property
-    def shares(self) -> Matrix:
-        """`C'`: play counts, each row scaled to sum 1.
-
-        For a user with no listens, the artists rated at or above the middle of the scale stand in.
-        """
-        played, ratings = self._evidence()
-        stands_in = (row_counts(played) == 0) & (row_counts(ratings) > 0)
-        if stands_in.any():
-            liked = per_entry(ratings, stands_in) & (ratings.data >= self.middle)
-            played = played + ones(keep_entries(ratings, liked))
-        return rows_summing_to_one(played)
-
-    @cached_property
-    def inverse_norms(self) -> Array:
-        """Of the rows of `shares`."""
-        return divide(1, row_norms(self.shares))
-
-    @cached_property
-    def heard(self) -> Matrix:
-        """`B`: 1 for each artist in `shares`."""
-        return ones(self.shares)
-
-    @cached_property
-    def listeners(self) -> Array:
-        return column_counts(self.shares)
+    def fit(cls, data: Dataset, settings: Privacy, fitter: Fitter) -> Self:
+        listening = fitter.fit(Listening)
+        weights = account_weights(data, listening.likes)
+        listeners = ones(listening.likes).T @ weights
+        shareable = np.maximum(listeners, 1) >= settings.min_listeners
+        return cls(listening, weights, listeners * shareable, shareable)
 
     @cached_property
     def likes(self) -> Matrix:
-        """Evidence of liking, about 1 for a typical artist of the user's and more for a favourite.
+        """Users × artists: `Listening.likes` of the shareable artists, times the user's weight."""
+        return scale_rows(only_columns(self.listening.likes, self.shareable), self.weights)
 
-        It comes from plays and from ratings at or above the middle of the scale. A lower rating
-        cancels the plays.
-        """
-        played, ratings = self._evidence()
-        likes = with_values(played, np.log1p(played.data))
-        likes = scale_rows(likes, divide(row_counts(played), row_sums(played, likes.data)))
-        if not ratings.nnz:
-            return likes
-        reach = np.float32(self.best) - self.middle
-        above = (
-            (ratings.data - self.middle) / reach
-            if reach > 0
-            else np.where(ratings.data < self.middle, -1, 0.5)
-        )
-        return positive_sum(likes, with_values(ratings, np.where(above >= 0, 0.5 + above, -1e9)))
+    @cached_property
+    def heard(self) -> Matrix:
+        """`Listening.heard` of the shareable artists."""
+        return only_columns(self.listening.heard, self.shareable)
 
     @cached_property
     def fans(self) -> Array:
-        """For each artist, the number of people who like it, and at least 1."""
-        return np.maximum(column_counts(self.likes), 1).astype(np.float32)
+        """`listeners`, and at least 1, so that it can be divided by."""
+        return np.maximum(self.listeners, 1)

@@ -27,6 +27,8 @@ from recsys.models.taste import Taste
 
 MOST_EVENTS = 4_000_000
 """Only the latest this many are read."""
+LEAST_WEIGHT = 0.5
+"""The sequences of accounts that weigh less are not read."""
 BACKWARDS = 0.5
 """What an artist played before counts for, against one played after."""
 
@@ -50,12 +52,15 @@ class Transitions(ItemToItem):
 
     @classmethod
     def fit(cls, data: Dataset, settings: Settings, fitter: Fitter) -> Self:
-        events, likes = data.events, fitter.fit(Taste).likes
+        taste = fitter.fit(Taste)
+        events, likes = data.events, taste.likes
         if len(events.times) > MOST_EVENTS:
             events = events.keep(
                 events.times >= np.partition(events.times, -MOST_EVENTS)[-MOST_EVENTS]
             )
         users, artists = _in_sequence(events, likes)
+        counted = gather(taste.weights >= LEAST_WEIGHT, users)
+        users, artists = users[counted], artists[counted]
         changes = np.diff(users.astype(np.int64) << 32 | artists, prepend=-1) != 0
         users, artists = users[changes], artists[changes]
         steps = np.arange(-settings.steps, settings.steps + 1)

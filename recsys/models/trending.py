@@ -10,7 +10,7 @@ from pydantic import Field
 from recsys.config.section import Count, Share
 from recsys.data.dataset import Dataset
 from recsys.data.events import UNKNOWN
-from recsys.data.sparse import Array, gather, row_of_entries, values_at
+from recsys.data.sparse import Array, gather, per_entry, row_of_entries, values_at
 from recsys.models.clock import Clock
 from recsys.models.component import Fitter
 from recsys.models.histories import Histories
@@ -50,13 +50,16 @@ class Trending(Model):
         taste, clock = fitter.fit(Taste), fitter.fit(Clock)
         likes = taste.likes
         times = values_at(data.first_seen, row_of_entries(likes), likes.indices)
-        first, last = np.full(data.artists, clock.now, np.uint32), np.zeros(data.artists, np.uint32)
-        np.minimum.at(first, likes.indices, times)
+        first = first_heard(likes.indices, times, data.artists, never=clock.now)
+        last = np.zeros(data.artists, np.uint32)
         np.maximum.at(last, likes.indices, times)
-        ages, artists = clock.age(times[times != UNKNOWN]), likes.indices[times != UNKNOWN]
-        half_life = settings.half_life or _best_half_life(ages, artists, data.artists)
+        known = times != UNKNOWN
+        ages, artists = clock.age(times[known]), likes.indices[known]
+        weights = per_entry(likes, taste.weights)[known]
+        half_life = settings.half_life or _best_half_life(ages, artists, weights, data.artists)
         chart, *charts = (
-            _chart(ages, artists, each, data.artists) for each in (half_life, *HALF_LIVES)
+            np.bincount(artists, weights * _decayed(ages, each), data.artists)
+            for each in (half_life, *HALF_LIVES)
         )
         expected = taste.fans * (chart.sum() / max(taste.fans.sum(), 1))
         others = [
@@ -87,11 +90,25 @@ class Trending(Model):
         return replace(self.chart, others=self.others)
 
 
-def _chart(ages: Array, artists: Array, half_life: float, size: int) -> Array:
-    return np.bincount(artists, np.exp2(np.maximum(-ages / np.float32(half_life), -60)), size)
+def first_heard(artists: Array, times: Array, size: int, never: int) -> Array:
+    """When each artist was first heard, given the time at which each listener first played it.
+
+    That is when its third listener came, so that one or two wrong times change nothing. With
+    under five listeners, it is when half of them had come.
+    """
+    counts = np.bincount(artists, minlength=size)
+    ordered = np.sort(artists.astype(np.uint64) << 32 | times).astype(np.uint32)
+    places = np.cumsum(counts) - counts + np.minimum((counts - 1) // 2, 2)
+    first = np.full(size, never, np.uint32)
+    first[counts > 0] = ordered[places[counts > 0]]
+    return first
 
 
-def _best_half_life(ages: Array, artists: Array, size: int) -> float:
+def _decayed(ages: Array, half_life: float) -> Array:
+    return np.exp2(np.maximum(-ages / np.float32(half_life), -60))
+
+
+def _best_half_life(ages: Array, artists: Array, weights: Array, size: int) -> float:
     """The one whose chart, drawn up before each of the last few windows, best ranks that window."""
     # Counted in short steps of age, the listens of the likely leaders make a small table.
     steps, per_window = 16 * round(1 / WINDOW), 16
@@ -106,7 +123,7 @@ def _best_half_life(ages: Array, artists: Array, size: int) -> float:
     places[leaders] = np.arange(len(leaders))
     cells = np.minimum(ages * steps, steps - 1).astype(np.int64) * (len(leaders) + 1)
     cells += gather(places, artists)
-    counts = np.bincount(cells, minlength=steps * (len(leaders) + 1)).reshape(steps, -1)[:, :-1]
+    counts = np.bincount(cells, weights, steps * (len(leaders) + 1)).reshape(steps, -1)[:, :-1]
     gains = np.zeros(len(TRIED))
     for cut in per_window * np.arange(1, WINDOWS + 1):
         charts = np.exp2(-np.arange(steps - cut) / steps / TRIED[:, None]) @ counts[cut:]

@@ -8,16 +8,14 @@ from functools import cached_property
 from recsys.data.sparse import Matrix, ones, unit_rows
 from recsys.kernels.product import Operand
 from recsys.models.histories import Histories
-from recsys.models.model import MemoryBased
+from recsys.models.model import UserBased
 from recsys.models.scores import PiecewiseProductScores, Scores
 
 
-class UserCf(MemoryBased):
+class UserCf(UserBased):
     """What all other users have heard, with more weight on the users of like taste."""
 
     name = "cf"
-    through = "listeners"
-    in_blend = False
 
     def score(self, histories: Histories) -> Scores:
         return PiecewiseProductScores(unit_rows(ones(histories.shares)), *self._prepared)

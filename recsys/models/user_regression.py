@@ -1,4 +1,4 @@
-"""Each user by ridge regression on the others, who are alike in taste and in their friends.
+"""Each user by ridge regression on the others, who are alike in taste or are their friends.
 
 This is EASE (Steck, 2019) solved on the side of the users, where it covers every artist that two
 of them like. With `K` the users' kernel and `P = (K + λI)⁻¹`, someone whose kernel row is `k`
@@ -12,7 +12,6 @@ from typing import ClassVar, Self
 import numpy as np
 import scipy.linalg
 from pydantic import Field
-from scipy.sparse import hstack
 
 from recsys.config.section import Count
 from recsys.data.dataset import Dataset
@@ -20,9 +19,10 @@ from recsys.data.sparse import (
     Array,
     Matrix,
     divide,
-    from_pairs,
+    only_columns,
     row_counts,
     scale_columns,
+    scale_rows,
     unit_rows,
 )
 from recsys.errors import ConfigError
@@ -37,7 +37,7 @@ from recsys.models.taste import Taste
 MOST_USERS, MOST_WORK = 3500, 4e9
 """The work is users × likes."""
 DISCOUNT, FRIENDS_WEIGHT = 0.2, 0.15
-"""In the kernel an artist counts for `fans ** -DISCOUNT`, and shared friends for this much."""
+"""In the kernel an artist counts for `fans ** -DISCOUNT`, and friendships for this much."""
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ class UserRegression(Model):
                 f"user_regression is dense in users, and takes at most {4 * MOST_USERS:,}. Use svd."
             )
         blank = cls(fitter.fit(Taste), fitter.fit(Network), np.zeros((0, 0), np.float32))
-        kernel = (blank._profiles @ blank._profiles.T).toarray()
+        kernel = blank._kernel(blank._profiles, blank.network.graph).toarray()
         kernel[np.diag_indices(data.users)] += settings.ridge
         inverse = scipy.linalg.inv(kernel, overwrite_a=True, check_finite=False, assume_a="pos")
         return replace(blank, inverse=np.ascontiguousarray(inverse))
@@ -81,31 +81,33 @@ class UserRegression(Model):
     def _weights(self, histories: Histories) -> Array:
         """People × fitted users. A fitted user is regressed on everyone but themselves."""
         users, known = histories.users, np.flatnonzero(histories.users >= 0)
-        profiles = self._profiles_of(histories.likes, histories.friends, users)
+        profiles, friends = self._profiles_of(histories.likes), histories.friends
         # For a fitted user whose history is unchanged, `k P` less their own part is a row of `P`.
         changed = np.ones(len(users), np.bool_)
         changed[known] = row_counts(profiles[known] != self._profiles[users[known]]) > 0
+        changed[known] |= row_counts(friends[known] != self.network.graph[users[known]]) > 0
         weights = np.zeros((len(users), len(self.inverse)), np.float32)
         weights[known, users[known]] = 1
-        weights[changed] = multiply(
-            profiles[np.flatnonzero(changed)] @ self._profiles.T, self.inverse
-        )
+        rows = np.flatnonzero(changed)
+        weights[rows] = multiply(self._kernel(profiles[rows], friends[rows]), self.inverse)
         own = divide(weights[known, users[known]], self.inverse[users[known], users[known]])
         weights[known] -= own[:, None] * self.inverse[users[known]]
         return weights
 
-    def _profiles_of(self, likes: Matrix, friends: Matrix, users: Array) -> Matrix:
-        """Rows whose dot products are the kernel."""
-        known = np.flatnonzero(users >= 0)
-        circles = unit_rows(friends + from_pairs(known, users[known], friends.shape))
-        tastes = unit_rows(scale_columns(likes, self.taste.fans**-DISCOUNT))
-        return hstack([tastes, circles * np.float32(FRIENDS_WEIGHT**0.5)], format="csr")
+    def _kernel(self, profiles: Matrix, friends: Matrix) -> Matrix:
+        """People × fitted users. A friend in common is no tie: those two agreed to nothing."""
+        ties = scale_columns(friends, divide(1, np.sqrt(self.network.degrees)))
+        ties = scale_rows(ties, divide(FRIENDS_WEIGHT, np.sqrt(row_counts(friends))))
+        return (profiles @ self._profiles.T + ties).tocsr()
+
+    def _profiles_of(self, likes: Matrix) -> Matrix:
+        """Rows of length 1, whose dot products say how alike two tastes are."""
+        shared = only_columns(likes, self.taste.shareable)
+        return unit_rows(scale_columns(shared, self.taste.fans**-DISCOUNT))
 
     @cached_property
     def _profiles(self) -> Matrix:
-        return self._profiles_of(
-            self.taste.likes, self.network.graph, np.arange(self.network.users)
-        )
+        return self._profiles_of(self.taste.listening.likes)
 
     @cached_property
     def _fans_by_artist(self) -> tuple[Array, Matrix]:

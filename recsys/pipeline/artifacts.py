@@ -15,7 +15,7 @@ from recsys.releases.artifacts import ARTIFACT_SUFFIX, Artifact
 from recsys.releases.store import live_release
 from recsys.warehouse.snapshot import Snapshot
 
-VERSION = 2
+VERSION = 3
 PREDICTOR_NAMES_OF_VERSION_0 = {
     "Ratings.matrix": "user_ratings",
     "Baseline.users": "user_biases",

@@ -12,6 +12,7 @@ from recsys.ranking.selection import JUDGED_FROM
 from recsys.releases.draft import Draft
 from recsys.releases.manifest import Manifest
 from recsys.releases.reference_tables import REFERENCE_TABLES
+from recsys.releases.tables import PAPER_TABLES
 from recsys.warehouse.history import RunRecord
 
 log = logging.getLogger(__name__)
@@ -54,6 +55,8 @@ def result_drift(
     for name in tables:
         if draft.tables[name].volatile or name not in draft.attached.get("published", ()):
             continue
+        if name not in PAPER_TABLES and _min_listeners(new) > _min_listeners(live):
+            continue  # what stricter privacy removes must not stay live
         if draft.count(name, "published") and not draft.count(name):
             yield f"{name} had rows and is now empty ({mend})"
             continue
@@ -79,6 +82,10 @@ def accuracy_caveat(accuracy: dict[str, Any] | None) -> str | None:
     caveat = f"too few users to judge accuracy: {accuracy['users'] if accuracy else 0} held out"
     log.warning("There are %s.", caveat)
     return caveat
+
+
+def _min_listeners(manifest: Manifest) -> int:
+    return int(manifest.stages.get("recommendations", {}).get("privacy.min_listeners", 1))
 
 
 def _protocol(accuracy: dict[str, Any]) -> str:

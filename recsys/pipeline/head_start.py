@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from recsys.kernels.engine import Engine
 from recsys.models.component import Fitter
-from recsys.models.taste import Taste
+from recsys.models.listening import Listening
 
 MOST_ROWS = 10_000_000
 """With more, the gain in time is small, and not worth the memory of two stages at once."""
@@ -28,7 +28,7 @@ class HeadStart:
         data, engine = fitter.data, fitter.engine
         small = data.listens.nnz + data.ratings.nnz <= MOST_ROWS
         if not self._started and small and engine.threads > 1 and engine.local() is engine:
-            fitter.fit(Taste)  # so that both threads share what is derived from it
+            fitter.fit(Listening)  # so that both threads share what is derived from it
             self._started = self._thread.submit(self._learn, fitter.using(self._engine))
 
     def result(self, fitter: Fitter) -> Any:

@@ -130,7 +130,11 @@ def _causes_left(
     ]
     if settings:  # data moves on every day, so a change of settings is the likelier cause
         return sorted({k for stage, k, v in settings if new.stages.get(stage, {}).get(k) == v})
-    changed = [name for name in live.differs_from(undone.fingerprints) if "block" not in name]
+    changed = [
+        name
+        for name in live.differs_from(undone.fingerprints)
+        if "block" not in name and name != "withheld"
+    ]
     if not set(changed) & set(undone.differs_from(new.fingerprints)):
         return changed
     rows = {table: comparison.rows[table] for table in changed if table in comparison.rows}

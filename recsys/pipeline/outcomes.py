@@ -126,7 +126,7 @@ def _kept_seen(release: Release) -> list[Artifact]:
         return []
     parts = [seen] if seen else []
     if lists:
-        prefix = "Taste." if lists.version else "user_"
+        prefix = {0: "user_", 1: "Taste.", 2: "Taste."}.get(lists.version, "Listening.")
         pairs = {name: lists.arrays[prefix + name] for name in ("listens", "ratings")}
         parts.append(Artifact(lists.user_ids, lists.artist_ids, pairs, {}))
     return parts

@@ -9,14 +9,18 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from recsys.config.models import Cfbis
+from recsys.config.models import Cfbis, Friends
+from recsys.config.privacy import Privacy
 from recsys.data.sparse import Array, row_counts
 from recsys.models.network import HUB_SAMPLE, Network
 from recsys.models.outliers import rating_scale
+from recsys.models.taste import Taste
 from recsys.warehouse.snapshot import Snapshot
 
 log = logging.getLogger(__name__)
 MOST_NAMED = 20
+FEWEST_RETURNED = 0.1
+"""With a smaller share of the edges returned, the service may store each friendship once."""
 
 
 def report_stray_ratings(snapshot: Snapshot, settings: Cfbis) -> list[str]:
@@ -49,6 +53,35 @@ def report_hubs(snapshot: Snapshot, network: Network) -> list[str]:
     effect = f"Paths between users lead on to only {HUB_SAMPLE} friends of"
     friends = row_counts(network.graph)
     return _report_capped(snapshot, friends, network.max_friends, "friends.max_friends", effect)
+
+
+def report_unreturned_edges(snapshot: Snapshot, settings: Friends) -> list[str]:
+    edges, returned = snapshot.data.trust.nnz, snapshot.data.mutual_trust.nnz
+    if settings.stored_once or returned >= FEWEST_RETURNED * edges:
+        return []
+    log.warning(
+        "Only %s of the %s rows of trust_edges are returned by the other user, and only those "
+        "shape the lists that users see. If each row is a friendship that both people agreed to, "
+        "set friends.stored_once = true.",
+        f"{returned:,}",
+        f"{edges:,}",
+    )
+    return [f"{returned:,} of {edges:,} edges are returned (see friends.stored_once)"]
+
+
+def report_short_lists(taste: Taste, settings: Privacy) -> list[str]:
+    """Call it if some lists are short."""
+    hidden = np.count_nonzero(~taste.shareable)
+    if not hidden:
+        return []
+    log.warning(
+        "Some lists are short. %s of the %s artists have fewer than %d established listeners "
+        "(privacy.min_listeners), so they are offered only through tags and friends.",
+        f"{hidden:,}",
+        f"{len(taste.shareable):,}",
+        settings.min_listeners,
+    )
+    return ["some lists are short (see privacy.min_listeners)"]
 
 
 def _report_capped(

@@ -61,7 +61,8 @@ class _LiveModels:
         shape = 1, len(self.ids)
         columns = np.array(sorted(self._columns(artists)), np.int32)
         picks = from_pairs(np.zeros_like(columns), columns, shape)
-        excluded = Exclusions(empty(*shape), self._ruled_out(groups))
+        unwanted = self._ruled_out(groups)
+        excluded = Exclusions(empty(*shape), unwanted)
         lists, sources = self.pages.of_picks(picks, excluded, self.pages.length)
         rows = []
         listed = zip(lists.columns.tolist(), lists.scores.tolist(), sources, strict=True)
@@ -71,7 +72,10 @@ class _LiveModels:
             row = _place(self.artists["artist_id"], artist_id)
             name = None if row < 0 else self.artists["name"][row].as_py()
             rows.append((rank, artist_id, name, score, self.pages.lists.names[source]))
-        if not rows:
+        offered = np.count_nonzero(~unwanted) - np.count_nonzero(~unwanted[columns])
+        if len(rows) < min(self.pages.length, offered):
+            log.warning("The list is short: %s.", lookups.too_few_listeners(self.config))
+        elif not rows:
             log.warning("Every artist is picked or blocked, so the list is empty.")
         return Rows(["rank", "artist_id", "name", "score", "source"], rows)
 

@@ -7,24 +7,22 @@ from collections.abc import Sequence
 import numpy as np
 
 from recsys.data.dataset import Dataset
-from recsys.data.events import UNKNOWN
-from recsys.data.sparse import Array, column_counts, only_columns, row_counts
+from recsys.data.events import DAY
+from recsys.data.sparse import Array, column_counts, only_columns, row_counts, row_sums
 from recsys.errors import ConfigError
 from recsys.models.clock import Clock
 from recsys.models.component import Fitter
-from recsys.models.trending import Trending
+from recsys.models.taste import Taste
+from recsys.models.trending import Trending, first_heard
 
 log = logging.getLogger(__name__)
 
-DAY = 86_400
 RISING_PER_PLACE, FEWEST_RISING = 10, 100
 """Users choose among the rising artists that are highest in the recent chart: this many."""
 
 
-def tagged_artists(data: Dataset, name: str, wanted: Sequence[str]) -> Array:
-    """True for the artists that have one of the tags, or for all if there are none."""
-    if not wanted:
-        return np.ones(data.artists, np.bool_)
+def tag_weights(data: Dataset, name: str, wanted: Sequence[str]) -> Array:
+    """For each artist, the weight of the tags that the shelf `name` wants. It is 0 without any."""
     wanted = [tag.strip().lower() for tag in wanted]
     known = np.array([tag in wanted for tag in data.tag_names], np.bool_)
     for tag in sorted(set(wanted) - set(data.tag_names)):
@@ -34,30 +32,39 @@ def tagged_artists(data: Dataset, name: str, wanted: Sequence[str]) -> Array:
         if not known.any():
             raise ConfigError(problem)
         log.warning("%s", problem)
-    return row_counts(only_columns(data.tags, known)) > 0
+    if not wanted:
+        return np.zeros(data.artists)
+    tags = only_columns(data.tags, known)
+    return row_sums(tags, tags.data)
 
 
 def newest_time(fitter: Fitter) -> float:
-    """The data's newest time; without times, the latest debut that is not a stray."""
-    if fitter.data.timed or fitter.data.debuts is None:
+    """The service's "now". Without times, it is the latest past debut that is not a stray."""
+    data = fitter.data
+    debuts = np.zeros(0) if data.debuts is None else data.debuts[~data.rules.blocked_artists]
+    if data.timed or np.isnan(debuts).all():
         return fitter.fit(Clock).now
-    debuts = fitter.data.debuts
     return float(np.nanquantile(debuts, 0.99, method="higher"))
 
 
-def new_artists(fitter: Fitter, days: int) -> Array:
-    """Those that debuted or were first heard lately, and the tagged and unheard with no debut."""
-    data, since = fitter.data, newest_time(fitter) - days * DAY
-    debuts = np.full(data.artists, np.nan) if data.debuts is None else data.debuts
-    heard = column_counts(data.seen) > 0
-    new = debuts >= since
+def arrival_times(fitter: Fitter) -> Array:
+    """When each artist arrived: its debut if that is known, and else when it was first heard.
+
+    A tagged artist that nobody has heard arrives now. One with no tags and too few listeners has
+    no time (NaN), since showing it would show what those few people listen to.
+    """
+    data = fitter.data
+    tagged = np.zeros(data.artists, np.bool_) if data.tags is None else row_counts(data.tags) > 0
+    heard, times = column_counts(data.seen) > 0, np.full(data.artists, np.nan)
     if data.timed:
-        first = np.full(data.artists, np.iinfo(np.uint32).max, np.uint32)
-        np.minimum.at(first, data.first_seen.indices, data.first_seen.data)
-        new |= heard & (first != UNKNOWN) & (first >= since)
-    if data.tags is not None:
-        new |= ~heard & np.isnan(debuts) & (row_counts(data.tags) > 0)
-    return new
+        first = first_heard(data.first_seen.indices, data.first_seen.data, data.artists, never=0)
+        times = np.where(heard & (tagged | fitter.fit(Taste).shareable), first, np.nan)
+    times[tagged & ~heard] = newest_time(fitter)
+    return times if data.debuts is None else np.where(np.isnan(data.debuts), times, data.debuts)
+
+
+def days_since_arrival(fitter: Fitter) -> Array:
+    return (newest_time(fitter) - arrival_times(fitter)) / DAY
 
 
 def rising_artists(fitter: Fitter, among: Array, length: int) -> list[Array]:

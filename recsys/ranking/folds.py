@@ -33,10 +33,11 @@ from recsys.data.splitters import (
     time_at,
 )
 from recsys.models.component import Fitter
-from recsys.models.histories import Histories, UntimedHistories
+from recsys.models.histories import Histories
+from recsys.models.listening import Listening
+from recsys.models.network import Network
 from recsys.models.ranker import Ranker, rank_all
 from recsys.models.tag_profiles import TagProfiles
-from recsys.models.taste import Taste
 
 USERS_PER_FOLD = 7500
 VALIDATION_SHARE = 0.2
@@ -97,9 +98,9 @@ def make_folds(
     fitter: Fitter, future: bool, validation_share: float = VALIDATION_SHARE
 ) -> Iterator[Fold]:
     """Cuts from the latest back, or random hold-outs without end."""
-    fitter.fit(UntimedHistories)  # so that the folds share the network and the inferred friends
+    fitter.fit(Network)  # so that the folds share it
     data, seed = fitter.data, fitter.settings.lists.seed
-    liked = only_columns(fitter.fit(Taste).likes, ~data.rules.blocked_artists)
+    liked = only_columns(fitter.fit(Listening).likes, ~data.rules.blocked_artists)
     seeds = data.user_seeds(seed)
     validates = uniform(seeds, 1) < validation_share
 
@@ -142,6 +143,6 @@ def cold_start_fold(fitter: Fitter) -> Fold:
     seeds = data.user_seeds(seed)
     users = np.sort(np.argsort(seeds)[:COLD_START_USERS])
     sample = keep_users(data, np.isin(np.arange(data.users), users))
-    split = split_by_artist(sample, fitter.fit(Taste).likes, hidden)
+    split = split_by_artist(sample, fitter.fit(Listening).likes, hidden)
     users = split.users[uniform(seeds[split.users], 1) >= VALIDATION_SHARE]
     return Fold(fitter.on(split.train), split.held, users, users[:0], among=hidden)

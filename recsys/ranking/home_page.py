@@ -45,8 +45,8 @@ class HomePages:
 
     def exclusions(self, users: Array) -> Exclusions:
         """`blocks`, and what the users have seen."""
-        taste = self.histories.taste[users]
-        return self.blocks(users).also(union(taste.listens, taste.ratings))
+        own = self.histories.listening[users]
+        return self.blocks(users).also(union(own.listens, own.ratings))
 
     def of_users(self, users: Array) -> Pages:
         histories, excluded = self.histories[users], self.exclusions(users)
@@ -59,7 +59,7 @@ class HomePages:
         return Pages(
             served,
             because,
-            self.shelves.fill(histories, self.blocks(users), excluded, served.lists),
+            self.shelves.fill(histories, self.blocks(users), excluded, served),
         )
 
     def of_everyone(self, engine: Engine) -> Iterator[Pages]:

@@ -71,7 +71,7 @@ class Validation(NamedTuple):
 
 
 def select_lists(fitter: Fitter, earlier: Memory | None = None) -> Selection:
-    settings = fitter.settings
+    settings, fitter = fitter.settings, fitter.for_serving()
     name = note = settings.lists.model
     memory = None
     if name == "blend":

@@ -20,6 +20,7 @@ from recsys.models.model import Model, ModelRanker
 from recsys.models.popularity import Popularity
 from recsys.models.ranker import Filling, Ranker
 from recsys.models.rp3beta import Rp3Beta
+from recsys.models.tags import Tags
 from recsys.models.trending import Trending
 from recsys.ranking.blend import Blend
 from recsys.ranking.calibration import ALIKE, Calibrated
@@ -60,6 +61,8 @@ class ServedLists:
             sources = [Source(lead)]
         if lead and lead.personal and not isinstance(lead, Blend | InfluenceSets):
             sources.append(Source(fitter.fit(InfluenceSets)))
+        if lead and lead.personal and Tags.suits(fitter.data) and not isinstance(lead, Tags):
+            sources.append(Source(fitter.fit(Tags), "listeners"))
         if not lead or lead.personal:
             sources.append(Source(fitter.fit(FriendsTaste), "newcomers"))
             sources += [Source(fitter.fit(Trending))] if trending else []
@@ -78,6 +81,7 @@ class ServedLists:
             Rp3Beta,
             InfluenceSets,
             FriendsTaste,
+            Tags,
             Trending,
             Popularity,
             ArtistVectors,
@@ -93,16 +97,23 @@ class ServedLists:
         lead = self.sources[0].model
         return list(lead.signals.models) if isinstance(lead, Blend) else [lead]
 
-    def serve(self, histories: Histories, excluded: Exclusions, k: int) -> Served:
-        """A list of k for each of the histories, unless too few artists are permitted."""
+    def rankers(self, histories: Histories) -> list[tuple[int, Ranker, Array]]:
+        """For each source in order: its place, its ranker, and the rows that it serves."""
         listens = row_counts(histories.likes) > 0
         audiences = {"everyone": np.ones_like(listens), "listeners": listens, "newcomers": ~listens}
-        filling = Filling(excluded.shape, k)
-        for source in self.sources:
+        found = []
+        for place, source in enumerate(self.sources):
             ranker: Ranker = ModelRanker(source.model, histories)
             if isinstance(source.model, Blend) and self.vectors:
                 ranker = Calibrated(ranker, histories, self.vectors)
-            filling.add(ranker, np.flatnonzero(audiences[source.serves]), excluded)
+            found.append((place, ranker, np.flatnonzero(audiences[source.serves])))
+        return found
+
+    def serve(self, histories: Histories, excluded: Exclusions, k: int) -> Served:
+        """A list of k for each of the histories, unless too few artists can be offered."""
+        filling = Filling(excluded.shape, k)
+        for source, ranker, rows in self.rankers(histories):
+            filling.add(ranker, rows, excluded, source)
         lists, sources = filling.lists()
         return Served(lists._replace(rows=histories.rows), sources)
 

@@ -1,20 +1,20 @@
 """The shelves of a home page: several short lists for each user, which repeat no artist."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from recsys.config.shelves import Shelf
+from recsys.data.events import DAY
 from recsys.data.exclusions import Exclusions
 from recsys.data.ranked import RankedLists
 from recsys.data.sparse import (
     Array,
     Matrix,
     empty,
+    from_pairs,
     keep_entries,
-    ones,
     row_counts,
     union,
     with_values,
@@ -23,15 +23,18 @@ from recsys.kernels.product import top_entries
 from recsys.models.clock import Clock
 from recsys.models.component import Fitter
 from recsys.models.histories import Histories
-from recsys.models.popularity import Popularity
-from recsys.models.ranker import Filling, Ranker
-from recsys.models.similar_artists import SimilarArtists
-from recsys.models.svd import Svd
-from recsys.ranking.filters import DAY, new_artists, rising_artists, tagged_artists
-from recsys.ranking.serving import ServedLists, Server, Source
+from recsys.models.ranker import Filling, Listed, Ranker, SharedRanker
+from recsys.models.scores import SharedScores
+from recsys.models.similar_artists import RelatedArtists
+from recsys.ranking.filters import days_since_arrival, rising_artists, tag_weights
+from recsys.ranking.serving import Served, ServedLists
 
 LOVED = 1 - 1e-4
 """A like of this size is at least the user's own average."""
+SEEDS_TRIED = 8
+"""How many of a user's favourites are tried as the seed of a `because` shelf."""
+OWN_SOURCES = "similar", "rediscover", "catalogue"
+"""What places the rows that no model of the user's list does."""
 
 
 @dataclass(frozen=True)
@@ -40,15 +43,22 @@ class FittedShelf:
     settings: Shelf
     pools: tuple[Array, ...]
     """True for the artists that qualify. A later pool fills what an earlier one could not."""
+    catalogue: SharedScores | None
+    """The order of the artists that qualify and that no model ranks for a user: the newest first,
+    or those with most of the shelf's tags."""
 
     @staticmethod
     def fit(fitter: Fitter, name: str, settings: Shelf) -> "FittedShelf":
-        pools = [tagged_artists(fitter.data, name, settings.tags)]
+        weights = tag_weights(fitter.data, name, settings.tags)
+        pools = [weights > 0 if settings.tags else np.ones(len(weights), np.bool_)]
+        catalogue = SharedScores.of(weights, weights > 0) if settings.tags else None
         if settings.kind == "new":
-            pools = [pools[0] & new_artists(fitter, settings.days)]
+            ages = days_since_arrival(fitter)
+            pools = [pools[0] & (ages <= settings.days)]
+            catalogue = SharedScores.of(np.where(pools[0], -ages, 0), pools[0])
         elif settings.kind == "trending":
             pools = rising_artists(fitter, pools[0], settings.length)
-        return FittedShelf(name, settings, tuple(pools))
+        return FittedShelf(name, settings, tuple(pools), catalogue)
 
 
 class Shelved(NamedTuple):
@@ -58,6 +68,8 @@ class Shelved(NamedTuple):
     """For each listed artist, the place of its shelf."""
     seeds: Array
     """For each, the artist that its shelf is built on, or −1."""
+    sources: Array
+    """For each, the place in `Shelves.sources` of what listed it."""
 
 
 @dataclass(frozen=True)
@@ -65,39 +77,45 @@ class Shelves:
     shelves: tuple[FittedShelf, ...]
     by_taste: ServedLists
     """Ranks any artists for a user."""
-    by_seed: ServedLists
-    """Ranks them for someone who has heard a single artist."""
+    related: RelatedArtists
     now: int
 
     @staticmethod
     def fit(fitter: Fitter, lists: ServedLists) -> "Shelves":
         shelves = [FittedShelf.fit(fitter, *each) for each in fitter.settings.shelves.items()]
-        alike = (Source(fitter.fit(kind)) for kind in (SimilarArtists, Svd, Popularity))
         # Calibration is for a whole list. A narrow shelf has no room for every taste.
         by_taste = replace(lists, vectors=None)
-        return Shelves(tuple(shelves), by_taste, ServedLists(tuple(alike)), fitter.fit(Clock).now)
+        return Shelves(tuple(shelves), by_taste, fitter.fit(RelatedArtists), fitter.fit(Clock).now)
+
+    @property
+    def sources(self) -> list[str]:
+        return [*self.by_taste.names, *OWN_SOURCES]
 
     def fill(
-        self, histories: Histories, blocks: Exclusions, excluded: Exclusions, best: RankedLists
+        self, histories: Histories, blocks: Exclusions, excluded: Exclusions, best: Served
     ) -> Shelved:
         """`excluded` is `blocks` with what the users have seen, and `best` their usual lists."""
         rows, shape = np.arange(len(histories), dtype=np.int32), excluded.shape
         taken, used_seeds = empty(*shape), empty(*shape)
-        parts, seeds = [], []
+        parts, seeds, sources = [], [], []
         for shelf in self.shelves:
-            kind, seed = shelf.settings.kind, np.full(len(rows), -1, np.int32)
-            rankers: list[Ranker] = [Listed(best.block(shape[1])), Server(self.by_taste, histories)]
-            if kind == "rediscover":
-                rankers = [Listed(self._forgotten(histories, shelf.settings.days))]
-            elif kind == "because":
-                picks = _favourites(histories, blocks.also(used_seeds), shelf.pools[0])
-                used_seeds, seed[row_counts(picks) > 0] = union(used_seeds, picks), picks.indices
-                rankers = [Server(self.by_seed, histories.of_strangers(picks, self.now))]
-            people = rows[seed >= 0] if kind == "because" else rows
-            top = _fill(shelf, rankers, people, blocks if kind == "rediscover" else excluded, taken)
+            seed = np.full(len(rows), -1, np.int32)
+            if shelf.settings.kind == "because":
+                seed = self._seeds(shelf, histories, blocks.also(used_seeds), excluded.also(taken))
+                used_seeds = union(used_seeds, from_pairs(rows[seed >= 0], seed[seed >= 0], shape))
+            rankers = self._rankers(shelf, histories, seed, best)
+            unwanted = blocks if shelf.settings.kind == "rediscover" else excluded
+            filling = Filling(shape, shelf.settings.length)
+            # An artist of an earlier shelf is repeated only if this one would else be short.
+            for left_out in unwanted.also(taken), unwanted:
+                for pool in filter(np.any, shelf.pools):
+                    for source, ranker, people in rankers:
+                        filling.add(ranker, people, left_out.within(pool), source)
+            top, placed_by = filling.lists()
             taken = union(taken, top.block(shape[1]))
             parts.append(top)
             seeds.append(seed[top.owners()])
+            sources.append(placed_by)
         found = RankedLists.join(parts)
         order = np.argsort(found.owners(), kind="stable")
         counts = np.column_stack([part.counts for part in parts]).ravel()
@@ -105,7 +123,49 @@ class Shelves:
             np.repeat(histories.rows, len(parts)), counts, found.columns[order], found.scores[order]
         )
         places = np.repeat(np.tile(np.arange(len(parts), dtype=np.int32), len(rows)), counts)
-        return Shelved(lists, places, np.concatenate(seeds)[order])
+        return Shelved(lists, places, np.concatenate(seeds)[order], np.concatenate(sources)[order])
+
+    def _rankers(
+        self, shelf: FittedShelf, histories: Histories, seeds: Array, best: Served
+    ) -> list[tuple[int, Ranker, Array]]:
+        """What fills the shelf, in order: a source's place, its ranker, and the rows it serves."""
+        rows, width = np.arange(len(histories), dtype=np.int32), len(shelf.pools[0])
+        similar, rediscover, catalogue = len(self.by_taste.sources) + np.arange(len(OWN_SOURCES))
+        if shelf.settings.kind == "rediscover":
+            return [(rediscover, Listed(self._forgotten(histories, shelf.settings.days)), rows)]
+        if shelf.settings.kind == "because":
+            return [(similar, Listed(self.related.table[np.maximum(seeds, 0)]), rows[seeds >= 0])]
+        rankers: list[tuple[int, Ranker, Array]] = [
+            (source, Listed(best.lists.keep(best.sources == source).block(width)), rows)
+            for source in np.unique(best.sources)
+        ]
+        rankers += self.by_taste.rankers(histories)
+        if shelf.catalogue:
+            rankers.append((catalogue, SharedRanker(shelf.catalogue), rows))
+        return rankers
+
+    def _seeds(
+        self, shelf: FittedShelf, histories: Histories, unusable: Exclusions, excluded: Exclusions
+    ) -> Array:
+        """Each user's strongest recent like whose related artists can fill the shelf, or −1.
+
+        If none can, it is the one that fills most of it. Likes with the shelf's tags come first.
+        """
+        likes, pool, table = histories.likes, shelf.pools[0], self.related.table
+        weights = likes.data * histories.recency[1] + 1000 * pool[likes.indices]
+        usable = keep_entries(with_values(likes, weights), row_counts(table)[likes.indices] > 0)
+        tried = top_entries(unusable.permitted(usable), SEEDS_TRIED)
+        offered = excluded.within(pool)[tried.owners()].permitted(table[tried.columns])
+        filled = np.minimum(row_counts(offered), shelf.settings.length)
+        tried = tried._replace(
+            scores=(filled * (SEEDS_TRIED + 1) - tried.ranks()).astype(np.float32)
+        )
+        chosen, seeds = (
+            top_entries(tried.block(len(pool)), 1),
+            np.full(len(histories), -1, np.int32),
+        )
+        seeds[chosen.owners()] = chosen.columns
+        return seeds
 
     def _forgotten(self, histories: Histories, days: int) -> Matrix:
         """Each user's loved artists that they have not played lately, the best loved first."""
@@ -113,38 +173,3 @@ class Shelves:
         idle = (histories.times < self.now - days * DAY) & (histories.last_heard is not None)
         forgotten = keep_entries(likes, idle & (likes.data >= LOVED))
         return top_entries(forgotten, likes.shape[1]).block(likes.shape[1])
-
-
-@dataclass(frozen=True)
-class Listed:
-    """Ranks by lists that are already made, with their rows in rank order."""
-
-    lists: Matrix
-
-    def top(self, rows: Array, excluded: Exclusions, k: int) -> RankedLists:
-        return (
-            RankedLists.of_matrix(excluded.permitted(self.lists[rows])).first(k)._replace(rows=rows)
-        )
-
-
-def _favourites(histories: Histories, blocks: Exclusions, preferred: Array) -> Matrix:
-    """1 at each user's strongest recent like: among the `preferred` artists, if they have one."""
-    likes = histories.likes
-    weights = likes.data * histories.recency[1] + 1000 * preferred[likes.indices]
-    return ones(top_entries(blocks.permitted(with_values(likes, weights)), 1).block(likes.shape[1]))
-
-
-def _fill(
-    shelf: FittedShelf,
-    rankers: Sequence[Ranker],
-    people: Array,
-    excluded: Exclusions,
-    taken: Matrix,
-) -> RankedLists:
-    """A list for each row of `excluded`. It repeats what is `taken` only to become full."""
-    filling = Filling(excluded.shape, shelf.settings.length)
-    for ruled_out in excluded.also(taken), excluded:
-        for pool in filter(np.any, shelf.pools):
-            for ranker in rankers:
-                filling.add(ranker, people, ruled_out.within(pool))
-    return filling.lists()[0]

@@ -66,7 +66,7 @@ class Signals:
         of_fans = np.column_stack([mainstream(likes, fans), np.log1p(row_counts(likes))])
         sums = [
             likes.T @ np.ones(likes.shape[0], np.float32),
-            *(ones(likes).T @ of_fans.astype(np.float32)).T,
+            *(ones(likes).T @ (of_fans * taste.weights[:, None]).astype(np.float32)).T,
         ]
         each_of: Any = map if likes.nnz > MANY_LIKES else fitter.engine.local().map
         return Signals(

@@ -32,9 +32,9 @@ from recsys.kernels.product import Operand, top_entries, values_in
 from recsys.kernels.walk import Walk
 from recsys.models.component import Component, Fitter
 from recsys.models.links.walks import srw
+from recsys.models.listening import Listening
 from recsys.models.network import Network
 from recsys.models.similar_users import SimilarUsers
-from recsys.models.taste import Taste
 from recsys.ranking.features import (
     ENTRIES_PER_USER,
     feature_table,
@@ -66,14 +66,15 @@ class FriendFeatures(Component):
 
     inputs = ("blocked_friends",)
     reads = ("friends.steps",)
-    needs = (Network, Taste, SimilarUsers)
+    needs = (Network, Listening, SimilarUsers)
 
     @classmethod
     def fit(cls, data: Dataset, settings: Friends, fitter: Fitter) -> Self:
-        network, taste, similar = fitter.fit(Network), fitter.fit(Taste), fitter.fit(SimilarUsers)
+        network, similar = fitter.fit(Network), fitter.fit(SimilarUsers)
+        likes, fans = fitter.fit(Listening).likes, fitter.fit(Listening).fans
         work = max(LEAST_WORK, int(WORK / max(data.users, 1)))
         walk = srw(network, settings, ~data.rules.opted_out, work)
-        facts = network.degrees, row_counts(taste.likes), mainstream(taste.likes, taste.fans)
+        facts = network.degrees, row_counts(likes), mainstream(likes, fans)
         table = np.column_stack(facts).astype(np.float32)
         return cls(walk, network, Operand.of(network.onward), similar, table)
 

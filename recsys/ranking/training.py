@@ -15,10 +15,10 @@ from recsys.data.splitters import TooLittleData
 from recsys.errors import ConfigError
 from recsys.models.component import Fitter
 from recsys.models.histories import Histories
+from recsys.models.listening import Listening
 from recsys.models.model import Model, ModelRanker
 from recsys.models.saving import save
 from recsys.models.tags import Tags
-from recsys.models.taste import Taste
 from recsys.ranking.folds import Fold, cold_start_fold, learns_from_future, make_folds
 from recsys.ranking.reranker import FEWEST_HITS, Examples, Reranker, gather_examples
 from recsys.ranking.signals import Signals, signal_classes
@@ -85,7 +85,7 @@ def resume(fitter: Fitter, learned: Learned) -> Training | None:
 
 def train(fitter: Fitter) -> Training:
     """From the future if there is enough of it, and else from random hold-outs."""
-    if np.count_nonzero(row_counts(fitter.fit(Taste).likes) >= 2) < FEWEST_USERS:
+    if np.count_nonzero(row_counts(fitter.fit(Listening).likes) >= 2) < FEWEST_USERS:
         raise TooLittleData("Too few users like two artists.")
     if learns_from_future(fitter.data):
         with suppress(TooLittleData):
@@ -138,7 +138,7 @@ def _training(
     learned: Learned, folds: list[tuple[Fold, Signals]], kinds: list[type[Model]], whole: Fitter
 ) -> Training:
     fold, signals = folds[0]
-    if not learned.future and fold.held.nnz <= NEGLIGIBLE * whole.fit(Taste).likes.nnz:
+    if not learned.future and fold.held.nnz <= NEGLIGIBLE * whole.fit(Listening).likes.nnz:
         of_artists = [model for model in signals.models if not save(model).user_axes]
         whole = whole.given(*of_artists)
     return Training(learned, folds[: learned.folds], kinds, whole)
@@ -152,14 +152,14 @@ def _suited(fitter: Fitter) -> list[type[Model]]:
 
 
 def _folds(fitter: Fitter, future: bool) -> Iterator[Fold]:
-    affordable = FOLDS_WORK / max(fitter.fit(Taste).likes.nnz, 1)
+    affordable = FOLDS_WORK / max(fitter.fit(Listening).likes.nnz, 1)
     return islice(make_folds(fitter, future), int(np.clip(affordable, 1, MOST_FOLDS)))
 
 
 def _size(fitter: Fitter) -> tuple[int, ...]:
     data = fitter.data
     tags = 0 if data.tags is None else data.tags.nnz
-    return fitter.fit(Taste).likes.nnz, data.users, data.trust.nnz, len(data.events.times), tags
+    return fitter.fit(Listening).likes.nnz, data.users, data.trust.nnz, len(data.events.times), tags
 
 
 def _examples(fold: Fold, signals: Signals, seed: int, weight: float) -> list[Examples]:

@@ -11,12 +11,13 @@ NAMED = 3
 WORTH_NAMING = 0.1
 """A sentence skips what adds less than this share of the largest part that it could name."""
 CLAUSES = {
-    ("artist", None): ("they like {}", "they like {}"),
-    ("friend", "declared"): ("their friend {} likes it", "their friends {} like it"),
-    ("friend", "inferred"): ("{}, whom they may know, likes it", "{}, whom they may know, like it"),
-    ("tag", None): ("it is tagged {}", "it is tagged {}"),
+    "artist": ("they like {}", "they like {}"),
+    "friend": ("their friend {} likes it", "their friends {} like it"),
+    "tag": ("it is tagged {}", "it is tagged {}"),
 }
-"""By `through` and `friendship`: the words for one name, and for several."""
+"""By `through`: the words for one name, and for several."""
+STARTING_POINT = "starting point"
+"""The part of a blend's score that every artist gets, and which so explains nothing."""
 
 
 class Part(NamedTuple):
@@ -74,20 +75,24 @@ def totals(parts: Sequence[Part]) -> list[Part]:
 
 
 def reasons_in_words(parts: Sequence[Part]) -> str:
-    """Such as "mainly because they like Muse and Blur", or "" if nothing speaks for the artist."""
-    helpful = [part for part in totals(parts) if part.contribution > 0]
+    """Such as "mainly because they like Muse and Blur", or "" if nothing speaks for the artist.
+
+    Only what raises the score is a reason, and it is the main one if it gives half of all that
+    does.
+    """
+    helpful = [p for p in totals(parts) if p.contribution > 0 and p.signal != STARTING_POINT]
     named = [part for part in helpful if part.through_id]
-    names: dict[tuple[str, str | None], list[str]] = {}
+    names: dict[str, list[str]] = {}
     for part in named:
         if part.contribution >= WORTH_NAMING * named[0].contribution:
             kind = {"artist": "artist ", "friend": "user "}.get(part.through, "")
-            label = part.name or f"{kind}{part.through_id}"
-            names.setdefault((part.through, part.friendship), []).append(label)
+            names.setdefault(part.through, []).append(part.name or f"{kind}{part.through_id}")
     clauses = [
         CLAUSES[kind][len(some) > 1].format(_joined(some[:NAMED])) for kind, some in names.items()
     ]
     if clauses:
-        return f"mainly because {', and '.join(clauses)}"
+        share = sum(p.contribution for p in named) / sum(p.contribution for p in helpful)
+        return f"{'mainly' if share >= 0.5 else 'partly'} because {', and '.join(clauses)}"
     if not helpful:
         return ""
     if helpful[0].signal == "popular":

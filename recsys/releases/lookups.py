@@ -16,34 +16,61 @@ from recsys.warehouse.database import Connection, Rows, run_named, scalar
 
 log = logging.getLogger(__name__)
 
+BLOCKED = "blocked, is a placeholder, or has not had its debut yet"
+
 
 class Listing(NamedTuple):
     rank: int
     source: str
     score: float
+    seed_id: str | None = None
 
 
 def recommend(config: Config, user_id: str) -> Rows:
     with reading_live(config) as db:
         found = Rows.of(run_named(db, "examples/user_list", {"user_id": user_id}))
-        if found.rows:
-            return found
-        computed = scalar(db, "SELECT EXISTS (FROM recommendations)")
-        if not computed:
-            log.warning("The live release has no recommendations. `recsys run` computes them.")
+    if len(found.rows) >= _live_setting(config, "lists.length", 1):
+        return found
+    if not _has_run(config, "recommendations"):
+        log.warning("The live release has no recommendations. `recsys run` computes them.")
+        return found
     limits = _ask_warehouse(config, "lookups/off_limits", user_id)
-    if limits is None:
-        log.warning(
-            "The warehouse is not available, so the user's own blocks are unknown, and the rules "
-            "of every group apply."
-        )
-    found = _chart(config, *(limits[0] if limits else ([], None)))
-    if found.rows:
-        source = found.rows[0][-1]
-        log.warning("User %r has no list in the live release; showing %s artists.", user_id, source)
-    elif computed:
-        log.warning("User %r has no list: they know or are barred from every artist.", user_id)
+    known, groups = limits[0] if limits else ([], None)
+    if not found.rows:
+        if limits is None:
+            log.warning(
+                "The warehouse is not available, so the user's own blocks are unknown, and the "
+                "rules of every group apply."
+            )
+        found = _chart(config, known, groups)
+        if found.rows:
+            chart = found.rows[0][-1]
+            log.warning(
+                "User %r has no list in the live release; showing %s artists.", user_id, chart
+            )
+            return found
+    with reading_catalogue(config) as db:
+        [(unheard,)] = run_named(db, "lookups/unheard", [known, groups]).fetchall()
+    if unheard > len(found.rows) and _live_setting(config, "privacy.min_listeners", 1) > 1:
+        log.warning("The list of user %r is short: %s.", user_id, too_few_listeners(config))
+    elif not found.rows:
+        log.warning("User %r has no list: they know or are blocked from every artist.", user_id)
     return found
+
+
+def too_few_listeners(config: Config) -> str:
+    """Why a small service has little to offer."""
+    fewest = _live_setting(config, "privacy.min_listeners", 1)
+    return (
+        f"an artist with fewer than {fewest} established listeners is reached only through tags "
+        "and friends (privacy.min_listeners)"
+    )
+
+
+def _live_setting(config: Config, name: str, default: Any) -> Any:
+    """As the live lists were computed, which a run of other stages carries over."""
+    live = live_release(config)
+    return (live.manifest.stages.get("recommendations", {}) if live else {}).get(name, default)
 
 
 def _chart(config: Config, known: list[str], groups: list[str] | None) -> Rows:
@@ -59,46 +86,48 @@ def _chart(config: Config, known: list[str], groups: list[str] | None) -> Rows:
 
 def shelf(config: Config, user_id: str, name: str) -> Rows:
     with reading_live(config) as db:
-        names = []
-        if "shelves" in table_names(db):
-            found = Rows.of(run_named(db, "lookups/shelf", [user_id, name]))
-            if found.rows:
-                return found
-            names = _shelf_names(config)
-    if name not in names:
-        choice = f"Choose from {', '.join(names)}" if names else "Add [shelves.NAME], and run"
-        raise RecsysError(f"The live release has no shelf {name!r}. {choice}.")
-    log.warning("User %r has nothing on the shelf %r in the live release.", user_id, name)
+        check_shelf(config, name)
+        found = Rows.of(run_named(db, "lookups/shelf", [user_id, name]))
+    if not found.rows:
+        log.warning("User %r has nothing on the shelf %r in the live release.", user_id, name)
     return found
 
 
 def _shelf_names(config: Config) -> list[str]:
-    """Those that the live lists were computed with, which a run of other stages carries over."""
-    live = live_release(config)
-    basis = live.manifest.stages.get("recommendations", {}) if live else {}
-    return [name for name, _ in basis.get("shelves", [])]
+    return [name for name, _ in _live_setting(config, "shelves", [])]
+
+
+def check_shelf(config: Config, name: str) -> None:
+    if name not in (names := _shelf_names(config)):
+        choice = f"Choose from {', '.join(names)}" if names else "Add [shelves.NAME], and run"
+        raise RecsysError(f"The live release has no shelf {name!r}. {choice}.")
 
 
 def similar(config: Config, artist: str, reverse: bool = False) -> Rows:
     with reading_catalogue(config) as db:
         artist_id = find_artist(db, artist)
-        by_cfbis = reverse or not _has_rows(db, "similar_artists")
+        served = "similar_artists" in table_names(db) and _has_run(config, "recommendations")
+        by_cfbis = reverse or not served
         query = "lookups/nearest_neighbors" if by_cfbis else "examples/fans_also_like"
         query = "examples/influence_set" if reverse else query
         found = Rows.of(run_named(db, query, {"artist_id": artist_id}))
+        blocked = is_blocked_for_everyone(db, artist_id)
     if not found.rows:
-        if is_blocked(config, None, artist_id):
-            why = "it is blocked"
+        if blocked:
+            why = f"it is {BLOCKED}"
         elif by_cfbis:
             why = _why_no_neighbors(config, artist_id, reverse)
         else:
             why = "at the last run, no listener or tag linked it to an artist that may be shown"
+            if _live_setting(config, "privacy.min_listeners", 1) > 1:
+                why += f"; {too_few_listeners(config)}"
         log.warning("%r has no similar artists: %s.", artist, why)
     return found
 
 
-def _has_rows(db: Connection, table: str) -> bool:
-    return table in table_names(db) and bool(scalar(db, f"SELECT EXISTS (FROM {table})"))
+def is_blocked_for_everyone(db: Connection, artist_id: str) -> bool:
+    sql = "SELECT EXISTS (FROM globally_blocked_artists WHERE artist_id = ?)"
+    return bool(scalar(db, sql, [artist_id]))
 
 
 def _why_no_neighbors(config: Config, artist_id: str, reverse: bool) -> str:
@@ -153,11 +182,6 @@ def _has_run(config: Config, stage: str) -> bool:
     return not live or stage in live.manifest.stages
 
 
-def inferred_friends(db: Connection, user_id: str) -> set[str]:
-    found = run_named(db, "lookups/friends", {"user_id": user_id}).fetchall()
-    return {friend for source, _, friend, _ in found if source == "inferred"}
-
-
 def is_blocked(config: Config, user_id: str | None, artist_id: str) -> bool:
     """Whether the warehouse now has a block on the artist, for everyone or for this user."""
     return bool(_ask_warehouse(config, "lookups/blocks", user_id, artist_id))
@@ -172,10 +196,16 @@ def artist_names(db: Connection, artist_ids: list[str]) -> dict[str, str | None]
     return dict(db.execute(sql, [artist_ids]).fetchall())
 
 
-def listed_as(db: Connection, user_id: str, artist_id: str) -> Listing | None:
-    sql = "SELECT rank, source, score FROM recommendations WHERE user_id = ? AND artist_id = ?"
-    found = db.execute(sql, [user_id, artist_id]).fetchall()
-    return Listing(*found[0]) if found else None
+def listed(db: Connection, user_id: str, shelf: str | None = None) -> dict[str, Listing]:
+    """The user's list, or one shelf of theirs, by artist."""
+    sql = "SELECT artist_id, rank, source, score FROM recommendations WHERE user_id = ?"
+    if shelf is not None:
+        sql = (
+            "SELECT artist_id, rank, source, score, seed_artist_id FROM shelves "
+            "WHERE user_id = ? AND shelf = ?"
+        )
+    rows = db.execute(sql, [user_id] if shelf is None else [user_id, shelf]).fetchall()
+    return {artist_id: Listing(*listing) for artist_id, *listing in rows}
 
 
 def find_artist(db: Connection, artist: str) -> str:

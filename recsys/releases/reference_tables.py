@@ -35,7 +35,8 @@ REFERENCE_TABLES = {
     "alias_names": ReferenceTable(("alias_id",), ("name VARCHAR",), "FROM rule_alias_names"),
     "globally_blocked_artists": ReferenceTable(
         ("artist_id",),
-        rules="SELECT DISTINCT artist_id FROM rule_artists WHERE user_id IS NULL ORDER BY 1",
+        rules="SELECT artist_id FROM rule_artists WHERE user_id IS NULL "
+        "UNION FROM rule_withheld ORDER BY 1",
     ),
     "group_blocked_artists": ReferenceTable(("group_name", "artist_id"), rules="FROM rule_pairs"),
 }

@@ -10,6 +10,14 @@ Kind = Literal["user", "artist"]
 
 WRITTEN_BACK = "inferred_trust_edges"
 """The table that the warehouse has a copy of. Its rows name their release, in `run_id`."""
+PAPER_TABLES = (
+    WRITTEN_BACK,
+    "artist_neighbors",
+    "artist_reverse_neighbors",
+    "predicted_ratings",
+    "feltpn_recommendations",
+)
+"""The papers' results, exact over every edge and artist. They are for analysts, not for users."""
 
 
 @dataclass(frozen=True)
@@ -80,6 +88,7 @@ class ResultTable:
             "score": self.score,
             "owner_kind": self.owner_kind,
             "member_kind": self.member_kind,
+            "served": str(self.name not in PAPER_TABLES),
             "offers_seen": f"t.{self.keys[0]} IN ({exempt})" if exempt else "false",
         }
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from recsys.config import Config
 from recsys.warehouse.database import Connection, run_named
 from recsys.warehouse.files import log_of, write_state
+from recsys.warehouse.withheld import withheld_artists
 
 
 class Inputs(NamedTuple):
@@ -15,7 +16,9 @@ class Inputs(NamedTuple):
 
 
 def measure_inputs(warehouse: Connection) -> Inputs:
-    rows = run_named(warehouse, "pull/fingerprints").fetchall()
+    rows = run_named(
+        warehouse, "pull/fingerprints", withheld=withheld_artists(warehouse)
+    ).fetchall()
     return Inputs(
         {name: f"{count}:{checksum}" for name, count, checksum in rows},
         {name: count for name, count, _ in rows},

@@ -8,6 +8,7 @@ from recsys.errors import RecsysError
 from recsys.warehouse.aliases import id_of_artist, is_known, resolve_aliases
 from recsys.warehouse.database import Connection, literal, run_named, scalar
 from recsys.warehouse.forgotten import forgotten_among
+from recsys.warehouse.withheld import unblock_placeholder, withheld_artists
 
 log = logging.getLogger(__name__)
 
@@ -107,7 +108,10 @@ class Rule:
         if self.columns[0] == "artist_id":
             subjects += [each for (each,) in run_named(db, "rules/ids", subjects).fetchall()]
         sql = f"DELETE FROM {self.table} WHERE {self.matches}"
-        return sum(scalar(db, sql, {"subject": each, "other": self.other}) for each in subjects) > 0
+        lifted = sum(scalar(db, sql, {"subject": each, "other": self.other}) for each in subjects)
+        if self.table == "blocked_artists" and self.other is None:
+            lifted += unblock_placeholder(db, self.subject)
+        return bool(lifted)
 
 
 class RuleRows:
@@ -120,6 +124,7 @@ class RuleRows:
         self.groups = GroupRules.read(warehouse)
         queries = {
             "rule_artists": "FROM with_aliases_resolved('blocked_artists')",
+            "rule_withheld": withheld_artists(warehouse),
             "rule_friends": "FROM blocked_friends",
             "rule_aliases": "SELECT alias_id, artist_id FROM resolved_aliases",
             "rule_alias_names": named_sql("rules/alias_names"),
@@ -138,7 +143,7 @@ class RuleRows:
 
 def rules_checksum(db: Connection) -> str:
     """It changes when any block or alias does, however that is done. Empty if there are none."""
-    sums = list(run_named(db, "rules/checksum").fetchall()[0])
+    sums = list(run_named(db, "rules/checksum", withheld=withheld_artists(db)).fetchall()[0])
     return str(sums) if any(sums) else ""
 
 

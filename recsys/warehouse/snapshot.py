@@ -14,11 +14,13 @@ from recsys.bundled_files import named_sql
 from recsys.data.dataset import Dataset, Rules
 from recsys.data.events import UNKNOWN, Events
 from recsys.data.exclusions import pack_bits
+from recsys.data.plausible_times import with_plausible_times
 from recsys.data.sparse import Array, Matrix, from_pairs, with_values
 from recsys.warehouse.aliases import check_aliases
 from recsys.warehouse.database import Connection, run_named, scalar
 from recsys.warehouse.forgotten import forgotten_among
 from recsys.warehouse.group_rules import GroupRules
+from recsys.warehouse.withheld import withheld_artists
 
 log = logging.getLogger(__name__)
 
@@ -149,7 +151,7 @@ def _matrix(entries: Entries, shape: tuple[int, int]) -> tuple[Matrix, Events]:
     # Past 2²⁴ a sum in float32 would round, and so depend on the order of the rows.
     exact = values.astype(np.float64) if values.max(initial=0) > 2**16 else values
     matrix = csr_array((exact, (rows, columns)), shape=shape)
-    return with_values(matrix, matrix.data), events.plausible().by_pair()
+    return with_values(matrix, matrix.data), with_plausible_times(events).by_pair()
 
 
 def _tags(db: Connection, artists: int) -> tuple[Matrix | None, tuple[str, ...]]:
@@ -186,6 +188,7 @@ def _rules(db: Connection, user_ids: pa.ChunkedArray, artist_ids: pa.ChunkedArra
         marked("user", users, "SELECT user_id FROM blocked_friends WHERE friend_id IS NULL"),
         from_pairs(np.append(left, right), np.append(right, left), (users, users)),
         *_groups(db, user_ids, artist_ids),
+        withheld=marked("artist", artists, withheld_artists(db)),
     )
 
 

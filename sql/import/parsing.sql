@@ -125,11 +125,3 @@ CREATE MACRO first_listed(text) AS CASE
         THEN coalesce(try_cast(text AS JSON) ->> '$[0].name', try_cast(text AS JSON) ->> '$[0]')
     WHEN regexp_matches(text, '^\[[''"\]]') THEN try_cast(text AS VARCHAR[])[1]
     ELSE text END;
-
--- Spaces and invisible characters do not count. The first test spares most names the slow second.
-CREATE MACRO is_placeholder(name) AS CASE
-    WHEN contains(lower(name), 'un') OR contains(lower(name), 'artist')
-    THEN regexp_replace(lower(name), '[\pZ\pC]', '', 'g') IN (
-        'unknownartist', '[unknown]', '<unknown>', '(unknown)', '[unknownartist]', '<unknownartist>',
-        '<untagged>', '[noartist]', 'variousartists')
-    ELSE false END;

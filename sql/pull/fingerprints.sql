@@ -21,3 +21,4 @@ UNION ALL SELECT 'blocked_tags', count(*), sum(hash(hash(artist_id, tag, weight)
     WHERE lower(trim(tag)) IN (SELECT lower(trim(tag)) FROM group_blocks WHERE tag IS NOT NULL)
 UNION ALL SELECT 'blocked_artists', count(*), sum(hash(hash(artist_id, user_id))) FROM blocked_artists
 UNION ALL SELECT 'blocked_friends', count(*), sum(hash(hash(user_id, friend_id))) FROM blocked_friends
+UNION ALL SELECT 'withheld', count(*), sum(hash(artist_id)) FROM ({withheld})

@@ -7,4 +7,5 @@ SELECT
     (SELECT sum(hash(hash(user_id, group_name))) FROM user_groups
      WHERE group_name IN (SELECT DISTINCT group_name FROM group_blocks)),
     (SELECT sum(hash(hash(artist_id, tag, weight))) FROM artist_tags
-     WHERE lower(trim(tag)) IN (SELECT lower(trim(tag)) FROM group_blocks WHERE tag IS NOT NULL))
+     WHERE lower(trim(tag)) IN (SELECT lower(trim(tag)) FROM group_blocks WHERE tag IS NOT NULL)),
+    (SELECT sum(hash(artist_id)) FROM ({withheld}))

@@ -18,7 +18,7 @@ from recsys.evaluation.ratings import evaluate_ratings, evaluate_variants
 from recsys.evaluation.splits import repeated, split_links, split_lists, split_ratings
 from recsys.kernels.engine import Engine
 from recsys.models.cfbis import Predictor
-from recsys.models.taste import Taste
+from recsys.models.listening import Listening
 from tests.evaluation.datasets import fitter_for, lists_of, random_data, sparse, top_of, with_rules
 
 DATA = with_rules(random_data(users=90, artists=70, density=0.2, clans=3))
@@ -93,7 +93,7 @@ def test_list_metrics(model, group):
 
 def test_intra_diversity_is_the_same_in_small_steps(monkeypatch):
     top = top_of(np.random.default_rng(0).normal(-1.5, 1, DATA.listens.shape))
-    within = intra_diversity.IntraDiversity(fitter_for(DATA).fit(Taste).heard, Engine())
+    within = intra_diversity.IntraDiversity(fitter_for(DATA).fit(Listening).heard, Engine())
     at_once = within.by_length(top, 6)
     monkeypatch.setattr(intra_diversity, "PAIRS_AT_ONCE", 40)
     np.testing.assert_array_equal(within.by_length(top, 6), at_once)

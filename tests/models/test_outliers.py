@@ -6,11 +6,11 @@ import pytest
 from recsys.config.models import Cfbis, Friends
 from recsys.data.exclusions import Exclusions
 from recsys.data.sparse import from_pairs, row_counts, symmetric
+from recsys.models.listening import Listening
 from recsys.models.neighbors import Neighbors
 from recsys.models.network import HUB_SAMPLE, Network
 from recsys.models.outliers import rating_scale
 from recsys.models.ratings import Ratings, reads_listens
-from recsys.models.taste import Taste
 from recsys.registry import link_index
 from tests.models.dense import assert_ranks_like, sparse
 from tests.models.test_cfbis import fitter_on
@@ -85,7 +85,7 @@ def test_a_stray_rating_changes_no_like_and_no_rating():
     clean, stray = fitter_on(ratings, listens), ratings.copy()
     stray[0, np.flatnonzero(np.isnan(ratings[0]))[0]] = 55
     spoilt = fitter_on(stray, listens)
-    assert (clean.fit(Taste).likes != spoilt.fit(Taste).likes).nnz == 0
+    assert (clean.fit(Listening).likes != spoilt.fit(Listening).likes).nnz == 0
     assert (clean.fit(Ratings).matrix != spoilt.fit(Ratings).matrix).nnz == 0
     assert spoilt.fit(Ratings).highest == 5
 
@@ -94,7 +94,7 @@ def test_a_huge_account_keeps_its_most_played_artists():
     ratings, listens = service(0)
     listens[0] = np.arange(1, 401)
     fitter = fitter_on(ratings, listens, max_artists=100)
-    taste = fitter.fit(Taste)
+    taste = fitter.fit(Listening)
     for matrix in taste.likes, taste.shares, taste[np.array([0])].likes, fitter.fit(Ratings).matrix:
         assert matrix[[0]].indices.tolist() == list(range(300, 400))
     assert row_counts(taste.listens)[0] == 400

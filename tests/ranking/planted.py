@@ -6,6 +6,7 @@ import numpy as np
 
 from recsys.data.dataset import Dataset, Rules
 from recsys.data.events import Events
+from recsys.data.plausible_times import with_plausible_times
 from recsys.data.sparse import Matrix, empty
 from recsys.models.histories import Histories
 from recsys.models.ranker import rank_all
@@ -24,7 +25,7 @@ def service(users, artists, days=None, shape=None):
     if days is None:
         return data
     times = (START + np.asarray(days) * DAY).astype(np.uint32)
-    return replace(data, listen_times=Events(users, artists, times, plays).plausible())
+    return replace(data, listen_times=with_plausible_times(Events(users, artists, times, plays)))
 
 
 def of_genre(random, genres, size):

@@ -60,6 +60,7 @@ def generate(shape: Shape) -> Iterator[tuple[str, pa.Table]]:
         yield "ratings", pa.table(ratings).filter(rated)
 
     users, friends = _friendships(shape, random, tastes[:, 0] % 1)
+    users, friends = np.append(users, friends), np.append(friends, users)  # each declares the other
     edges = {"user_id": user_ids.take(users), "friend_id": user_ids.take(friends)}
     yield "trust_edges", pa.table(edges)
 

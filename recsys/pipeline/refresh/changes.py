@@ -20,7 +20,7 @@ CHECKSUMS = "checksums"
 """The name of an artifact, and of its one array: a checksum of each user's rows."""
 MOST_USERS = 0.5
 """When a larger share of the users has changed, the models no longer describe the service."""
-RULE_INPUTS = {"blocked_artists", "blocked_friends", "group_blocks", "blocked_tags"}
+RULE_INPUTS = {"blocked_artists", "blocked_friends", "group_blocks", "blocked_tags", "withheld"}
 
 
 def keep_checksums(draft: Release, checksums: pa.Table) -> None:

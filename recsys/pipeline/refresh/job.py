@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from recsys.config import Config
-from recsys.data.sparse import Array
+from recsys.data.sparse import Array, Matrix, from_pairs, symmetric
 from recsys.errors import RunNeededError
 from recsys.pipeline import gate
 from recsys.pipeline.artifacts import load_lists
@@ -42,7 +42,14 @@ from recsys.warehouse.snapshot import Snapshot
 
 SORTED_PAST = 0.25
 """The tables are sorted again once lists have been appended for this share of the users."""
-CATALOGUE_INPUTS = {"artists", "artist_names", "artist_tags", "artist_debuts", "group_blocks"}
+CATALOGUE_INPUTS = {
+    "artists",
+    "artist_names",
+    "artist_tags",
+    "artist_debuts",
+    "group_blocks",
+    "withheld",
+}
 """What the reference tables of a release are made from."""
 
 
@@ -135,7 +142,14 @@ def _build(
             kind = Draft if catalogue else _ListsOnly
             draft = kind(db, record.run_id, pulled.snapshot, pulled.rules, pulled.plan.tables)
             draft.follow("kept", live.results)
-            people = People.of(pulled.snapshot, users, pulled.lists, pulled.fitted, settings)
+            people = People.of(
+                pulled.snapshot,
+                users,
+                pulled.lists,
+                pulled.fitted,
+                _inferred(draft, pulled.lists),
+                settings,
+            )
             predictor = Artifact.of(live, "predictor")
             rescoring = Rescoring(
                 draft, users, pulled.lists, pulled.fitted, predictor, settings, engine
@@ -157,6 +171,13 @@ def _build(
         sort = not (manifest.refresh or {})["appended"] and len(patch.user_ids) > 0
         patch.apply(config, release.results, Stamp(record.run_id, now()), sort)
     return release
+
+
+def _inferred(draft: Draft, lists: Artifact) -> Matrix:
+    edges = draft.db.sql("FROM kept.inferred_trust_edges").to_arrow_table()
+    left, right = (positions_of(edges[end], lists.user_ids) for end in ("user_id", "friend_id"))
+    known = (left >= 0) & (right >= 0)
+    return symmetric(from_pairs(left[known], right[known], (len(lists.user_ids),) * 2))
 
 
 def _manifest(config: Config, pulled: Pulled, run_id: int) -> Manifest:

@@ -35,7 +35,7 @@ from recsys.ranking.home_page import HomePages
 from recsys.releases.artifacts import Artifact, positions_of, renumbered
 from recsys.warehouse.snapshot import Snapshot
 
-FRIENDS = "declared", "expanded"
+FRIENDS = "mutual", "expanded"
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,12 @@ class People:
 
     @staticmethod
     def of(
-        snapshot: Snapshot, users: Array, lists: Artifact, pages: HomePages, settings: Settings
+        snapshot: Snapshot,
+        users: Array,
+        lists: Artifact,
+        pages: HomePages,
+        inferred: Matrix,
+        settings: Settings,
     ) -> "People":
         """Some users of a snapshot, less the artists and friends that the models do not know."""
         data, ids, width = snapshot.data, snapshot.user_ids.take(users), len(lists.artist_ids)
@@ -62,7 +67,9 @@ class People:
         }
         rows = {name: renumbered(matrix[users], columns, width) for name, matrix in own.items()}
         if pages.histories.last_heard is not None:
-            taste = replace(pages.histories.taste, listens=rows["listens"], ratings=rows["ratings"])
+            taste = replace(
+                pages.histories.listening, listens=rows["listens"], ratings=rows["ratings"]
+            )
             events, people = data.events, np.full(data.users, -1)
             people[users] = np.arange(len(users))
             events = events._replace(users=people[events.users], artists=columns[events.artists])
@@ -70,8 +77,9 @@ class People:
             timed = replace(_dataset(taste.listens, taste.ratings), listen_times=events)
             times = last_heard(taste, timed)
             rows["last_heard"] = _unknown_times(taste.likes) if times is None else times
-        rows |= _friends(snapshot, users, lists, pages, settings)
-        rows["groups"], barred = barred_sets(data.rules, users, columns, width)
+        rows |= _friends(snapshot, users, lists, inferred, settings)
+        rules = data.for_serving(True).rules
+        rows["groups"], barred = barred_sets(rules, users, columns, width)
         return People(ids, rows, barred)._distinct_rules()
 
     def after(self, earlier: "People") -> "People":
@@ -91,9 +99,11 @@ class People:
         rows, count = self.rows, len(self.ids)
         histories = replace(
             fitted.histories,
-            taste=replace(fitted.histories.taste, listens=rows["listens"], ratings=rows["ratings"]),
-            declared=rows["declared"],
-            expanded=rows["expanded"],
+            listening=replace(
+                fitted.histories.listening, listens=rows["listens"], ratings=rows["ratings"]
+            ),
+            declared=rows["mutual"],
+            expanded=rows["mutual"],
             positions=positions_of(self.ids, fitted_ids),
             rows=np.arange(count, dtype=np.int32),
             last_heard=rows.get("last_heard"),
@@ -169,23 +179,25 @@ def _unknown_times(likes: Matrix) -> Matrix:
 
 
 def _friends(
-    snapshot: Snapshot, users: Array, lists: Artifact, pages: HomePages, settings: Settings
+    snapshot: Snapshot, users: Array, lists: Artifact, inferred_edges: Matrix, settings: Settings
 ) -> dict[str, Matrix]:
     """Their friends as declared now, and with those that the run inferred and may still offer."""
-    data, fitted, width = snapshot.data, pages.histories, len(lists.user_ids)
+    data, width = snapshot.data, len(lists.user_ids)
     columns = positions_of(snapshot.user_ids, lists.user_ids)
     graph = Network.fit(data, settings.friends, Fitter(data, settings, Engine(1))).graph
     declared = renumbered(graph[users], columns, width)
 
     known = np.flatnonzero((columns[users] >= 0) & ~data.rules.opted_out[users])
     rows = columns[users[known]]
-    inferred = without(fitted.expanded[rows], fitted.declared[rows])
+    inferred = inferred_edges[rows]
     inferred = from_pairs(known[row_of_entries(inferred)], inferred.indices, declared.shape)
     inferred = without(inferred, renumbered(data.rules.dismissed[users], columns, width))
     offered = np.full(width + 1, -1)
     offered[columns[~data.rules.opted_out]] = columns[~data.rules.opted_out]
     expanded = ones(declared + renumbered(inferred, offered[:-1], width))
-    return {"declared": declared, "expanded": expanded}
+    served = data.for_serving(settings.friends.stored_once)
+    mutual = Network.fit(served, settings.friends, Fitter(served, settings, Engine(1))).graph
+    return {"mutual": renumbered(mutual[users], columns, width), "expanded": expanded}
 
 
 def barred_sets(rules: Rules, users: Array, columns: Array, width: int) -> tuple[Matrix, Array]:

@@ -65,12 +65,14 @@ class Rescoring:
     def _feltpn(self, people: People, pages: HomePages) -> None:
         # The list models' own, if they have one, has already prepared what it scores from.
         models = [*pages.lists.leading, *(source.model for source in pages.lists.sources)]
-        model = next((m for m in models if type(m) is Feltpn), Feltpn(self.fitted.histories.taste))
+        model = next(
+            (m for m in models if type(m) is Feltpn), Feltpn(self.fitted.histories.listening)
+        )
         write_lists(
             self._under(people, self.lists),
             "feltpn_recommendations",
-            ModelRanker(model, pages.histories),
-            row_counts(pages.histories.expanded),
+            ModelRanker(model, replace(pages.histories, expanded=people.rows["expanded"])),
+            row_counts(people.rows["expanded"]),
             pages.exclusions(pages.histories.rows),
             pages.length,
             self.engine,
@@ -100,7 +102,7 @@ class Rescoring:
     def _suggestions(self, pages: HomePages) -> None:
         sql = "FROM kept.friend_suggestions JOIN people USING (user_id) ORDER BY place, rank"
         old = self.draft.db.sql(sql).to_arrow_table()
-        likes = Likes(pages.histories.likes, self.fitted.histories.taste, self.lists)
+        likes = Likes(pages.histories.likes, self.fitted.histories.listening, self.lists)
         lists = mended_suggestions(old, self.draft.snapshot, self.users, likes, self.settings)
         self.draft.write("friend_suggestions", [lists])
 

@@ -28,10 +28,9 @@ from recsys.kernels.engine import Engine
 from recsys.kernels.product import Operand
 from recsys.models.component import Fitter
 from recsys.models.links.walks import srw
+from recsys.models.listening import Listening
 from recsys.models.network import Network
-from recsys.models.ranker import Filling
-from recsys.models.taste import Taste
-from recsys.ranking.shelves import Listed
+from recsys.models.ranker import Filling, Listed
 from recsys.releases.artifacts import Artifact, positions_of, renumbered
 from recsys.warehouse.snapshot import Snapshot
 
@@ -66,7 +65,7 @@ class Likes:
     """Over the models' artists."""
 
     people: Matrix
-    fitted: Taste
+    fitted: Listening
     lists: Artifact
     """Which has the ids of the fitted users."""
 

@@ -4,7 +4,7 @@ from recsys.data.dataset import EXCLUSION_INPUTS
 from recsys.data.sparse import row_counts
 from recsys.models.component import Fitter
 from recsys.models.feltpn import Feltpn
-from recsys.models.histories import UntimedHistories
+from recsys.models.histories import ExpandedHistories
 from recsys.models.model import ModelRanker
 from recsys.pipeline.stage import Outcome, Stage, write_lists
 from recsys.releases.draft import Draft
@@ -12,7 +12,7 @@ from recsys.releases.tables import ResultTable
 
 
 def feltpn(fitter: Fitter, draft: Draft) -> Outcome:
-    histories, length = fitter.fit(UntimedHistories), fitter.settings.lists.length
+    histories, length = fitter.fit(ExpandedHistories), fitter.settings.lists.length
     ranker, befriended = ModelRanker(fitter.fit(Feltpn), histories), row_counts(histories.expanded)
     write_lists(
         draft,
@@ -29,7 +29,7 @@ def feltpn(fitter: Fitter, draft: Draft) -> Outcome:
 STAGE = Stage(
     feltpn,
     tables=(ResultTable("feltpn_recommendations", "user_id", "artist_id", "score"),),
-    components=[Feltpn, UntimedHistories],
+    components=[Feltpn, ExpandedHistories],
     inputs=EXCLUSION_INPUTS,
     settings=("lists.length",),
 )

@@ -12,14 +12,16 @@ from recsys.models.clock import Clock
 from recsys.models.component import Fitter
 from recsys.models.histories import Histories
 from recsys.models.influence_sets import InfluenceSets
+from recsys.models.listening import Listening
 from recsys.models.popularity import Popularity
-from recsys.models.similar_artists import SimilarArtists
+from recsys.models.similar_artists import RelatedArtists, SimilarArtists
 from recsys.models.taste import Taste
 from recsys.models.trending import Trending
 from recsys.pipeline.artifacts import lists_artifact
 from recsys.pipeline.blend_memory import MEMORY, load_memory, memory_artifact
+from recsys.pipeline.outliers import report_short_lists, report_unreturned_edges
 from recsys.pipeline.stage import Outcome, Stage
-from recsys.ranking.filters import tagged_artists
+from recsys.ranking.filters import tag_weights
 from recsys.ranking.home_page import HomePages, Pages
 from recsys.ranking.selection import Selection, select_lists
 from recsys.ranking.serving import ServedLists
@@ -34,13 +36,13 @@ PLACES_PER_WRITE = 1800
 def learn(fitter: Fitter, earlier: Path | None) -> Selection:
     settings = fitter.settings
     for name, shelf in settings.shelves.items():  # so that a wrong tag fails before the training
-        tagged_artists(fitter.data, name, shelf.tags)
+        tag_weights(fitter.data, name, shelf.tags)
     return select_lists(fitter, load_memory(earlier, settings))
 
 
 def recommendations(fitter: Fitter, draft: Draft, selection: Selection) -> Outcome:
-    data, settings = fitter.data, fitter.settings
     lists, fitter, accuracy, note, memory = selection
+    data, settings = fitter.data, fitter.settings
     shelves = Shelves.fit(fitter, lists) if settings.shelves else None
     pages = HomePages(
         lists,
@@ -56,7 +58,7 @@ def recommendations(fitter: Fitter, draft: Draft, selection: Selection) -> Outco
     anyone = Exclusions(empty(1, data.artists), data.rules.blocked_artists)
     chart = fitter.fit(Popularity).listeners.top(anyone, settings.lists.length)
     draft.write(
-        "popular_artists", [chart._replace(scores=fitter.fit(Taste).listeners[chart.columns])]
+        "popular_artists", [chart._replace(scores=fitter.fit(Listening).listeners[chart.columns])]
     )
     if data.timed:
         draft.write(
@@ -66,11 +68,15 @@ def recommendations(fitter: Fitter, draft: Draft, selection: Selection) -> Outco
     artifacts = {"lists": lists_artifact(pages, draft.snapshot)}
     if memory:
         artifacts[MEMORY] = memory_artifact(memory, settings)
-    return Outcome(note, artifacts, accuracy._asdict() if accuracy else None)
+    short = draft.count("recommendations") < data.users * settings.lists.length
+    notes = [note, *report_unreturned_edges(draft.snapshot, settings.friends)]
+    notes += report_short_lists(fitter.fit(Taste), settings.privacy) if short else []
+    return Outcome("; ".join(notes), artifacts, accuracy._asdict() if accuracy else None)
 
 
 def write_pages(draft: Draft, pages: HomePages, blocks: Iterator[Pages]) -> None:
     names = [shelf.name for shelf in pages.shelves.shelves] if pages.shelves else []
+    sources = pages.shelves.sources if pages.shelves else []
     while some := list(islice(blocks, max(PLACES_PER_WRITE // pages.length, 1))):
         draft.write(
             "recommendations",
@@ -93,6 +99,7 @@ def write_pages(draft: Draft, pages: HomePages, blocks: Iterator[Pages]) -> None
                     {
                         "shelf": Coded(shelved.shelves, names),
                         "seed_artist_id": Coded(shelved.seeds),
+                        "source": Coded(shelved.sources, sources),
                     },
                 )
                 for _, _, shelved in some
@@ -120,12 +127,13 @@ STAGE = Stage(
             "artist_id",
             "score",
             keys=("shelf", "seed_artist_id"),
+            details=("source",),
             volatile=True,
         ),
     ),
-    components=lambda settings: [*ServedLists.components(settings), SimilarArtists],
+    components=lambda settings: [*ServedLists.components(settings), RelatedArtists],
     seldom_fitted=lambda settings: [InfluenceSets] if settings.lists.model == "blend" else [],
-    inputs=(*EXCLUSION_INPUTS, "users", "artists", "debuts"),
-    settings=("lists", "shelves", "gate.beat_popular"),
+    inputs=(*EXCLUSION_INPUTS, "users", "artists", "debuts", "trust", "withheld"),
+    settings=("lists", "shelves", "gate.beat_popular", "friends.stored_once"),
     learn=learn,
 )

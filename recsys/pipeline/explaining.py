@@ -1,0 +1,219 @@
+"""Says why an artist is, or is not, in a user's list or on one of their shelves."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from recsys.config import Config
+from recsys.data.exclusions import Exclusions
+from recsys.data.sparse import Matrix, from_pairs, union
+from recsys.errors import RecsysError
+from recsys.models.tags import Tags
+from recsys.pipeline.answers import live_positions
+from recsys.pipeline.artifacts import live_artifact
+from recsys.pipeline.refresh.answers import current_pages
+from recsys.ranking.explanation import Reason, explain_score
+from recsys.ranking.shelves import FittedShelf
+from recsys.releases import lookups
+from recsys.releases.explanations import Explanation, Part, reasons_in_words
+from recsys.releases.lookups import Listing
+from recsys.releases.reference_tables import reading_catalogue
+
+QUALITIES = {"new": "new", "trending": "rising"}
+"""What an artist must be for a shelf of that kind."""
+
+
+def explain(config: Config, user_id: str, artist: str, shelf: str | None = None) -> Explanation:
+    question = _Question(config, user_id, artist)
+    if shelf is None:
+        return question.about_list()
+    lookups.check_shelf(config, shelf)
+    return question.about_shelf(shelf)
+
+
+class _Question:
+    """One user and one artist, with the live release's models."""
+
+    def __init__(self, config: Config, user_id: str, artist: str) -> None:
+        self.config, self.user_id = config, user_id
+        with reading_catalogue(config) as db:
+            self.artist_id = lookups.find_artist(db, artist)
+        self.name = self._name_of(self.artist_id)
+        self.artifact = live_artifact(config, "lists", "recommendations")
+        self.pages, own = current_pages(config, self.artifact, user_id)
+        self.column = int(live_positions(config, [self.artist_id], self.artifact)[0])
+        if own[0] < 0 or self.column < 0:
+            unknown = f"user {user_id!r}" if own[0] < 0 else f"artist {artist!r}"
+            raise RecsysError(
+                f"The live lists were computed without {unknown}. Check the id, or run the job."
+            )
+        self.person = self.pages.histories.only(own)
+        self.blocks, self.excluded = self.pages.blocks(own), self.pages.exclusions(own)
+
+    def about_list(self) -> Explanation:
+        rows, place = self._rows(None), f"in the list of user {self.user_id}"
+        listed = rows.get(self.artist_id)
+        source = listed.source if listed else self.pages.lists.names[0]
+        parts = self._parts(source, self.excluded, listed)
+        if listed:
+            return self._present(
+                place, listed, reasons_in_words(parts) or "to fill the list", parts
+            )
+        return self._absent(place, self._obstacle() or self._outranked(parts, rows), source, parts)
+
+    def about_shelf(self, name: str) -> Explanation:
+        shelves = self.pages.shelves.shelves if self.pages.shelves else ()
+        number = [each.name for each in shelves].index(name)
+        shelf, rows = shelves[number], self._rows(name)
+        place, listed = f"on the shelf {name!r} of user {self.user_id}", rows.get(self.artist_id)
+        if shelf.settings.kind in ("because", "rediscover"):
+            return self._about_own_source(shelf, place, rows)
+        earlier = {artist: each for each in shelves[:number] for artist in self._rows(each.name)}
+        pool = next((pool for pool in shelf.pools if pool[self.column]), None)
+        excluded, main_list = self.excluded, self._rows(None)
+        if pool is not None and self.artist_id not in main_list:
+            others = [*earlier, *rows.keys() & main_list.keys()]
+            excluded = excluded.also(self._pairs(others)).within(pool)
+        quality = self._quality(shelf)
+        if listed and listed.source == "catalogue":
+            parts = [Part("catalogue", "none", None, None, None, listed.score, listed.score)]
+            return self._present(place, listed, f"because it is {quality}", parts)
+        source = listed.source if listed else self.pages.lists.names[0]
+        parts = self._parts(source, excluded, listed)
+        if listed:
+            why = reasons_in_words(parts) or "to fill the shelf"
+            return self._present(
+                place, listed, f"as it is {quality}, and {why}" if quality else why, parts
+            )
+        why = self._obstacle() or (f", as it is not {quality}." if pool is None else "")
+        if not why and self.artist_id in earlier:
+            why = f", as it is already on the shelf {earlier[self.artist_id].name!r}."
+        return self._absent(place, why or self._outranked(parts, rows), source, parts)
+
+    def _about_own_source(
+        self, shelf: FittedShelf, place: str, rows: Mapping[str, Listing]
+    ) -> Explanation:
+        """No model of the user's list fills such a shelf, so a row has a single reason."""
+        listed, days = rows.get(self.artist_id), shelf.settings.days
+        because = shelf.settings.kind == "because"
+        source = "similar" if because else "rediscover"
+        seed_id = next((row.seed_id for row in rows.values()), None) or self.artist_id
+        seed = self._name_of(seed_id)
+        if listed:
+            parts = [Part(source, "artist", seed_id, seed, None, listed.score, listed.score)]
+            idle = f"it, and have not played it for {days} days or more"
+            why = f"because they like {f'{seed}, and it is similar' if because else idle}"
+            return self._present(place, listed, why, parts)
+        holds = f"their best liked artists that they have not played for {days} days"
+        if because:
+            holds = f"the artists most like {seed}" if rows else "nothing"
+        why = self._obstacle(may_know=not because) or f", which holds {holds}."
+        return self._absent(place, why, source, [])
+
+    def _present(self, place: str, listed: Listing, why: str, parts: list[Part]) -> Explanation:
+        summary = f"{self.name} is number {listed.rank} {place}, {why}."
+        return Explanation(summary, listed.source, listed.score, parts)
+
+    def _absent(self, place: str, why: str, source: str, parts: list[Part]) -> Explanation:
+        score = sum(part.contribution for part in parts)
+        return Explanation(f"{self.name} is not {place}{why}", source, score, parts)
+
+    def _obstacle(self, may_know: bool = False) -> str:
+        """The end of the sentence, if a rule keeps the artist from the user."""
+        own = self.person.listening
+        if not may_know and self.column in union(own.listens, own.ratings).indices:
+            return ", who already knows this artist."
+        with reading_catalogue(self.config) as db:
+            if lookups.is_blocked_for_everyone(db, self.artist_id):
+                return f", because it is {lookups.BLOCKED}."
+        if not self.blocks.permitted(self._pairs([self.artist_id])).nnz:
+            return ", because it is blocked."
+        if lookups.is_blocked(self.config, self.user_id, self.artist_id):
+            return ", because it has been blocked since the last run."
+        return ""
+
+    def _outranked(self, parts: Sequence[Part], rows: Mapping[str, Listing]) -> str:
+        """The end of the sentence, if the artist could have been listed."""
+        if not (why := reasons_in_words(parts)):
+            return ": nothing links it to their artists or friends."
+        score = sum(part.contribution for part in parts)
+        lower = rows and score <= min(row.score for row in rows.values())
+        others = "score higher" if lower else "were chosen before it"
+        return f", as others {others}. It comes as close as it does {why}."
+
+    @staticmethod
+    def _quality(shelf: FittedShelf) -> str:
+        """What the shelf asks of every artist, such as "new and tagged metal"."""
+        tagged = f"tagged {' or '.join(shelf.settings.tags)}" if shelf.settings.tags else None
+        return " and ".join(filter(None, [QUALITIES.get(shelf.settings.kind), tagged]))
+
+    def _parts(self, source: str, excluded: Exclusions, listed: Listing | None) -> list[Part]:
+        lists = self.pages.lists
+        model = lists.sources[lists.names.index(source)].model
+        parts = self._named(explain_score(model, self.person, excluded, self.column))
+        rest = listed.score - sum(part.contribution for part in parts) if listed else 0
+        if listed and abs(rest) > 1e-5 * max(abs(listed.score), 1):
+            # The published score includes what users who have since been erased added to it. On a
+            # shelf, it also depends on which other artists were still left to choose from.
+            cause = "erased users" if self.artifact.user_ids.null_count else "other candidates"
+            parts.append(Part(cause, "none", None, None, None, None, rest))
+        return sorted(parts, key=lambda part: -part.contribution)
+
+    def _named(self, reasons: Sequence[Reason]) -> list[Part]:
+        """The reasons, with ids and names in place of positions."""
+        # For each kind of `Reason.through` that has positions, what they stand for.
+        ids = {
+            "artist": self.artifact.artist_ids,
+            "friend": self.artifact.user_ids,
+            "tag": self._tags,
+        }
+        found = [ids[r.through][r.position].as_py() if r.through in ids else None for r in reasons]
+
+        def ids_of(through: str) -> list[str]:
+            return [i for r, i in zip(reasons, found, strict=True) if i and r.through == through]
+
+        with reading_catalogue(self.config) as db:
+            aliases = lookups.aliases(db)  # the models may be older than a merge
+            found = [
+                aliases.get(i or "", i) if r.through == "artist" else i
+                for r, i in zip(reasons, found, strict=True)
+            ]
+            names: dict[str, Mapping[str, str | None]] = {
+                "artist": lookups.artist_names(db, ids_of("artist")),
+                "friend": lookups.user_names(self.config, ids_of("friend")),
+                "tag": {tag: tag for tag in ids_of("tag")},
+            }
+        return [
+            Part(
+                reason.signal,
+                reason.through,
+                its_id,
+                names.get(reason.through, {}).get(its_id or ""),
+                "declared" if reason.through == "friend" else None,
+                reason.amount,
+                reason.contribution,
+            )
+            for reason, its_id in zip(reasons, found, strict=True)
+        ]
+
+    @cached_property
+    def _tags(self) -> pa.Array:
+        lists = self.pages.lists
+        models = [*lists.leading, *(source.model for source in lists.sources)]
+        names = next((model.profiles.names for model in models if isinstance(model, Tags)), ())
+        return pa.array(names, pa.string())
+
+    def _rows(self, shelf: str | None) -> dict[str, Listing]:
+        with reading_catalogue(self.config) as db:
+            return lookups.listed(db, self.user_id, shelf)
+
+    def _pairs(self, artist_ids: list[str]) -> Matrix:
+        columns = live_positions(self.config, artist_ids, self.artifact)
+        columns = columns[columns >= 0]
+        return from_pairs(np.zeros_like(columns), columns, self.excluded.shape)
+
+    def _name_of(self, artist_id: str) -> str:
+        with reading_catalogue(self.config) as db:
+            return lookups.artist_names(db, [artist_id]).get(artist_id) or f"Artist {artist_id}"
