@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 from recsys.cli.main import cli
 from recsys.config.settings import Settings
+from recsys.data.inputs import INPUTS
 from recsys.importing.exports import EXPORTS
 from recsys.registry import MODELS, model_class
 
@@ -116,14 +117,30 @@ def importing_page():
             known_by = f"no header: {', '.join(export.signature)}"
         left_out = "; ".join(export.leave_out)
         lines.append(f"| {export.name} | `{export.table.name}` | {known_by} | {left_out} |")
-    page = (ROOT / "docs/importing.md").read_text(encoding="utf-8")
-    table = "\n".join(lines)
-    return re.sub(r"(?s)(?<=<!-- exports -->\n).*(?=<!-- end)", f"\n{table}\n\n", page)
+    return with_table("docs/importing.md", "exports", lines)
+
+
+def tables_page():
+    """The page as it is, with its table of inputs made anew."""
+    lines = ["| Table | Kind | Columns | Key | Notes |", "|---|---|---|---|---|"]
+    for table in INPUTS.values():
+        columns = [f"*`{c.name}`*" if c.is_nullable else f"`{c.name}`" for c in table.stored]
+        key = [f"`{c.name}`" for c in table.stored if c.name in table.keys]
+        cells = f"`{table.name}`", table.kind, ", ".join(columns), ", ".join(key), table.about
+        lines.append(f"| {' | '.join(cells)} |")
+    return with_table("docs/tables.md", "inputs", lines)
+
+
+def with_table(path, marker, lines):
+    """The page, with these lines between `<!-- marker -->` and the next `<!-- end`."""
+    page, table = (ROOT / path).read_text(encoding="utf-8"), "\n".join(lines)
+    return re.sub(rf"(?s)(?<=<!-- {marker} -->\n).*?(?=<!-- end)", lambda _: f"\n{table}\n\n", page)
 
 
 def generated():
     return {
         ROOT / "docs/importing.md": importing_page(),
+        ROOT / "docs/tables.md": tables_page(),
         ROOT / "config.toml": config_toml(),
         ROOT / "docs/settings.md": settings_page(),
         ROOT / "docs/commands.md": "\n".join([COMMANDS_INTRO, *help_pages(cli, "recsys")]),

@@ -1,5 +1,6 @@
 """The inputs of the models, as matrices. Rows and columns are positions, not ids."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import ClassVar, Literal
@@ -10,6 +11,7 @@ from scipy.sparse import csr_array, eye_array
 from recsys.data.events import UNKNOWN, Events
 from recsys.data.exclusions import Exclusions
 from recsys.data.hashing import mixed
+from recsys.data.inputs import INPUTS
 from recsys.data.sparse import (
     Array,
     Matrix,
@@ -106,22 +108,45 @@ class Dataset:
     user_keys: Array | None = None
     """A hash of each user's id, which stays the same from one snapshot to the next."""
 
+    matrices: Mapping[str, Matrix] = field(default_factory=dict)
+    """Users × artists, by `TABLE.VALUE`: the further inputs whose rows all pair those two."""
+    tables: Mapping[str, Mapping[str, Array]] = field(default_factory=dict)
+    """The columns of the other further inputs. Ids are positions, or −1 where they are empty.
+    Numbers, and times in seconds since 1970, are float64 or NaN. Text is objects or None."""
+
     def user_seeds(self, seed: int) -> Array:
         """A uint64 for each user, from which their random choices are derived."""
         return mixed(np.arange(self.users) if self.user_keys is None else self.user_keys, seed)
 
-    def arrays_of(self, name: Input) -> tuple[object, ...]:
-        """The objects that hold an input, by which two datasets can be seen to share it."""
+    def arrays_of(self, name: str) -> tuple[object, ...]:
+        """The objects that hold an input, by which two datasets can be seen to share it.
+
+        `name` is one of `Input`, or else that of an input table.
+        """
         rules = self.rules
-        combined: dict[str, tuple[object, ...]] = {
+        parts: dict[str, tuple[object, ...]] = {
+            "listens": (self.listens,),
+            "ratings": (self.ratings,),
             "cfbis_input": (self.listens, self.ratings),
+            "trust": (self.trust,),
             "times": (self.listen_times, self.rating_times),
+            "tags": (self.tags,),
+            "debuts": (self.debuts,),
             "blocked_artists": (rules.blocked_artists, rules.blocked_pairs),
             "blocked_friends": (rules.opted_out, rules.dismissed),
             "groups": (rules.groups, rules.barred),
             "withheld": (rules.withheld,),
+            "users": (self.user_keys,),
+            # These two decide the positions of the artists, and have no array of their own.
+            "artists": (),
+            "aliases": (),
         }
-        return combined.get(name) or (getattr(self, name),)
+        if name in parts:
+            return parts[name]
+        table = INPUTS[name]
+        if table.parts:
+            return tuple(array for part in table.parts for array in parts[part])
+        return (*map(self.matrices.get, table.matrices), self.tables.get(name))
 
     def exclusions(self, users: Array | None = None) -> Exclusions:
         """What each user must not be shown: all that they have seen, and all that is blocked.

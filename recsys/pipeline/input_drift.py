@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from recsys.config.operations import Gate
+from recsys.data.inputs import rule_fingerprints, watched_tables
 from recsys.releases.ledger import Ledger
 from recsys.releases.manifest import REFRESHED, Manifest
 from recsys.warehouse.database import Connection
 from recsys.warehouse.fingerprints import Inputs
 from recsys.warehouse.forgotten import erased_rows
 from recsys.warehouse.history import now
-from recsys.warehouse.samples import SAMPLED, Comparison, compare_sample, take_sample
+from recsys.warehouse.samples import Comparison, compare_sample, take_sample
 
-WATCHED = (*SAMPLED, "users", "artists", "artist_tags")
 MOVES_TO = {"listens": "plays", "plays": "listens"}
 RECENT = 7
 """A table's size is compared with its last 7 releases, and with the last of each of 7 days."""
@@ -40,7 +40,7 @@ class Evidence:
         comparison = compare_sample(db, sample, live, undone)
         size = {
             "day": now().date().isoformat(),
-            "rows": {table: inputs.row_counts[table] for table in WATCHED},
+            "rows": {table.name: inputs.row_counts[table.name] for table in watched_tables()},
             "erased": erased_rows(db),
             "listened_pairs": comparison.listened_pairs,
         }
@@ -66,7 +66,7 @@ def fell(before: float, after: float, share: float) -> bool:
 
 
 def input_drift(gate: Gate, new: Manifest, evidence: Evidence) -> Iterator[str]:
-    """Each reason says what was seen, and what would mend it."""
+    """Each reason says what was seen, and how to fix it."""
     live, undone, comparison = evidence.live, evidence.undone, evidence.comparison
     if not live:
         return
@@ -100,8 +100,8 @@ def input_drift(gate: Gate, new: Manifest, evidence: Evidence) -> Iterator[str]:
 
 def _shrunk(gate: Gate, evidence: Evidence) -> Iterator[tuple[str, str]]:
     size, share = evidence.size, gate.max_input_shrink
-    for table in WATCHED:
-        after, peak = size["rows"][table], 0
+    for table, after in size["rows"].items():
+        peak = 0
         for old in evidence.earlier_sizes:
             other = MOVES_TO.get(table)
             moved = (
@@ -130,11 +130,8 @@ def _causes_left(
     ]
     if settings:  # data moves on every day, so a change of settings is the likelier cause
         return sorted({k for stage, k, v in settings if new.stages.get(stage, {}).get(k) == v})
-    changed = [
-        name
-        for name in live.differs_from(undone.fingerprints)
-        if "block" not in name and name != "withheld"
-    ]
+    rules = rule_fingerprints()
+    changed = [name for name in live.differs_from(undone.fingerprints) if name not in rules]
     if not set(changed) & set(undone.differs_from(new.fingerprints)):
         return changed
     rows = {table: comparison.rows[table] for table in changed if table in comparison.rows}

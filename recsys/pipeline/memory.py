@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from recsys.config.settings import Settings
+from recsys.data.inputs import Table, further_tables
 from recsys.errors import RecsysError
 from recsys.machine import memory_limit
 from recsys.pipeline.plan import Request
 from recsys.releases.draft import ROWS_PER_INSERT
-from recsys.warehouse.database import Connection, run_named
+from recsys.warehouse.database import Connection, run_named, scalar
 
 GIGABYTE = 1 << 30
 
@@ -21,6 +22,7 @@ class Sizes(NamedTuple):
     artists: int
     user_id_bytes: float
     artist_id_bytes: float
+    further_bytes: int = 0
 
     @staticmethod
     def measure(db: Connection, counts: Mapping[str, int]) -> "Sizes":
@@ -30,7 +32,18 @@ class Sizes(NamedTuple):
         )
         timed = counts["listen_times"] + counts["play_times"]
         users, artists = max(users, counts["users"]), max(artists, counts["artists"])
-        return Sizes(rows, timed, counts["artist_tags"] > 0, users, artists, user_id, artist_id)
+        further = sum(_pulled_bytes(db, table, counts[table.name]) for table in further_tables())
+        tagged = counts["artist_tags"] > 0
+        return Sizes(rows, timed, tagged, users, artists, user_id, artist_id, further)
+
+
+def _pulled_bytes(db: Connection, table: Table, rows: int) -> int:
+    """What a further input takes while the pull holds both DuckDB's result and its own arrays."""
+    if not table.matrices:
+        return 2 * 8 * len(table.stored) * rows
+    sql = f"SELECT approx_count_distinct(hash(user_id, artist_id)) FROM {table.name}"
+    pairs: int = scalar(db, sql)
+    return 2 * (16 + 8 * len(table.matrices)) * pairs
 
 
 def needed_bytes(settings: Settings, sizes: Sizes, learns: bool) -> float:
@@ -43,7 +56,7 @@ def needed_bytes(settings: Settings, sizes: Sizes, learns: bool) -> float:
         min(sizes.users * listed, ROWS_PER_INSERT) * (sizes.user_id_bytes + sizes.artist_id_bytes),
     )
     ids += 4 * (sizes.users * sizes.user_id_bytes + sizes.artists * sizes.artist_id_bytes)
-    needed = 0.47e9 + 1.05 * ids + 22 * sizes.rows + 38 * sizes.timed_rows
+    needed = 0.47e9 + 1.05 * ids + 22 * sizes.rows + 38 * sizes.timed_rows + sizes.further_bytes
     needed += 100 * sizes.users + (100 + 31 * neighbors) * sizes.artists
     if learns:
         needed += 0.4e9 + 10 * sizes.rows + 32 * sizes.timed_rows + 0.6e9 * sizes.tagged

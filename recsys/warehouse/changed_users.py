@@ -9,16 +9,42 @@ import pyarrow as pa
 
 from recsys.bundled_files import named_sql
 from recsys.data.events import YEAR, Events
+from recsys.data.inputs import INPUTS, Table, data_tables
+from recsys.data.inputs.tables import USERS
 from recsys.warehouse.database import Connection, run_named, scalar
 from recsys.warehouse.snapshot import LISTENS, RATINGS, SECONDS, Snapshot, pull
 from recsys.warehouse.table_files import identifier
 
-NARROWED = "listens", "plays", "ratings", "users", "artists"
+_NUMBERED = (
+    *("listens.user_id", "plays.user_id", "ratings.user_id"),
+    *("trust_edges.user_id", "trust_edges.friend_id", "blocked_artists.user_id"),
+    *("blocked_friends.user_id", "blocked_friends.friend_id", "user_groups.user_id"),
+)
+"""The checksums that releases store know these columns by number, from 1, and others by name."""
 
 
 def user_checksums(db: Connection) -> pa.Table:
-    """`user_id` and `checksum`, for every user."""
-    return db.sql(named_sql("refresh/user_checksums")).to_arrow_table().combine_chunks()
+    """For every user: `user_id`, the `checksum` of all their rows, and that of their `activity`.
+
+    A row with two users, such as a friendship, belongs to both.
+    """
+    entries = " UNION ALL ".join(
+        f"SELECT {owner.name}, {_row_hash(table, owner.name)}, {table.kind != 'rule'}, "
+        f"{table.is_activity} FROM {table.name}"
+        for table in INPUTS.values()
+        for owner in table.id_columns("user")
+    )
+    sql = named_sql("refresh/user_checksums").format(entries=entries)
+    return db.sql(sql).to_arrow_table().combine_chunks()
+
+
+def _row_hash(table: Table, owner: str) -> str:
+    if table is USERS:  # a user's name changes nothing that they are shown
+        return "NULL::UBIGINT"
+    name = f"{table.name}.{owner}"
+    label = str(_NUMBERED.index(name) + 1) if name in _NUMBERED else f"'{name}'"
+    others = [column.name for column in table.stored if column.name != owner]
+    return f"hash({', '.join([label, *others])})"
 
 
 def pull_users(
@@ -26,7 +52,8 @@ def pull_users(
 ) -> Snapshot:
     """A snapshot of all the ids, friendships and rules, with only the `wanted` users' activity.
 
-    It has the `artists` too. `since` is the newest time that the models know.
+    Their activity is their events and states that pair a user with an artist. The snapshot has
+    the `artists` too. `since` is the newest time that the models know.
     """
     with _narrowed(db, wanted, everyone, artists):
         snapshot = pull(db)
@@ -46,15 +73,24 @@ def _narrowed(
         "every_user": pa.table({"user_id": everyone}),
         "known_artists": pa.table({"artist_id": artists}),
     }
+    # The pull reads a further input just once, so a view spares it a copy of many rows.
+    narrowed = {
+        table.name: "TABLE" if table.parts else "VIEW"
+        for table in data_tables()
+        if table.partner == "artist_id"
+    }
     for name, rows in given.items():
         db.register(name, rows)
     try:
-        catalog = identifier(scalar(db, "SELECT current_database()"))
-        run_named(db, "refresh/narrow", warehouse=f"{catalog}.main")
+        warehouse = f"{identifier(scalar(db, 'SELECT current_database()'))}.main"
+        run_named(db, "refresh/narrow", warehouse=warehouse)
+        for name, form in narrowed.items():
+            theirs = f"FROM {warehouse}.{name} WHERE user_id IN (FROM wanted_users)"
+            db.execute(f"CREATE TEMP {form} {name} AS {theirs}")
         yield
     finally:
-        for name in NARROWED:
-            db.execute(f"DROP TABLE IF EXISTS temp.main.{name}")
+        for name, form in (narrowed | {"users": "TABLE", "artists": "TABLE"}).items():
+            db.execute(f"DROP {form} IF EXISTS temp.main.{name}")
         for name in given:
             db.unregister(name)
 

@@ -11,6 +11,7 @@ from recsys.bundled_files import ROOT
 from recsys.config import Config
 from recsys.errors import BusyError, RecsysError
 from recsys.warehouse.database import PORTABLE, Connection, attach, connect, limit_resources, scalar
+from recsys.warehouse.declared_tables import missing_inputs, unknown_inputs
 from recsys.warehouse.files import replacing, try_lock
 from recsys.warehouse.permissions import creating_like, make_folder
 from recsys.warehouse.rewriting import is_portable, rewrite_warehouse
@@ -109,12 +110,17 @@ def _is_current(config: Config, db: Connection) -> bool:
         revision = scalar(db, "SELECT version_num FROM alembic_version")
     except duckdb.CatalogException:
         return False
+    newer = ""
     if revision is not None and revision not in known:
+        newer = f"schema {revision}; this one knows up to {known[-1]}"
+    elif unknown := unknown_inputs(db):
+        newer = f"this one does not know the input table {unknown[0]}"
+    if newer:
         raise RecsysError(
-            f"{config.warehouse} was written by a newer recsys (schema {revision}; this one knows "
-            f"up to {known[-1]}). Upgrade recsys. Nothing was changed."
+            f"{config.warehouse} was written by a newer recsys ({newer}). Upgrade recsys. "
+            "Nothing was changed."
         )
-    return bool(revision == known[-1])
+    return not missing_inputs(db) and revision == known[-1]
 
 
 def _make_portable(config: Config, db: Connection) -> None:

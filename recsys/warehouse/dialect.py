@@ -8,6 +8,8 @@ from duckdb import DuckDBPyConnection
 from duckdb_engine import ConnectionWrapper
 
 from recsys.bundled_files import ROOT
+from recsys.warehouse.declared_tables import missing_inputs
+from recsys.warehouse.schema import declared_inputs, metadata
 
 
 class DuckDBImpl(DefaultImpl):
@@ -25,9 +27,14 @@ def engine_on(db: DuckDBPyConnection) -> sa.Engine:
 
 
 def migrate(db: DuckDBPyConnection) -> None:
-    """Apply every missing migration, in one transaction."""
+    """Apply every missing migration and create every missing input table, in one transaction."""
+    missing = missing_inputs(db)
     alembic = AlembicConfig()
     alembic.set_main_option("script_location", str(ROOT / "migrations").replace("%", "%%"))
     with engine_on(db).begin() as connection:
         alembic.attributes["connection"] = connection
         command.upgrade(alembic, "head")
+        connection.execute(sa.schema.CreateTable(declared_inputs, if_not_exists=True))
+        for name in missing:
+            connection.execute(sa.schema.CreateTable(metadata.tables[name]))
+            connection.execute(declared_inputs.insert().values(table_name=name))

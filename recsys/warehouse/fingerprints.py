@@ -5,7 +5,8 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from recsys.config import Config
-from recsys.warehouse.database import Connection, run_named
+from recsys.data.inputs import INPUTS, WITHHELD, Fingerprint
+from recsys.warehouse.database import Connection
 from recsys.warehouse.files import log_of, write_state
 from recsys.warehouse.withheld import withheld_artists
 
@@ -16,9 +17,13 @@ class Inputs(NamedTuple):
 
 
 def measure_inputs(warehouse: Connection) -> Inputs:
-    rows = run_named(
-        warehouse, "pull/fingerprints", withheld=withheld_artists(warehouse)
-    ).fetchall()
+    fingerprints = [each for table in INPUTS.values() for each in table.fingerprints]
+    fingerprints.append(Fingerprint(WITHHELD, "artist_id", f"({withheld_artists(warehouse)})"))
+    queries = (
+        f"SELECT '{each.name}', count({each.counted}), {each.checksum} FROM {each.rows}"
+        for each in fingerprints
+    )
+    rows = warehouse.execute(" UNION ALL ".join(queries)).fetchall()
     return Inputs(
         {name: f"{count}:{checksum}" for name, count, checksum in rows},
         {name: count for name, count, _ in rows},

@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from recsys.bundled_files import named_sql
+from recsys.data.inputs import Table, watched_tables
 from recsys.warehouse.database import Connection, run_named
 
-SAMPLED = ("listens", "plays", "ratings", "trust_edges")
 SAMPLE_ROWS = 10_000
 
 
@@ -35,12 +35,35 @@ class Comparison(NamedTuple):
 
 
 def take_sample(db: Connection, row_counts: Mapping[str, int]) -> Any:
-    """As an Arrow table."""
-    limits: dict[str, float] = {}
-    for name in SAMPLED:
-        share = limits[name] = SAMPLE_ROWS / max(row_counts[name], SAMPLE_ROWS)
-        limits[f"{name}_hash"] = int(share * 2**64) - 1
-    return db.sql(named_sql("gate/sample").format(**limits)).to_arrow_table()
+    """Of each watched table of pairs, as an Arrow table."""
+    tables = [table for table in watched_tables() if table.partner]
+    rows = " UNION ALL ".join(_sampled_rows(table, row_counts[table.name]) for table in tables)
+    return db.sql(f"SELECT *, count(*) AS copies FROM ({rows}) GROUP BY ALL").to_arrow_table()
+
+
+def _sampled_rows(table: Table, row_count: int) -> str:
+    share = SAMPLE_ROWS / max(row_count, SAMPLE_ROWS)
+    return named_sql("gate/sample").format(
+        table=table.name,
+        partner=table.partner,
+        artist="artist_id" if table.partner == "artist_id" else "NULL",
+        friend="friend_id" if table.partner == "friend_id" else "NULL",
+        value=_sampled_value(table),
+        share=share,
+        highest_hash=int(share * 2**64) - 1,
+    )
+
+
+def _sampled_value(table: Table) -> str:
+    """SQL for a number that tells a pair's rows apart: the rest of the key, or the first value."""
+    others = [column for column in table.stored if column.name not in ("user_id", table.partner)]
+    columns = [column for column in others if column.name in table.keys] or others[:1]
+    if not columns:
+        return "NULL"
+    if len(columns) > 1 or columns[0].sql_type == "VARCHAR":
+        return f"hash({', '.join(f't.{column.name}' for column in columns)})"
+    cell = f"t.{columns[0].name}"
+    return f"epoch({cell})" if columns[0].sql_type == "TIMESTAMP" else cell
 
 
 def store_sample(db: Connection, run_id: int, sample: Any) -> None:

@@ -1,38 +1,48 @@
 """The warehouse tables as they are today. A test checks that the migrations arrive at them.
 
-Input tables have no keys: an index makes bulk loads nine times slower, and a run copes with
-repeated rows. Times are UTC.
+Input tables follow from their declarations. They have no keys: an index makes bulk loads nine
+times slower, and a run copes with repeated rows. Times are UTC.
 """
+
+from typing import Any
 
 import sqlalchemy as sa
 
+from recsys.data.inputs import INPUTS, Column
+
 metadata = sa.MetaData()
+
+_TYPES: dict[str, Any] = {
+    "VARCHAR": sa.String,
+    "BIGINT": sa.BigInteger,
+    "DOUBLE": sa.Double,
+    "TIMESTAMP": sa.DateTime,
+}
+_CHECKS = {
+    **dict.fromkeys(("count", "optional_count"), "{} >= 0"),
+    **dict.fromkeys(("rating", "number"), "abs({}) <= 1e9"),
+    "weight": "{} BETWEEN 0 AND 1e9",
+}
+"""By kind of column, what a plain INSERT must keep to."""
 
 
 def _id(name: str, nullable: bool = False) -> sa.Column[str]:
     return sa.Column(name, sa.String, nullable=nullable)
 
 
-sa.Table("users", metadata, _id("user_id"), sa.Column("name", sa.String))
-sa.Table("artists", metadata, _id("artist_id"), sa.Column("name", sa.String))
-sa.Table(
-    "listens",
-    metadata,
-    _id("user_id"),
-    _id("artist_id"),
-    sa.Column("play_count", sa.BigInteger, sa.CheckConstraint("play_count >= 0"), nullable=False),
-    sa.Column("last_played_at", sa.DateTime),
-)
-sa.Table("plays", metadata, _id("user_id"), _id("artist_id"), sa.Column("played_at", sa.DateTime))
-sa.Table(
-    "ratings",
-    metadata,
-    _id("user_id"),
-    _id("artist_id"),
-    sa.Column("rating", sa.Double, sa.CheckConstraint("abs(rating) <= 1e9"), nullable=False),
-    sa.Column("rated_at", sa.DateTime),
-)
-sa.Table("trust_edges", metadata, _id("user_id"), _id("friend_id"))
+def _checks(test: str) -> list[sa.CheckConstraint]:
+    return [sa.CheckConstraint(test)] if test else []
+
+
+def _input_column(column: Column) -> sa.Column[Any]:
+    checks = _checks(_CHECKS.get(column.kind, "").format(column.name))
+    return sa.Column(column.name, _TYPES[column.sql_type], *checks, nullable=column.is_nullable)
+
+
+for _table in INPUTS.values():
+    sa.Table(_table.name, metadata, *map(_input_column, _table.stored), *_checks(_table.check))
+
+declared_inputs = sa.Table("declared_inputs", metadata, _id("table_name"))
 sa.Table(
     "inferred_trust_edges",
     metadata,
@@ -41,32 +51,7 @@ sa.Table(
     sa.Column("score", sa.Double, nullable=False),
     sa.Column("run_id", sa.Integer, nullable=False),
 )
-sa.Table("blocked_artists", metadata, _id("artist_id"), _id("user_id", nullable=True))
-sa.Table("blocked_friends", metadata, _id("user_id"), _id("friend_id", nullable=True))
 sa.Table("unblocked_placeholders", metadata, _id("artist_id"))
-sa.Table(
-    "artist_tags",
-    metadata,
-    _id("artist_id"),
-    _id("tag"),
-    sa.Column("weight", sa.Double, sa.CheckConstraint("weight BETWEEN 0 AND 1e9")),
-)
-sa.Table(
-    "artist_debuts",
-    metadata,
-    _id("artist_id"),
-    sa.Column("debuted_at", sa.DateTime, nullable=False),
-)
-sa.Table("artist_aliases", metadata, _id("alias_id"), _id("artist_id"))
-sa.Table("user_groups", metadata, _id("user_id"), _id("group_name"))
-sa.Table(
-    "group_blocks",
-    metadata,
-    _id("group_name"),
-    _id("artist_id", nullable=True),
-    _id("tag", nullable=True),
-    sa.CheckConstraint("(artist_id IS NULL) <> (tag IS NULL)"),
-)
 sa.Table(
     "outcomes",
     metadata,

@@ -14,11 +14,13 @@ from recsys.bundled_files import named_sql
 from recsys.data.dataset import Dataset, Rules
 from recsys.data.events import UNKNOWN, Events
 from recsys.data.exclusions import pack_bits
+from recsys.data.inputs import data_tables, further_tables, ids_query
 from recsys.data.plausible_times import with_plausible_times
 from recsys.data.sparse import Array, Matrix, from_pairs, with_values
 from recsys.warehouse.aliases import check_aliases
 from recsys.warehouse.database import Connection, run_named, scalar
 from recsys.warehouse.forgotten import forgotten_among
+from recsys.warehouse.further_inputs import pull_columns, pull_matrices
 from recsys.warehouse.group_rules import GroupRules
 from recsys.warehouse.withheld import withheld_artists
 
@@ -35,12 +37,6 @@ RATINGS = "SELECT user_id, artist_id, rating, rated_at AS happened_at FROM ratin
 SECONDS = ", coalesce(try_cast(try(epoch_ms(happened_at)) // 1000 AS UINTEGER), 0)"
 """Since 1970. A time before that, or after 2105, counts as unknown."""
 TRUST = "SELECT user_id, friend_id, 1 FROM trust_edges WHERE user_id <> friend_id"
-LISTED_USERS = "SELECT user_id FROM users UNION ALL SELECT user_id FROM user_groups"
-LISTED_ARTISTS = """
-    SELECT artist_id FROM artists
-    UNION ALL SELECT artist_id FROM artist_tags
-    UNION ALL SELECT artist_id FROM artist_debuts
-"""
 BATCH_ROWS = 1 << 18
 
 
@@ -62,12 +58,12 @@ def pull(db: Connection) -> Snapshot:
     check_aliases(db)
     db.execute("SET preserve_insertion_order = false")
     try:
-        # Ids are nearly always listed in users and artists, and searching for others takes time.
-        return _pull(db, LISTED_USERS, LISTED_ARTISTS, complete=False)
+        # Ids are nearly always listed in users and artists, and searching the large tables of
+        # pairs for others takes time. Pulling those tables shows whether there are any.
+        small = [t for t in data_tables() if not (t.partner and (t.parts or t.matrices))]
+        return _pull(db, ids_query("user", small), ids_query("artist", small), complete=False)
     except _UnlistedIds:
-        return _pull(
-            db, named_sql("pull/all_user_ids"), named_sql("pull/all_artist_ids"), complete=True
-        )
+        return _pull(db, ids_query("user"), ids_query("artist"), complete=True)
     finally:
         db.execute("RESET preserve_insertion_order")
 
@@ -111,6 +107,8 @@ def _pull(db: Connection, user_ids: str, artist_ids: str, complete: bool) -> Sna
         tag_names,
         _debuts(db, len(artists)),
         users["key"].to_numpy(),
+        _further_matrices(db, shape, strict=not complete),
+        {t.name: pull_columns(db, t) for t in further_tables() if t.query or not t.matrices},
     )
     columns = users["id"], artists["artist_id"], artists["name"]
     user_column, artist_column, names = (column.combine_chunks() for column in columns)
@@ -154,6 +152,18 @@ def _matrix(entries: Entries, shape: tuple[int, int]) -> tuple[Matrix, Events]:
     return with_values(matrix, matrix.data), with_plausible_times(events).by_pair()
 
 
+def _further_matrices(db: Connection, shape: tuple[int, int], strict: bool) -> dict[str, Matrix]:
+    """With `strict`, every id of an event or a state must have a position."""
+    matrices: dict[str, Matrix] = {}
+    for table in (table for table in further_tables() if table.matrices):
+        own, covered = pull_matrices(db, table, shape)
+        size = scalar(db, f"SELECT count(*) FROM {table.name}")
+        if strict and table.kind != "rule" and covered < size:
+            raise _UnlistedIds
+        matrices |= own
+    return matrices
+
+
 def _tags(db: Connection, artists: int) -> tuple[Matrix | None, tuple[str, ...]]:
     found = db.sql(named_sql("pull/tags")).to_arrow_table()
     if not len(found):
@@ -195,7 +205,7 @@ def _rules(db: Connection, user_ids: pa.ChunkedArray, artist_ids: pa.ChunkedArra
 def _groups(
     db: Connection, user_ids: pa.ChunkedArray, artist_ids: pa.ChunkedArray
 ) -> tuple[Matrix | None, Array | None]:
-    """The members of each group that has rules, and what it is barred from."""
+    """The members of each group that has rules, and the artists that are blocked for it."""
     rules = GroupRules.read(db)
     if not len(rules.names):
         return None, None

@@ -1,8 +1,5 @@
--- Hides the warehouse's tables behind temporary ones of the same names. These hold the activity of
--- the wanted users alone, and list every user and artist, whether or not that activity names them.
-CREATE TEMP TABLE listens AS FROM {warehouse}.listens WHERE user_id IN (FROM wanted_users);
-CREATE TEMP TABLE plays AS FROM {warehouse}.plays WHERE user_id IN (FROM wanted_users);
-CREATE TEMP TABLE ratings AS FROM {warehouse}.ratings WHERE user_id IN (FROM wanted_users);
+-- Hides `users` and `artists` behind temporary tables of the same names. These list every user and
+-- artist, whether or not the activity of the wanted users names them.
 CREATE TEMP TABLE users AS FROM every_user;
 CREATE TEMP TABLE artists AS
 FROM {warehouse}.artists
