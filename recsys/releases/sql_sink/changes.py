@@ -99,7 +99,7 @@ class ReleaseRows:
         total = f"SELECT bit_xor(checksum) FROM {CHECKSUMS.name} WHERE table_name = ?"
         return int(scalar(self.db, total, [table.name]) or 0)
 
-    def compare(self, table: Table, stored: Sequence[str | None]) -> Change:
+    def compare(self, table: Table, stored: Sequence[str | None] = (None, None)) -> Change:
         """`stored` has the owners that the database holds, and their checksums, as JSON arrays."""
         found = run_named(self.db, "sink/changed_owners", [table.name, *stored])
         return Change(table, *found.fetchall()[0])

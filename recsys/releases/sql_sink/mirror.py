@@ -134,11 +134,13 @@ def _send(
     trusted = stored.keys() & names if CHECKSUMS.name in names and not resend else set()
     changes = []
     for table in tables:
-        if table.name not in trusted:
-            changes.append(release.compare(table, [None, None]))
-        elif stored[table.name] != checksums[table.name]:
+        if table.name in trusted and stored[table.name] == checksums[table.name]:
+            continue
+        if table.name in trusted and table.has_owners:
             query = f"{target.checksums_sql} FROM {CHECKSUMS.name} WHERE table_name = :name"
             changes.append(release.compare(table, target.run(query, name=table.name).one()))
+        else:
+            changes.append(release.compare(table))
 
     # A table that is no longer published stays, for its grants and views, but keeps no rows.
     for name in {*names, *stored} - {*checksums}:
