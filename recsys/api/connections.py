@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from recsys.api.project import Project, as_names
-from recsys.errors import ConfigError
+from recsys.config.connections import FORGET
+from recsys.errors import ConfigError, HeldError
 
 if TYPE_CHECKING:
     from recsys.importing.summary import ImportSummary
@@ -12,11 +13,12 @@ if TYPE_CHECKING:
 
 class Connections(Project):
     def fetch(
-        self, sources: Sequence[str] = (), restart: bool = False
+        self, sources: Sequence[str] = (), restart: bool = False, accept: bool = False
     ) -> "dict[str, ImportSummary]":
         """Load what is new in the named sources, or in all, and say what each one brought.
 
-        `restart` fetches the named sources from the start, as if they were new.
+        `restart` reads the named sources from the start. `accept` applies a loss of rules, or an
+        erasure of many users, that would otherwise be held with a `HeldError`.
         """
         from recsys.releases.publisher import catch_up
         from recsys.sources.fetching import fetch_sources
@@ -27,9 +29,14 @@ class Connections(Project):
             )
         if restart and not sources:
             raise ConfigError("Name the sources to restart.")
-        summaries = fetch_sources(self._ready(), as_names(sources), restart)
-        if any(summary.changed_rules for summary in summaries.values()):
-            catch_up(self.config)  # fetched blocks take effect at once, as those of `block` do
+        try:
+            summaries = fetch_sources(self._ready(), as_names(sources), restart, accept)
+        except HeldError:
+            catch_up(self.config)  # all that was not held has been stored
+            raise
+        # Fetched blocks and erasures take effect at once, as those of `block` and `forget` do.
+        if any(s.changed_rules or s.table == FORGET for s in summaries.values()):
+            catch_up(self.config)
         return summaries
 
     def publish(self, take_over: bool = False, resend: bool = False) -> list[str]:

@@ -15,10 +15,19 @@ from recsys.text import printable
     is_flag=True,
     help="Fetch the named sources from the start. Counts of mode add are added again.",
 )
+@click.option(
+    "--accept",
+    is_flag=True,
+    help="Apply what was held: the loss of most of a source's rules, or an erasure of many users.",
+)
 @row_output
 @set_option
 def fetch(
-    sources: tuple[str, ...], restart: bool, output: Output, assignments: tuple[str, ...]
+    sources: tuple[str, ...],
+    restart: bool,
+    accept: bool,
+    output: Output,
+    assignments: tuple[str, ...],
 ) -> None:
     """Load what is new in the sources of the settings, all or nothing. `run` does this first.
 
@@ -28,7 +37,7 @@ def fetch(
       recsys fetch plays --format json
     """
     with interruptible():
-        summaries = open_recommender(assignments).fetch(sources, restart)
+        summaries = open_recommender(assignments).fetch(sources, restart, accept)
     rows = [{"source": name, **summary.counts()} for name, summary in summaries.items()]
     output.rows(list(rows[0]), [list(row.values()) for row in rows])
 

@@ -21,16 +21,25 @@ def _url(given: object) -> Url:
 UrlSetting = Annotated[Url, PlainValidator(_url), PlainSerializer(lambda url: url, return_type=Any)]
 
 
+FORGET = "forget"
+"""The `table` of a source that lists users to erase."""
+
+
 class Source(Section):
-    table: str = Field("", description="The table that it fills, as `recsys import` names it.")
+    table: str = Field(
+        "", description='The table that it fills, as `recsys import` names it; or "forget".'
+    )
     query: str = Field("", description="A SELECT to run at url.")
     files: str = Field("", description='A pattern of files, such as "incoming/*.csv".')
     url: UrlSetting = Field(Url(), description="The query's database; empty: RECSYS_IMPORT_URL.")
     mode: Literal["", "upsert", "add", "replace"] = Field(
-        "", description="Counts are totals, increments, or the whole table."
+        "", description="Counts are totals, increments, or all the source's rows."
     )
     since_column: str = Field(
-        "", description="A column of the query that grows; only newer rows are then fetched."
+        "", description="A column of the query that grows; only changes are then fetched."
+    )
+    key: list[str] = Field(
+        [], description="The query's columns that identify a row, so that edits are followed."
     )
     options: dict[str, Any] = Field(
         {}, description='Options of the import, such as { date_order = "dmy" }.'
@@ -46,12 +55,15 @@ class Source(Section):
             return "needs a table to fill"
         if bool(self.query) == bool(self.files):
             return "needs either a query or files"
-        if self.files and (self.url or self.since_column):
-            return "reads files, so it takes no url or since_column"
-        if self.since_column and self.mode == "replace":
-            return "fetches only new rows, so it cannot replace its table"
-        if self.query and (self.table, self.mode, self.since_column) == ("listens", "add", ""):
-            return "would add the same counts at every fetch; give it a since_column"
+        if self.files and (self.url or self.since_column or self.key):
+            return "reads files, so it takes no url or since_column, and no key"
+        if self.table == FORGET and self.mode == "replace":
+            return "erases users for good, so it cannot replace them"
+        if self.since_column and self.mode == "replace" and not self.key:
+            return "has a since_column, so it cannot replace its rows without a key"
+        is_whole_query = self.query and not self.since_column and not self.key
+        if is_whole_query and (self.table, self.mode) == ("listens", "add"):
+            return "would add the same counts at every fetch; give it a since_column or a key"
         return None
 
 
@@ -81,14 +93,11 @@ class Connections(Section):
     publish: Publish = Field(default_factory=Publish)
 
     @model_validator(mode="after")
-    def _sources_agree(self) -> Self:
+    def _check_sources(self) -> Self:
         """Raises `ConfigError` itself: Pydantic's error would repeat every setting."""
-        tables = [source.table.removesuffix("_edges") for source in self.sources.values()]
-        for (name, source), table in zip(self.sources.items(), tables, strict=True):
+        for name, source in self.sources.items():
+            if not name:
+                raise ConfigError("A source needs a name: [sources.NAME].")
             if fault := source.fault():
                 raise ConfigError(f"sources.{name} {fault}.")
-            if source.mode == "replace" and tables.count(table) > 1:
-                raise ConfigError(
-                    f"sources.{name} replaces {source.table}, so no other source can fill it."
-                )
         return self

@@ -39,49 +39,34 @@ def import_files(
     config: Config, table: str, paths: Paths, options: ImportOptions = _DEFAULTS
 ) -> ImportSummary:
     """Import files of any supported format, all or nothing. `-` is standard input."""
-    return _import(config, stage_files(config, table, paths, options))
+    listed = [paths] if isinstance(paths, str | Path) else list(paths)
+    if not listed:
+        raise InputError("There are no files to import. Name at least one.")
+    return _import(config, staging(config, table, options, partial(stage_files, listed)))
 
 
 def import_frame(
     config: Config, table: str, frame: Any, options: ImportOptions = _DEFAULTS
 ) -> ImportSummary:
     """Import a pandas DataFrame, or an Arrow table or stream."""
-    read = partial(_stage, "The table", read_frame, [frame])
-    return _import(config, _staging(config, table, options, read))
+    read = partial(stage_input, "The table", read_frame, [frame])
+    return _import(config, staging(config, table, options, read))
 
 
 def import_query(
     config: Config, table: str, database: Any, query: Any, options: ImportOptions = _DEFAULTS
 ) -> ImportSummary:
     """Import from an SQLAlchemy URL, engine or connection, by SQL text or a statement."""
-    return _import(config, stage_query(config, table, database, query, options))
-
-
-def stage_files(config: Config, table: str, paths: Paths, options: ImportOptions) -> Staging:
-    listed = [paths] if isinstance(paths, str | Path) else list(paths)
-    if not listed:
-        raise InputError("There are no files to import. Name at least one.")
-    return _staging(config, table, options, partial(_stage_files, listed))
-
-
-def stage_query(
-    config: Config,
-    table: str,
-    database: Any,
-    query: Any,
-    options: ImportOptions = _DEFAULTS,
-    carry: str | None = None,
-) -> Staging:
     from recsys.importing.readers.databases import read_query
 
-    read = partial(_stage, "The query", read_query, [database, query, carry])
-    return _staging(config, table, options, read)
+    read = partial(stage_input, "The query", read_query, [database, query])
+    return _import(config, staging(config, table, options, read))
 
 
 def read_pairs(path: str | Path, options: ImportOptions = _DEFAULTS) -> pa.Table:
     """The `user_id` and `artist_id` of every row of a file, in order, repeats too."""
     with TemporaryDirectory() as folder, _workspace(tables.PAIRS, options, Path(folder)) as work:
-        inputs = _stage_files([path], work)
+        inputs = stage_files([path], work)
         if any(staged.rejected for staged in inputs):
             raise rejects.refusal(work, inputs, "Every row needs a user and an artist.")
         rows = [f"SELECT user_id, artist_id FROM ({staged.select(0)})" for staged in inputs]
@@ -89,8 +74,8 @@ def read_pairs(path: str | Path, options: ImportOptions = _DEFAULTS) -> pa.Table
         return work.db.sql(pairs).to_arrow_table()
 
 
-def _import(config: Config, staging: Staging) -> ImportSummary:
-    with staging as staged, open_warehouse(config) as db:
+def _import(config: Config, pending: Staging) -> ImportSummary:
+    with pending as staged, open_warehouse(config) as db:
         bound(db, config, staged.folder)
         try:
             db.begin()  # closing the connection rolls back whatever is not committed
@@ -114,9 +99,17 @@ def _import(config: Config, staging: Staging) -> ImportSummary:
 
 
 @contextmanager
-def _staging(
-    config: Config, name: str, options: ImportOptions, read: Callable[[Workspace], list[Staged]]
+def staging(
+    config: Config,
+    name: str,
+    options: ImportOptions,
+    read: Callable[[Workspace], list[Staged]],
+    lists_bad_rows: bool = False,
 ) -> Iterator[StagedImport]:
+    """Read and check rows for the table `name`, outside the warehouse.
+
+    With `lists_bad_rows`, bad rows are only described, and the caller decides what they mean.
+    """
     table = tables.table_named(name)
     with scratch_folder(config) as folder, _workspace(table, options, folder) as work:
         bound(work.db, config, folder)
@@ -132,14 +125,17 @@ def _staging(
                 f"This input has no rows for {table.name}, so it cannot replace that table. "
                 "Single plays replace `plays`. Nothing was changed."
             )
-        if summary.rejected and not options.skip_bad_rows:
+        bad_rows = ""
+        if summary.rejected and lists_bad_rows:
+            bad_rows = rejects.listing(work, inputs)
+        elif summary.rejected and not options.skip_bad_rows:
             remedy = "Nothing was changed. Fix them, or load the rest with --skip-bad-rows."
             raise rejects.refusal(work, inputs, remedy)
-        if summary.rejected and not options.dry_run:
+        elif summary.rejected and not options.dry_run:
             summary.rejects_file = rejects.write_rejects(work, inputs, config.data_dir)
         work.db.close()  # frees its memory for the warehouse
         try:
-            yield StagedImport(inputs, options, summary, folder)
+            yield StagedImport(inputs, options, summary, folder, bad_rows)
         except InputError:
             if summary.rejects_file:
                 summary.rejects_file.unlink()
@@ -164,17 +160,19 @@ def bound(db: Connection, config: Config, folder: Path) -> None:
     db.execute("SET temp_directory = ?", [str(folder / "spill")])
 
 
-def _stage_files(paths: Iterable[str | Path], work: Workspace) -> list[Staged]:
+def stage_files(
+    paths: Iterable[str | Path], work: Workspace, reader: Reader = read_file
+) -> list[Staged]:
     inputs = []
     for path in paths:
         with _reading("standard input" if str(path) == "-" else str(path)):
             files = unpack(work, path)
         for file in files:
-            inputs += _stage(file.name, read_file, [file], work)
+            inputs += stage_input(file.name, reader, [file], work)
     return inputs
 
 
-def _stage(name: str, reader: Reader, arguments: list[Any], work: Workspace) -> list[Staged]:
+def stage_input(name: str, reader: Reader, arguments: list[Any], work: Workspace) -> list[Staged]:
     with _reading(name):
         source = reader(work, *arguments)
         return [stage(work, source)] if source else []

@@ -1,24 +1,54 @@
 """Compares staged rows with stored ones and applies the difference, in the caller's transaction."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from recsys.errors import InputError
 from recsys.importing import tables
-from recsys.importing.gathering import gather, one_per_key, sorted_hashes, view
+from recsys.importing.gathering import gather, one_per_key, register, sorted_hashes, view
 from recsys.importing.options import ImportOptions
 from recsys.importing.plays import Copies, Counts, merge_plays
 from recsys.importing.staging import MENTION, Staged
 from recsys.importing.summary import ImportSummary
 from recsys.importing.tables import Table
+from recsys.warehouse import ledgers
 from recsys.warehouse.database import Connection, literal, run_named, scalar
 
 _PREVIEW_ROWS = 10
 _SIZES = "SELECT (SELECT count(*) FROM users), (SELECT count(*) FROM artists)"
+
+
+class Arrivals(NamedTuple):
+    """The rows that an input has for one table, with their artists identified."""
+
+    table: Table
+    rows: str
+    """SQL for them: the table's columns, `source` (the file's number), `position` and `carried`."""
+    merge: Callable[[str, Copies], Counts]
+    """Merges the rows of such a query into the table."""
+
+
+Loader = Callable[[Connection, Arrivals], Counts]
+"""Decides which of the rows are merged, and keeps the table's ledger."""
+
+
+def stored_columns(table: Table) -> list[str]:
+    return [*table.keys, *table.values]
+
+
+def load_by_hand(db: Connection, arrivals: Arrivals) -> Counts:
+    """An import merges every row. Those that a source also has no longer go when it drops them."""
+    table, counts = arrivals.table, arrivals.merge(arrivals.rows, None)
+    rows = f"SELECT {', '.join(stored_columns(table))} FROM ({arrivals.rows})"
+    ledgers.claim(db, table.name, table.keys, rows)
+    return counts
 
 
 @dataclass
@@ -29,6 +59,8 @@ class StagedImport:
     options: ImportOptions
     summary: ImportSummary
     folder: Path
+    bad_rows: str = ""
+    """How many rows were rejected, and why the first few were."""
 
     @property
     def rows(self) -> str:
@@ -36,18 +68,31 @@ class StagedImport:
         parts = (_fingerprinted(staged, number) for number, staged in enumerate(self.inputs))
         return " UNION ALL BY NAME ".join(parts)
 
-    def apply(self, db: Connection, where: str = "", copies: Copies = None) -> ImportSummary:
-        """Merge into the warehouse. Rows that fail the SQL test `where` were fetched before."""
+    def apply(
+        self, db: Connection, load: Loader = load_by_hand, where: str = "", once: bool = True
+    ) -> ImportSummary:
+        """Merge into the warehouse. Rows that fail the SQL test `where` were fetched before.
+
+        With `once`, a file whose counts have been added before is passed over.
+        """
         db.execute("SET preserve_insertion_order = false")
         db.execute("SET VARIABLE mode = ?", [self.options.mode or "upsert"])
         inputs = dict(enumerate(self.inputs))
-        if self.options.mode == "add" and not where:
+        if self.options.mode == "add" and once:
             inputs = {n: staged for n, staged in inputs.items() if self._is_new(db, staged)}
         unwanted = {"already fetched": f"({where}) IS NOT TRUE"} if where else {}
         for table in dict.fromkeys(staged.source.layout.table for staged in inputs.values()):
             alike = {n: s for n, s in inputs.items() if s.source.layout.table is table}
-            self._apply_to(db, table, alike, unwanted, copies)
+            self._apply_to(db, table, alike, unwanted, load)
         return self.summary
+
+    def merge(
+        self, db: Connection, table: Table, inputs: dict[int, Staged], rows: str, copies: Copies
+    ) -> Counts:
+        view(db, "kept", rows)
+        if table is tables.PLAYS:
+            return merge_plays(db, inputs, self.options.mode == "replace", copies)
+        return self._merge(db, table, "kept", len(inputs) > 1)
 
     def _apply_to(
         self,
@@ -55,28 +100,28 @@ class StagedImport:
         table: Table,
         inputs: dict[int, Staged],
         unwanted: dict[str, str],
-        copies: Copies,
+        load: Loader,
     ) -> None:
-        summary, replaces = self.summary, self.options.mode == "replace"
+        summary = self.summary
         [(users, artists)] = db.execute(_SIZES).fetchall()
-        left_out = gather(db, inputs, unwanted)
+        left_out = _gather(db, inputs, unwanted)
         summary.left_out += left_out
         rows = sum(staged.valid for staged in inputs.values()) - left_out.total()
-        if replaces and not rows:
+        if self.options.mode == "replace" and not rows:
             raise InputError(f"There are no rows to replace {table.name}. Nothing was changed.")
-        if table is tables.PLAYS:
-            counts = merge_plays(db, inputs, replaces, copies)
-        else:
-            counts = self._merge(db, table, "kept", len(inputs) > 1)
+        counts = load(db, Arrivals(table, "FROM gathered", partial(self.merge, db, table, inputs)))
         summary.merged += rows - counts.incoming
         summary.added += counts.added
         summary.changed += counts.changed
         summary.unchanged += counts.incoming - counts.added - counts.changed
         summary.removed += counts.removed
         if table is tables.ARTISTS:
-            self._merge_tags_and_debuts(db, list(inputs.values()))
+            for part, part_rows in _tags_and_debuts(list(inputs.values())):
+                _, *done = load(db, Arrivals(part, part_rows, partial(self.merge, db, part, {})))
+                note = "{}: {:,} added, {:,} changed, {:,} removed.".format(part.name, *done)
+                summary.notes.append(note)
         elif table in tables.RULES:
-            unknown = "FROM kept ANTI JOIN artists USING (artist_id)"
+            unknown = "FROM gathered ANTI JOIN artists USING (artist_id)"
             if count := scalar(db, f"SELECT count(DISTINCT artist_id) {unknown}"):
                 summary.notes.append(f"{count:,} of the artists named are not in `artists` yet.")
         elif table is not tables.USERS:
@@ -86,12 +131,13 @@ class StagedImport:
             summary.new_artists += max(0, artists_now - artists)
         if self.options.dry_run:
             names = [c.name for c in table.columns if not c.is_extra or c.name == "artist_name"]
-            first = f"SELECT {', '.join(names)} FROM kept ORDER BY position LIMIT {_PREVIEW_ROWS}"
-            summary.preview += [dict(zip(names, r, strict=True)) for r in db.sql(first).fetchall()]
+            first = f"SELECT {', '.join(names)} FROM gathered ORDER BY position"
+            shown = db.sql(f"{first} LIMIT {_PREVIEW_ROWS}").fetchall()
+            summary.preview += [dict(zip(names, row, strict=True)) for row in shown]
 
     def _merge(self, db: Connection, table: Table, rows: str, has_several_files: bool) -> Counts:
-        mode, columns = self.options.mode, ", ".join([*table.keys, *table.values])
-        same = " AND ".join(f"old.{key} IS NOT DISTINCT FROM new.{key}" for key in table.keys)
+        mode, columns = self.options.mode, ", ".join(stored_columns(table))
+        same = ledgers.equal(table.keys, "old", "new")
         recounted = _define_changes(db, table, rows, same, mode, has_several_files)
         incoming = added = scalar(db, "SELECT count(*) FROM incoming")
         changed = removed = 0
@@ -111,20 +157,9 @@ class StagedImport:
         db.execute(f"INSERT INTO {table.name} BY NAME SELECT {columns} FROM {arrivals}")
         if table is tables.ALIASES:
             _refuse_cycles(db)
-        if table in (*tables.RULES, tables.GROUPS, tables.TAGS):
+        if affects_rules(table):
             self.summary.changed_rules |= bool(added or changed or removed)
         return Counts(incoming, added, changed + recounted, removed)
-
-    def _merge_tags_and_debuts(self, db: Connection, inputs: Sequence[Staged]) -> None:
-        tags = "unnest(tags) AS tag, NULL::DOUBLE AS weight FROM kept"
-        debuts = "debuted_at FROM kept WHERE debuted_at IS NOT NULL"
-        parts = {"tags": (tables.TAGS, tags), "debuted_at": (tables.DEBUTS, debuts)}
-        for column, (table, cells) in parts.items():
-            if any(column in staged.source.layout.cells for staged in inputs):
-                rows = f"(SELECT artist_id, source, position, {cells})"
-                _, *counts = self._merge(db, table, rows, has_several_files=False)
-                note = "{}: {:,} added, {:,} changed, {:,} removed.".format(table.name, *counts)
-                self.summary.notes.append(note)
 
     def _is_new(self, db: Connection, staged: Staged) -> bool:
         """Only play counts need remembering: any other row is the same when it comes twice."""
@@ -156,6 +191,31 @@ class StagedImport:
                 if not self.options.dry_run:
                     raise InputError(f"{message} Nothing was changed.")
                 self.summary.notes.append(message)
+
+
+def affects_rules(table: Table) -> bool:
+    """Whether the published results must obey a change to the table at once."""
+    return table in (*tables.RULES, tables.GROUPS, tables.TAGS)
+
+
+def _gather(db: Connection, inputs: dict[int, Staged], unwanted: dict[str, str]) -> Counter[str]:
+    """Define `gathered`, the rows to load. Returns how many were left out, by reason."""
+    register(db, "moves", ["old_id", "new_id"], [])  # `gather` fills it if artists change ids
+    left_out = gather(db, inputs, unwanted)
+    if scalar(db, "SELECT count(*) FROM moves"):
+        ledgers.follow_moved_artists(db, "moves")
+    db.execute("DROP VIEW IF EXISTS temp.gathered; ALTER VIEW kept RENAME TO gathered")
+    return left_out
+
+
+def _tags_and_debuts(inputs: Sequence[Staged]) -> Iterator[tuple[Table, str]]:
+    """The other tables that a list of artists fills, each with SQL for its rows."""
+    tags = "unnest(tags) AS tag, unnest(tag_weights) AS weight FROM gathered"
+    debuts = "debuted_at FROM gathered WHERE debuted_at IS NOT NULL"
+    parts = {"tags": (tables.TAGS, tags), "debuted_at": (tables.DEBUTS, debuts)}
+    for column, (table, cells) in parts.items():
+        if any(column in staged.source.layout.cells for staged in inputs):
+            yield table, f"SELECT artist_id, source, position, carried, {cells}"
 
 
 def _define_changes(

@@ -14,6 +14,11 @@ _LISTED = 5
 
 
 def refusal(work: Workspace, inputs: Sequence[Staged], remedy: str) -> InputError:
+    return InputError(f"{listing(work, inputs)}\n{remedy}")
+
+
+def listing(work: Workspace, inputs: Sequence[Staged]) -> str:
+    """How many rows are bad, and why the first few are."""
     total = sum(staged.rejected for staged in inputs)
     lines: list[str] = []
     for staged in inputs:
@@ -25,7 +30,7 @@ def refusal(work: Workspace, inputs: Sequence[Staged], remedy: str) -> InputErro
     if total > len(lines):
         lines.append(f"  and {total - len(lines):,} more")
     heading = "1 bad row:" if total == 1 else f"{total:,} bad rows:"
-    return InputError("\n".join([heading, *lines, remedy]))
+    return "\n".join([heading, *lines])
 
 
 def write_rejects(work: Workspace, inputs: Sequence[Staged], data_dir: Path) -> Path:

@@ -23,7 +23,7 @@ class ImportSummary:
     rejected: int = 0
     rejects_file: Path | None = None
     removed: int = 0
-    """Stored rows that a replacement no longer has."""
+    """Stored rows that a replacement, or their source, no longer has."""
     new_users: int = 0
     new_artists: int = 0
     changed_rules: bool = False
@@ -35,6 +35,13 @@ class ImportSummary:
     @property
     def loaded(self) -> int:
         return self.added + self.changed + self.unchanged
+
+    def include(self, other: "ImportSummary") -> None:
+        """Add what another import into the same table did."""
+        for name, count in vars(other).items():
+            if type(count) is int or name in ("left_out", "notes"):
+                setattr(self, name, getattr(self, name) + count)
+        self.changed_rules |= other.changed_rules
 
     def counts(self) -> dict[str, str | int]:
         """The summary as one flat row."""

@@ -11,6 +11,7 @@ from recsys.operations.cron import next_fire_time
 from recsys.releases import store
 from recsys.releases.manifest import Release
 from recsys.releases.repair import run_in_progress
+from recsys.sources.bad_rows import describe_bad_rows
 from recsys.warehouse import history
 from recsys.warehouse.connection import open_warehouse
 from recsys.warehouse.fingerprints import measure_inputs, remember_inputs, remembered_inputs
@@ -32,6 +33,8 @@ class Status:
     inputs_changed: bool | None
     """None if that cannot be told, as when the warehouse is locked."""
     problem: str | None
+    bad_source_rows: str | None = None
+    """How many rows each source has that were set aside. They do not make the project unhealthy."""
 
     @property
     def healthy(self) -> bool:
@@ -58,7 +61,8 @@ def read_status(config: Config, now: datetime | None = None) -> Status:
     problems = list(health.damage(config, stamp.run_id if stamp else None))
     with suppress(PermissionError):
         problems += health.sinks_behind(config, running is not None)
-    # A sink that failed speaks for itself, until it has caught up. A refresh mends no failed run.
+    # A sink that failed speaks for itself, until it has caught up. A refresh does not make up
+    # for a failed run.
     failed = [
         r for r in (last_run, last) if r and not r.succeeded and r.error != history.SINKS_BEHIND
     ]
@@ -89,6 +93,7 @@ def read_status(config: Config, now: datetime | None = None) -> Status:
         next_fire_time(config.settings.schedule, now),
         _inputs_changed(config, live),
         "\n".join(problems) or None,
+        describe_bad_rows(config),
     )
 
 

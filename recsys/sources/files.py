@@ -29,6 +29,7 @@ class LoadedFile(NamedTuple):
     size: int
     changed_ns: int
     digest: str
+    bad_rows: int = 0
 
 
 @dataclass
@@ -39,6 +40,8 @@ class FilePlan:
     grown: dict[Path, int] = field(default_factory=dict)
     """Files of increments that were appended to, and how many of their bytes were added before."""
     stamps: dict[Path, tuple[int, int]] = field(default_factory=dict)
+    found: dict[Path, LoadedFile] = field(default_factory=dict)
+    """The files that are new or changed, and complete."""
 
     def check_unchanged(self) -> None:
         for path in *self.whole, *self.grown:
@@ -62,7 +65,7 @@ def plan_files(
     touched = [path for path in stamps if (name(path), *stamps[path]) not in same]
     ready = _complete({path: stamps[path] for path in touched})
     found = {path: LoadedFile(name(path), *stamps[path], _digest(path)) for path in ready}
-    plan = FilePlan(list(known), stamps=stamps)
+    plan = FilePlan(list(known), stamps=stamps, found=found)
     if replaces:
         if stamps and len(ready) == len(touched):
             plan.loaded = [found.get(path) or records[name(path)] for path in stamps]

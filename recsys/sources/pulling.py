@@ -1,8 +1,8 @@
 """Reads one source into the importer's private files. The warehouse stays free meanwhile."""
 
+import logging
 import os
 import shutil
-from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field, fields
 from functools import partial
@@ -13,42 +13,57 @@ import sqlalchemy as sa
 from recsys.config import Config
 from recsys.config.connections import Source
 from recsys.errors import ConfigError, InputError
-from recsys.importing.importer import stage_files, stage_query
+from recsys.importing.importer import stage_files, staging
 from recsys.importing.merging import StagedImport
 from recsys.importing.options import ImportOptions
-from recsys.importing.summary import ImportSummary
-from recsys.sources import ledger
-from recsys.sources.files import LoadedFile, plan_files
-from recsys.sources.position import GrowingQuery, Mark
-from recsys.sources.progress import Progress, adds_counts
-from recsys.warehouse.database import Connection
-from recsys.warehouse.remote import connect_to, locate
+from recsys.importing.readers import read_file
+from recsys.sources.bad_rows import refuse_too_many
+from recsys.sources.durations import SteadyUnit
+from recsys.sources.files import FilePlan, LoadedFile, plan_files
+from recsys.sources.kinds import added_column, table_of
+from recsys.sources.progress import Definition, History, Progress
+from recsys.sources.queries import QueryReader
+from recsys.sources.ranges import Comparison
+from recsys.warehouse.remote import locate
 from recsys.warehouse.scratch import scratch_folder
 
-Step = Callable[[Connection], ImportSummary]
+log = logging.getLogger(__name__)
 
 _NOT_FOR_SOURCES = {"mode", "again", "dry_run", "skip_bad_rows", "rejects"}
-_POSTGRES_SESSION = """
-    SET TRANSACTION READ ONLY; SET LOCAL TimeZone = 'UTC'; SET LOCAL DateStyle = 'ISO';
-    SET LOCAL extra_float_digits = 3
-"""
 
 
 @dataclass
-class Pulled:
-    """What to do to the warehouse, and the progress that this will make."""
+class Delivery:
+    """The rows that were read from a source, and the progress that storing them will make."""
 
-    steps: list[Step] = field(default_factory=list)
-    marks: list[Mark] = field(default_factory=list)
-    files: list[LoadedFile] = field(default_factory=list)
+    progress: Progress
+    parts: list[tuple[StagedImport, str]] = field(default_factory=list)
+    """Staged rows, each with an SQL test for those that are wanted, or ""."""
+    is_whole: bool = False
+    """Whether these are all the rows that the source has."""
+    comparison: Comparison | None = None
+    """For a query that was read in part: which ranges were not."""
 
 
-def pull(config: Config, name: str, progress: Progress, staging: ExitStack) -> Pulled:
-    """`staging` holds the private files."""
-    source = config.settings.sources[name]
+def pull(config: Config, name: str, history: History, restart: bool, held: ExitStack) -> Delivery:
+    """`held` keeps the private files. `restart` reads everything."""
+    source, before = config.settings.sources[name], history.progress
+    if restart:
+        before = Progress()
+    elif history.retired:  # its files are known by their content, whatever it was called
+        before = Progress(files=[file for old in history.retired.values() for file in old.files])
+    selection = before.definition and before.definition.selection_digest
+    unit = before.duration_column if selection == Definition.of(source).selection_digest else None
     if source.files:
-        return _pull_files(config, source, progress, staging)
-    return _pull_query(config, name, source, progress, staging)
+        delivery = _pull_files(config, source, before, unit, held)
+    else:
+        delivery = _pull_query(config, source, before, unit, held)
+    for staged, _ in delivery.parts:
+        known = delivery.comparison.known_bad_rows if delivery.comparison else 0
+        refuse_too_many(staged.summary.rejected - known, staged.summary.read, staged.bad_rows)
+        if staged.bad_rows:
+            log.warning("The source %s has %s\nThey are set aside.", name, staged.bad_rows)
+    return delivery
 
 
 def _options(source: Source) -> ImportOptions:
@@ -57,32 +72,22 @@ def _options(source: Source) -> ImportOptions:
         raise ConfigError(
             f"there is no option {unknown[0]}. Choose from {', '.join(sorted(allowed))}."
         )
-    is_whole_query = source.query and not source.since_column  # its counts can only be totals
-    mode = source.mode or ("upsert" if is_whole_query else None)
-    return ImportOptions(mode=mode, **source.options)
+    if source.mode == "add":
+        return ImportOptions(mode="add", **source.options)
+    # The counts of a whole query, or of rows with a key, can only be totals. `replace` is an
+    # upsert to the importer: the ledger tells which rows to remove.
+    has_totals = source.mode or source.key or (source.query and not source.since_column)
+    return ImportOptions(mode="upsert" if has_totals else None, **source.options)
 
 
 def _pull_query(
-    config: Config, name: str, source: Source, progress: Progress, staging: ExitStack
-) -> Pulled:
-    options = _options(source)
-    adds_up = source.table == "plays" or adds_counts(source)
-    carry = ledger.CARRIED if adds_up and source.since_column else None
-    sql, marks = source.query, list[Mark]()
-    with connect_to(_url(config, source)) as connection:
-        if connection.dialect.name == "postgresql":
-            connection.exec_driver_sql(_POSTGRES_SESSION)
-        if source.since_column:
-            query = GrowingQuery(connection, source.query, source.since_column)
-            start, marks = query.advance(progress.marks)
-            # Of two ratings or names the later wins. The order of counts and plays is immaterial.
-            sql = query.select(start, carry, ordered=source.table not in ("listens", "plays"))
-        staged = staging.enter_context(
-            stage_query(config, source.table, connection, sql, options, carry=carry)
-        )
-    if carry:
-        return Pulled([partial(ledger.apply_once, name=name, staged=staged)], marks)
-    return Pulled([partial(staged.apply, copies="most")], marks)
+    config: Config, source: Source, before: Progress, unit: str | None, held: ExitStack
+) -> Delivery:
+    read = QueryReader(source, _url(config, source), before, unit)
+    table = table_of(source).name
+    staged = held.enter_context(staging(config, table, _options(source), read, True))
+    parts = [(staged, "")] if staged.inputs else []
+    return Delivery(read.progress, parts, not read.comparison, read.comparison)
 
 
 def _url(config: Config, source: Source) -> sa.URL:
@@ -95,26 +100,54 @@ def _url(config: Config, source: Source) -> sa.URL:
     return url
 
 
-def _pull_files(config: Config, source: Source, progress: Progress, staging: ExitStack) -> Pulled:
+def _pull_files(
+    config: Config, source: Source, before: Progress, unit: str | None, held: ExitStack
+) -> Delivery:
     def stage(paths: list[Path]) -> StagedImport:
-        return staging.enter_context(stage_files(config, source.table, paths, options))
+        read = partial(stage_files, paths, reader=reader)
+        return held.enter_context(staging(config, table.name, options, read, True))
 
-    options = _options(source)
+    table, options, reader = table_of(source), _options(source), SteadyUnit(read_file, unit)
+    definition, replaces = Definition.of(source), source.mode == "replace"
+    reloads = replaces and before.definition != definition
     plan = plan_files(
         config.path.parent,
         source.files,
-        progress.files,
-        adds=adds_counts(source),
-        replaces=source.mode == "replace",
+        [] if reloads else before.files,
+        adds=bool(added_column(source, table)),
+        replaces=replaces,
     )
-    steps: list[Step] = [stage(plan.whole).apply] if plan.whole else []
+    if reloads and not plan.whole:  # its files are missing, or still being written
+        return Delivery(before)
+    parts = [(stage(plan.whole), "")] if plan.whole else []
     for path, size in plan.grown.items():
         with scratch_folder(config) as folder:
-            before = stage([_copy_start(path, size, folder)])
-        appended = f"position > (SELECT coalesce(max(position), -1) FROM ({before.rows}))"
-        steps.append(partial(stage([path]).apply, where=appended))
+            start = stage([_copy_start(path, size, folder)])
+        rows = start.inputs[0].rows if start.inputs else "(SELECT -1 AS file_row_number)"
+        last = f"SELECT coalesce(max(file_row_number), -1) FROM {rows}"
+        parts.append((stage([path]), f"position > ({last})"))
     plan.check_unchanged()
-    return Pulled(steps, files=plan.loaded)
+    files = _with_bad_rows(plan, before.files, [staged for staged, _ in parts])
+    bad_rows = sum({file.digest: file.bad_rows for file in files if _exists(file, plan)}.values())
+    progress = Progress(definition, None, reader.column, None, bad_rows, files=files)
+    return Delivery(progress, parts, is_whole=replaces)
+
+
+def _with_bad_rows(
+    plan: FilePlan, known: list[LoadedFile], parts: list[StagedImport]
+) -> list[LoadedFile]:
+    """What will have been loaded, with the number of bad rows in each file."""
+    counts = {file.digest: file.bad_rows for file in known}
+    inputs = [staged for part in parts for staged in part.inputs if staged.rejected]
+    for path in {*plan.whole, *plan.grown} & plan.found.keys():
+        # A file in an archive is named by the archive's path and its own.
+        own = [s for s in inputs if f"{s.source.name}/".startswith(f"{path}/")]
+        counts[plan.found[path].digest] = sum(staged.rejected for staged in own)
+    return sorted(file._replace(bad_rows=counts.get(file.digest, 0)) for file in plan.loaded)
+
+
+def _exists(file: LoadedFile, plan: FilePlan) -> bool:
+    return not file.bad_rows or (file.size, file.changed_ns) in plan.stamps.values()
 
 
 def _copy_start(path: Path, size: int, folder: Path) -> Path:

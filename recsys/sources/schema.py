@@ -1,4 +1,7 @@
-"""The warehouse's record of what has been fetched, and of which project it is."""
+"""The warehouse's record of what has been fetched, and of which project it is.
+
+The ledgers of delivered rows are made as they are needed: see `warehouse/ledgers.py`.
+"""
 
 import sqlalchemy as sa
 
@@ -14,25 +17,21 @@ sa.Table(
     "fetched_sources",
     metadata,
     *map(_required, ("source", "table_name", "since_column", "selection_digest")),
+    *(
+        sa.Column(name, sa.String)
+        for name in ("key_columns", "settings_digest", "types_digest", "duration_column")
+    ),
+    sa.Column("range_width", sa.BigInteger),
+    sa.Column("bad_rows", sa.BigInteger),
 )
 sa.Table(
-    "fetched_marks",
+    "fetched_ranges",
     metadata,
     _required("source"),
-    _required("since"),
-    _required("rows_below", sa.BigInteger),
-    _required("rows_at", sa.BigInteger),
-    sa.Column("user_id", sa.String),
-)
-sa.Table(
-    "fetched_rows",
-    metadata,
-    _required("source"),
-    sa.Column("since", sa.String),
-    _required("user_id"),
-    _required("artist"),
-    sa.Column("play_count", sa.BigInteger),
-    sa.Column("played_at", sa.DateTime),
+    *(
+        _required(name, sa.BigInteger)
+        for name in ("range_digest", "row_count", "checksum", "bad_rows")
+    ),
 )
 sa.Table(
     "fetched_files",
@@ -42,4 +41,5 @@ sa.Table(
     _required("size", sa.BigInteger),
     _required("changed_ns", sa.BigInteger),
     _required("digest"),
+    sa.Column("bad_rows", sa.BigInteger),
 )

@@ -103,9 +103,9 @@ def test_a_file_that_grows_while_we_wait_or_read_is_not_loaded(inbox, monkeypatc
     inbox.write("1.csv", HEADER + "a,x,1\n")
     stage_files = pulling.stage_files
 
-    def grow(*arguments):
+    def grow(*arguments, **options):
         inbox.write("1.csv", "a,x,1\n", "a")
-        return len(arguments) > 1 and stage_files(*arguments)
+        return len(arguments) > 1 and stage_files(*arguments, **options)
 
     with monkeypatch.context() as patch:
         patch.setattr(files.time, "sleep", grow)
@@ -130,3 +130,46 @@ def test_a_missing_folder_is_an_unreachable_source(inbox):
     inbox.folder.rmdir()
     with pytest.raises(RecsysError, match="source inbox: there is no folder"):
         inbox.fetch()
+
+
+def test_replace_removes_only_the_rows_of_the_files(inbox):
+    inbox.use("replace")
+    inbox.project.insert("listens", [("by-hand", "x", 9)])
+    inbox.write("1.csv", HEADER + "a,x,1\n")
+    second = inbox.write("2.csv", HEADER + "b,x,2\n")
+    assert inbox.fetch() == {"a": 1, "b": 2, "by-hand": 9}
+    second.unlink()
+    assert (inbox.fetch(), inbox.summary.removed) == ({"a": 1, "by-hand": 9}, 1)
+    inbox.write("1.csv", HEADER)
+    assert inbox.fetch() == {"by-hand": 9}
+
+
+def test_a_bad_row_is_set_aside_until_its_file_is_fixed(inbox):
+    inbox.use("upsert")
+    inbox.write("1.csv", HEADER + "a,x,1\nb,x,many\n")
+    assert inbox.fetch() == {"a": 1}
+    inbox.write("2.csv", HEADER + "c,x,1\n")
+    inbox.fetch()
+    assert inbox.project.api().status().bad_source_rows == "inbox: 1 set aside"
+    inbox.write("1.csv", HEADER + "a,x,1\nb,x,2\n")
+    assert inbox.fetch() == {"a": 1, "b": 2, "c": 1}
+    assert inbox.project.api().status().bad_source_rows is None
+
+
+def test_a_renamed_source_with_another_pattern_adds_no_count_twice(inbox):
+    inbox.write("1.csv", HEADER + "a,x,1\n")
+    inbox.fetch()
+    inbox.write("1.csv", "a,x,1\n", "a")
+    configure(inbox.project, drop={"table": "listens", "files": "inbox/*.csv", "mode": "add"})
+    inbox.project.api().fetch()
+    assert inbox.project.warehouse("SELECT play_count FROM listens") == [(2,)]
+
+
+def test_all_files_have_one_unit_of_duration_unless_they_name_another(inbox):
+    inbox.use("", table="plays")
+    lengths = [("duration", 200_000), ("duration", 1000), ("duration", 9), ("seconds_played", 200)]
+    for number, (heading, length) in enumerate(lengths):
+        text = f"user_id,artist_id,played_at,{heading}\nu{number},x,2025-01-01,{length}\n"
+        inbox.write(f"{number}.csv", text)
+        inbox.project.api().fetch()
+    assert inbox.project.warehouse("SELECT user_id FROM plays ORDER BY 1") == [("u0",), ("u3",)]

@@ -7,7 +7,7 @@ import pytest
 import tomlkit
 
 from recsys.errors import RecsysError
-from recsys.sources import fetching, ledger, position, pulling
+from recsys.sources import fetching, pulling
 from tests.connections.servers import run
 
 PLAYS = "SELECT user_id, artist_id, played_at FROM plays"
@@ -40,9 +40,7 @@ def add(app, *rows):
 
 
 @pytest.mark.parametrize("table", ["plays", "listens"])
-def test_late_equal_null_and_identical_rows_each_count_once(app, empty, events, table, monkeypatch):
-    monkeypatch.setattr(position, "MARKED_ROWS", 6)
-    monkeypatch.setattr(ledger, "SLICE_ROWS", 10)
+def test_late_equal_null_and_identical_rows_each_count_once(app, empty, events, table):
     events(table, since_column="id", mode="add")
     seeded, expected, highest = random.Random(3), Counter(), 100
     for _ in range(7):
@@ -58,23 +56,22 @@ def test_late_equal_null_and_identical_rows_each_count_once(app, empty, events, 
         assert dict(empty.warehouse(f"SELECT user_id, {count} FROM {table} GROUP BY 1")) == expected
 
 
-def test_only_new_rows_are_read(app, empty, events):
+def test_only_the_ranges_that_changed_are_read(app, empty, events):
     events(since_column="id")
-    add(app, *(f"{2 * n}, 'u{n}', 'a', 1, {NOON}" for n in range(50)))
+    add(app, *(f"{2 * n}, 'u{n}', 'a', 1, {NOON}" for n in range(50)))  # eight to a range
     assert empty.api().fetch()["events"].added == 50
+    assert empty.api().fetch()["events"].read == 0
     add(app, f"200, 'new', 'a', 1, {NOON}")
-    app("DELETE FROM events WHERE id = 0")
     summary = empty.api().fetch()["events"]
-    assert (summary.read, summary.added) == (2, 1)
-    add(app, f"95, 'late', 'a', 1, {NOON}")
+    assert (summary.read, summary.added) == (1, 1)
+    add(app, f"33, 'late', 'a', 1, {NOON}")
     app("UPDATE events SET artist_id = 'edited' WHERE id = 98")
     summary = empty.api().fetch()["events"]
-    assert (summary.read, summary.added) == (4, 1)
+    assert (summary.read, summary.added, summary.changed) == (9 + 2, 1, 1)
+    assert len(empty.warehouse(PLAYS)) == 52
 
 
-def test_a_late_commit_is_not_hidden_by_a_deletion(pg, empty, monkeypatch):
-    monkeypatch.setattr(position, "MARKED_ROWS", 1)
-    monkeypatch.setattr(position, "WRITER_WAIT_SECONDS", 0.1)
+def test_a_late_commit_is_not_hidden_by_a_deletion(pg, empty):
     pg("CREATE TABLE log (id serial, user_id text, artist_id text, played_at timestamptz)")
     source = {"table": "plays", "url": pg.url, "query": "TABLE log", "since_column": "id"}
     configure(empty, log=source)
@@ -162,12 +159,8 @@ def test_two_fetches_at_once_add_a_row_once(app, empty, events, monkeypatch):
     "broken",
     [
         {"table": "users", "query": "SELECT * FROM missing"},
-        {"table": "ratings", "query": "SELECT user_id, artist_id, 'bad' AS rating FROM events"},
-        {
-            "table": "trust",
-            "query": "SELECT 1 AS user_id, 2 AS friend_id LIMIT 0",
-            "mode": "replace",
-        },
+        {"table": "ratings", "query": "SELECT user_id, artist_id FROM events"},
+        {"table": "users", "query": "SELECT user_id FROM events", "key": ["missing"]},
         {"table": "users", "query": "SELECT user_id FROM events", "since_column": "missing"},
         {"table": "nothing", "query": "SELECT user_id FROM events"},
         {"table": "users", "query": "SELECT 1", "url": "sqlite:///missing.sqlite"},
@@ -186,7 +179,7 @@ def test_sources_land_together_or_not_at_all(app, empty, events, broken):
 
 def test_a_run_fetches_first_unless_told_not_to(sqlite, released):
     source = {"table": "ratings", "url": sqlite.url, "query": "SELECT * FROM stars"}
-    sqlite("CREATE TABLE stars AS SELECT 'newcomer' AS user_id, '1' AS artist_id, 'x' AS rating")
+    sqlite("CREATE TABLE stars AS SELECT 'newcomer' AS user_id, '1' AS artist_id, 4 AS points")
     configure(released, stars=source)
     released.api().plan()
     assert released.json("run", "--no-fetch")[0]["stage"] == "pull"
@@ -194,7 +187,7 @@ def test_a_run_fetches_first_unless_told_not_to(sqlite, released):
         released.api().run()
     status, error = released.warehouse("SELECT status, error FROM runs ORDER BY run_id")[-1]
     assert (status, "stars" in error, "newcomer" in error) == ("failed", True, False)
-    sqlite("UPDATE stars SET rating = 4")
+    sqlite("ALTER TABLE stars RENAME points TO rating")
     released.api().run()
     assert "newcomer" in released.lists()
 

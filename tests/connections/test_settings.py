@@ -69,11 +69,8 @@ def test_a_mistake_in_set_shows_no_password(tmp_path, assignment):
             "cannot repl",
         ),
         ("a = {table = 'listens', query = 'q', mode = 'add'}", "same counts at every fetch"),
-        (
-            "a = {table = 'users', files = 'f', mode = 'replace'}\n"
-            "b = {table = 'users', files = 'g'}",
-            "no other source",
-        ),
+        ("a = {table = 'plays', files = 'f', key = ['id']}", "no key"),
+        ("a = {table = 'forget', query = 'q', mode = 'replace'}", "for good"),
     ],
 )
 def test_settings_that_do_not_go_together(tmp_path, sources, message):

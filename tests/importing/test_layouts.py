@@ -6,9 +6,6 @@ from datetime import datetime
 import pyarrow as pa
 import pytest
 
-from recsys.importing import ImportOptions
-from recsys.importing.importer import stage_files
-from recsys.warehouse.database import connect
 from tests.importing.files import parquet, tarred, zipped
 
 NOON, START = 1688212805, datetime(2023, 7, 1, 12, 0, 5)
@@ -85,10 +82,8 @@ WEIGHTED = {
 
 @pytest.mark.parametrize("form", WEIGHTED)
 def test_tags_with_weights(importer, form):
-    path = importer.write(WEIGHTED[form])
-    with stage_files(importer.config, "artists", path, ImportOptions()) as staged, connect() as db:
-        tags = f"SELECT unnest(tags), unnest(tag_weights) FROM ({staged.inputs[0].select(0)})"
-        assert db.sql(tags).fetchall() == [("rock", 90), ("it's: folk", 5)]
+    importer.load("artists", WEIGHTED[form])
+    assert importer.rows("artist_tags") == [("1", "it's: folk", 5), ("1", "rock", 90)]
 
 
 def test_a_negative_weight_of_a_tag_is_a_bad_row(importer):

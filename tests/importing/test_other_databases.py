@@ -5,7 +5,6 @@ import traceback
 from datetime import datetime
 from decimal import Decimal
 
-import duckdb
 import pandas as pd
 import pyarrow as pa
 import pytest
@@ -13,7 +12,6 @@ import sqlalchemy as sa
 
 from recsys.errors import InputError
 from recsys.importing import ImportOptions, import_frame, import_query
-from recsys.importing.importer import stage_query
 from recsys.importing.readers import databases
 
 
@@ -114,9 +112,3 @@ def test_every_distinct_row_of_a_database_is_a_play(importer):
     query = " UNION ALL ".join(rows.format(n) for n in (1, 2, 2))
     assert import_query(importer.config, "plays", "sqlite://", query).added == 2
     assert import_query(importer.config, "plays", "sqlite://", query).added == 0
-    with (
-        stage_query(importer.config, "plays", "sqlite://", query, carry="id") as staged,
-        duckdb.connect(importer.config.warehouse) as db,
-    ):
-        assert staged.apply(db, where="carried = '2'", copies="all").added == 2
-    assert len(importer.rows("plays")) == 4

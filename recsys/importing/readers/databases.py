@@ -1,10 +1,13 @@
 """Reads the rows of a query from any database that SQLAlchemy can reach."""
 
 import select
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+from uuid import UUID
 
 import pyarrow as pa
 import sqlalchemy as sa
@@ -25,34 +28,77 @@ _POSTGRES_TYPES = {
     701: ("{}", "DOUBLE"),
     1042: ("{}::text", "VARCHAR"),  # char(n), which the cast rids of its padding
     1700: ("trim_scale({})", "VARCHAR"),
-    **dict.fromkeys((1009, 1014, 1015), ("to_json({})", "VARCHAR")),  # arrays of text
 }
+_AS_JSON = "to_json({})", "VARCHAR"
 _POSTGRES_NUMERIC = 1700
+_MYSQL_TIMESTAMP, _MYSQL_FIXED_STRING = 7, 254
+_IN_UTC = "recsys_in_utc"
+"""Marks a connection whose session we set up. One that the caller gives is left as it is."""
 
-Fetched = tuple[str, list[str], set[int]]
-"""A relation with the rows, their headings, and the columns that were typed as numbers."""
+# One snapshot, in which nothing can be written, and times are in UTC.
+_MYSQL_SESSION = (
+    "SET time_zone = '+00:00'",
+    "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ",
+    "START TRANSACTION READ ONLY",
+)
+_SESSIONS = {
+    "postgresql": (
+        "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY; SET LOCAL TimeZone = 'UTC';"
+        "SET LOCAL DateStyle = ISO; SET LOCAL extra_float_digits = 3;"
+        "SET LOCAL idle_in_transaction_session_timeout = 0",
+    ),
+    "mysql": _MYSQL_SESSION,
+    "mariadb": _MYSQL_SESSION,
+    "sqlite": ("BEGIN",),
+}
 
 
-def read_query(work: Workspace, database: Any, query: Any, carry: str | None) -> Source:
-    """The column that `carry` names is staged unread, as `carried`."""
+class QueryRows(NamedTuple):
+    """A query's result, copied into the workspace."""
+
+    relation: str
+    headings: list[str]
+    numeric: set[int]
+    """The columns that were typed as numbers."""
+
+
+def read_query(work: Workspace, database: Any, query: Any) -> Source:
+    with reading(database) as connection:
+        rows = copy_rows(work, connection, query)
+    return read_rows(work, rows)
+
+
+@contextmanager
+def reading(database: Any) -> Iterator[sa.Connection]:
+    """A connection to a URL or engine, whose failures are told without the URL's secrets."""
     url = parse_url(database) if isinstance(database, str | sa.URL) else database.engine.url
-    failure = None
     try:
         with ExitStack() as opened:
-            connection = _connect(database, opened)
-            fetch = _copy_out if connection.dialect.driver == "psycopg" else _fetch
-            relation, headings, numeric = fetch(work, connection, query)
+            yield _connect(database, opened)
+        return
     except (RecsysError, sa.exc.SQLAlchemyError, ValueError, TypeError) as error:
         failure = str(getattr(error, "orig", None) or error).strip().partition("\n")[0]
-    if failure:
-        # Raised out here, so that no traceback carries the driver's own message.
-        raise InputError(without_secrets(failure, url))
-    source = read_relation(work, "the query", relation, [h if h != carry else "" for h in headings])
+    # Raised out here, so that no traceback carries the driver's own message.
+    raise InputError(without_secrets(failure, url)) from None
+
+
+def copy_rows(work: Workspace, connection: sa.Connection, query: Any) -> QueryRows:
+    copy = _copy_out if connection.dialect.driver == "psycopg" else _fetch
+    return copy(work, connection, query)
+
+
+def read_rows(work: Workspace, rows: QueryRows) -> Source:
+    source = read_relation(work, "the query", rows.relation, rows.headings)
     numbers = {source.layout.cells.get(name) for name in ("play_count", "rating", "weight")}
-    is_typed = source.has_typed_number or any(f"c{column}" in numbers for column in numeric)
-    passed_on = {"carried": f"c{headings.index(carry)}"} if carry else {}
-    unread = [f"c{c}" for c in range(len(headings)) if f"c{c}" not in source.layout.cells.values()]
-    return replace(source, has_typed_number=is_typed, passed_on=passed_on, row_identity=unread)
+    is_typed = source.has_typed_number or any(f"c{column}" in numbers for column in rows.numeric)
+    cells = [f"c{column}" for column in range(len(rows.headings))]
+    unread = [cell for cell in cells if cell not in source.layout.cells.values()]
+    return replace(source, has_typed_number=is_typed, row_identity=unread)
+
+
+def run_sql(connection: sa.Connection, sql: str) -> sa.CursorResult[*tuple[Any, ...]]:
+    """Without parameters, so that a % or a : in the user's query is left alone."""
+    return connection.exec_driver_sql(sql, None, {"no_parameters": True})
 
 
 def _connect(database: Any, opened: ExitStack) -> sa.Connection:
@@ -62,12 +108,13 @@ def _connect(database: Any, opened: ExitStack) -> sa.Connection:
     if isinstance(database, sa.Engine):
         return opened.enter_context(database.connect())
     connection = opened.enter_context(connect_to(locate(database, Path.cwd())))
-    if connection.dialect.name == "postgresql":
-        connection.exec_driver_sql("SET TRANSACTION READ ONLY; SET LOCAL TimeZone = 'UTC'")
+    for statement in _SESSIONS.get(connection.dialect.name, ()):
+        connection.exec_driver_sql(statement)
+    connection.info[_IN_UTC] = True
     return connection
 
 
-def _fetch(work: Workspace, connection: sa.Connection, query: Any) -> Fetched:
+def _fetch(work: Workspace, connection: sa.Connection, query: Any) -> QueryRows:
     streaming: dict[str, Any] = {"stream_results": True, "max_row_buffer": _BATCH_ROWS}
     if isinstance(query, str):
         result = connection.exec_driver_sql(query, None, {"no_parameters": True, **streaming})
@@ -79,16 +126,38 @@ def _fetch(work: Workspace, connection: sa.Connection, query: Any) -> Fetched:
     limits.check_columns(len(headings))
     names, numeric = [f"c{c}" for c in range(len(headings))], set(range(len(headings)))
     work.db.execute(f"CREATE TABLE {relation} ({', '.join(f'{n} VARCHAR' for n in names)})")
+    writers = {}
+    if connection.dialect.name in ("mysql", "mariadb"):
+        by_type = {_MYSQL_FIXED_STRING: _fixed_string_text}
+        if connection.info.get(_IN_UTC):
+            by_type[_MYSQL_TIMESTAMP] = _utc_text
+        fields: Any = result.cursor.description
+        writers = {column: by_type.get(field[1]) for column, field in enumerate(fields)}
     for rows in result.partitions(_BATCH_ROWS):
         batch = list(zip(*rows, strict=True))
         numeric -= {column for column, cells in enumerate(batch) if str in set(map(type, cells))}
-        arrays = [pa.array(map(cell_text, cells), pa.string()) for cells in batch]
+        arrays = [
+            pa.array(map(writers.get(column) or cell_text, cells), pa.string())
+            for column, cells in enumerate(batch)
+        ]
         work.db.register("batch", pa.table(arrays, names=names))
         work.db.execute(f"INSERT INTO {relation} FROM batch")
-    return relation, headings, numeric
+    return QueryRows(relation, headings, numeric)
 
 
-def _copy_out(work: Workspace, connection: sa.Connection, query: Any) -> Fetched:
+def _fixed_string_text(value: object) -> str | None:
+    """MySQL has no type for UUIDs, so apps keep them in BINARY(16)."""
+    if isinstance(value, bytes) and len(value) == 16:
+        return str(UUID(bytes=value))
+    return cell_text(value)
+
+
+def _utc_text(value: object) -> str | None:
+    """With its zone, so that an option for the zone of other times does not shift it."""
+    return f"{value.isoformat()}Z" if isinstance(value, datetime) else cell_text(value)
+
+
+def _copy_out(work: Workspace, connection: sa.Connection, query: Any) -> QueryRows:
     """PostgreSQL's COPY writes the rows as CSV, many times faster than a cursor hands them over."""
     import psycopg
 
@@ -99,13 +168,12 @@ def _copy_out(work: Workspace, connection: sa.Connection, query: Any) -> Fetched
         query = cursor.mogrify(str(compiled), compiled.params)
     query = f"({query.strip().rstrip(';')}\n)"
     connection.exec_driver_sql("SET LOCAL DateStyle = ISO")
-    empty = f"SELECT * FROM {query} AS q LIMIT 0"
-    fields: Any = connection.exec_driver_sql(
-        empty, None, {"no_parameters": True}
-    ).cursor.description
+    fields: Any = run_sql(connection, f"SELECT * FROM {query} AS q LIMIT 0").cursor.description
     headings, oids = [field.name for field in fields], [field.type_code for field in fields]
     limits.check_columns(len(headings))
-    forms = {f"c{column}": _POSTGRES_TYPES.get(oid, _AS_TEXT) for column, oid in enumerate(oids)}
+    arrays = run_sql(connection, "SELECT oid FROM pg_catalog.pg_type WHERE typcategory = 'A'")
+    types = _POSTGRES_TYPES | dict.fromkeys(arrays.scalars(), _AS_JSON)
+    forms = {f"c{column}": types.get(oid, _AS_TEXT) for column, oid in enumerate(oids)}
     cells = ", ".join(written.format(name) for name, (written, _) in forms.items())
     copy = f"""COPY (SELECT {cells} FROM {query} AS q({", ".join(forms)}))
         TO STDOUT (FORMAT csv, ENCODING 'UTF8')"""
@@ -130,4 +198,5 @@ def _copy_out(work: Workspace, connection: sa.Connection, query: Any) -> Fetched
         quote = '"', escape = '"', new_line = '\\n', max_line_size = {limits.JSON_RECORD_BYTES},
         buffer_size = {2 * limits.JSON_RECORD_BYTES}, columns = {kinds},
         hive_partitioning = false)"""
-    return relation, headings, {c for c, oid in enumerate(oids) if oid == _POSTGRES_NUMERIC}
+    numeric = {column for column, oid in enumerate(oids) if oid == _POSTGRES_NUMERIC}
+    return QueryRows(relation, headings, numeric)
