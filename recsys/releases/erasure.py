@@ -40,7 +40,7 @@ log = logging.getLogger(__name__)
 
 OLD_ERASURE_MARK = "erasing"
 """The file in the state folder by which version 0.1.0 noted an unfinished erasure."""
-MOST_LISTED = 1000
+MOST_LISTED = 50
 """Up to so many ids are written out in the SQL, which keeps the rows in order. More are joined,
 and the rows sorted back, since a list costs time for each of its ids in each row group."""
 

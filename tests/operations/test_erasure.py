@@ -164,7 +164,7 @@ def test_a_doubtful_list_of_users_is_refused(content):
         read_user_ids(content, "list")
 
 
-@pytest.mark.parametrize("erased", [1, 1000, 1001])
+@pytest.mark.parametrize("erased", [1, 50, 1000])
 def test_erasure_keeps_the_order_of_rows_and_the_index(project, erased):
     source, target = project.folder / "old.duckdb", project.folder / "new.duckdb"
     table = ResultTable("recommendations", "user_id", "artist_id", "score")
