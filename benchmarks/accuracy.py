@@ -44,11 +44,10 @@ from recsys.models.cfbis import Predictor
 from recsys.models.neighbors import Neighbors
 from recsys.models.similar_artists import SimilarArtists
 from recsys.ranking.blend import Blend
-from recsys.ranking.selection import select_lists
-from recsys.ranking.serving import Source
-from recsys.ranking.shelves import Shelves
 from recsys.ranking.signals import signal_classes
 from recsys.registry import model_class
+from recsys.serving.list_models import ListSource
+from recsys.serving.selection import select_lists
 
 TUNING_SPLIT, SPLITS, ABLATION_SPLITS = 99, range(11, 16), range(100, 102)
 SERVICES = ["lastfm", "movielens", "check-ins", "dense"]
@@ -156,7 +155,7 @@ def unheard():
     for seed in SPLITS:
         split, hidden = unheard_split(seed)
         selection = select_lists(fitter_on(split.train))
-        shelf = selection._replace(lists=Shelves.fit(selection.fitter, selection.lists).by_taste)
+        shelf = selection._replace(lists=replace(selection.lists, vectors=None))
         top = served(shelf, split, excluded=split.train.exclusions().within(hidden))
         scores["recsys"].append({"ndcg": mean_ndcg(top, split)})
     show("lastfm, artists that nobody has heard", scores)
@@ -173,7 +172,7 @@ def options():
         for amount in 0, 0.25, 0.5, 0.75, 1:
             settings = fitter_on(split.train, **{"lists.novelty": amount}).settings
             blend = Blend.of(lead.model.signals, lead.model.reranker, settings)
-            variants[f"novelty {amount}"] = replace(lists, sources=(Source(blend), *others))
+            variants[f"novelty {amount}"] = replace(lists, sources=(ListSource(blend), *others))
         tops = {
             label: served(selection._replace(lists=each), split, 20)
             for label, each in variants.items()

@@ -18,8 +18,8 @@ from recsys.machine import thread_count
 from recsys.models.component import Fitter
 from recsys.models.histories import Histories
 from recsys.models.ranker import rank_all
-from recsys.ranking.selection import select_lists
-from recsys.ranking.serving import Server
+from recsys.serving.selection import select_lists
+from recsys.serving.steps import ServedRanker
 
 FUTURE = {
     "ml-1m": ([0.9, 0.95], 0.03),
@@ -73,7 +73,7 @@ def fitter_on(train, **overrides):
 def served(selection, split, length=10, excluded=None):
     """The lists that a run would publish."""
     fitter = selection.fitter
-    server = Server(selection.lists, fitter.fit(Histories))
+    server = ServedRanker(selection.lists, fitter.fit(Histories))
     return rank_all(
         server, split.users, excluded or split.train.exclusions(), length, fitter.engine
     )

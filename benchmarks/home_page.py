@@ -50,7 +50,7 @@ def groups(folder, name="large"):
             CHECKPOINT
         """)
         print(f"{len(db.table('group_blocks')):,} rules")
-        barred = timed("pull", pull, db).data.rules.barred
+        barred = timed("pull", pull, db).data.rules.group_blocks
         rules = timed("reading the rules for the audits", RuleRows, db)
     print(f"The run holds them in {barred.nbytes / 1e6:.1f} MB.")
     with reading_live(config) as db:

@@ -9,7 +9,8 @@ import surprise
 from benchmarks.datasets import dataset
 from benchmarks.timing import call, heading, row
 from recsys.config.settings import Settings
-from recsys.data.dataset import Dataset, Rules
+from recsys.data.dataset import Dataset
+from recsys.data.rules import Rules
 from recsys.data.sparse import Matrix, row_of_entries
 from recsys.kernels.engine import Engine
 from recsys.machine import thread_count

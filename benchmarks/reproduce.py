@@ -17,7 +17,8 @@ from matplotlib.figure import Figure
 
 from recsys.config import override
 from recsys.config.settings import Settings
-from recsys.data.dataset import Dataset, Rules
+from recsys.data.dataset import Dataset
+from recsys.data.rules import Rules
 from recsys.data.sparse import row_counts
 from recsys.errors import RecsysError
 from recsys.evaluation import plots

@@ -52,12 +52,12 @@ LINK_INDICES = {
 """For `friends.index` and `evaluate links`."""
 
 STAGES = {
-    "friends": "recsys.pipeline.stages.friends:STAGE",
-    "neighbors": "recsys.pipeline.stages.neighbors:STAGE",
-    "predictions": "recsys.pipeline.stages.predictions:STAGE",
-    "feltpn": "recsys.pipeline.stages.feltpn:STAGE",
-    "suggestions": "recsys.pipeline.stages.suggestions:STAGE",
-    "recommendations": "recsys.pipeline.stages.recommendations:STAGE",
+    "friends": "recsys.pipeline.stages.friends:FriendsStage",
+    "neighbors": "recsys.pipeline.stages.neighbors:NeighborsStage",
+    "predictions": "recsys.pipeline.stages.predictions:PredictionsStage",
+    "feltpn": "recsys.pipeline.stages.feltpn:FeltpnStage",
+    "suggestions": "recsys.pipeline.stages.suggestions:SuggestionsStage",
+    "recommendations": "recsys.pipeline.stages.recommendations:RecommendationsStage",
 }
 """In the order in which a run takes them."""
 
@@ -82,7 +82,7 @@ def model_class(name: str) -> Any:
         model = resolve_name(installed_models()[name])
     except (KeyError, ImportError, AttributeError) as error:
         raise ConfigError(
-            f"The signal {name} cannot be loaded ({error!r}). Mend or remove its package, or "
+            f"The signal {name} cannot be loaded ({error!r}). Fix or remove its package, or "
             "leave it out of lists.signals."
         ) from error
     if getattr(model, "name", None) != name:

@@ -72,7 +72,7 @@ def _warm_up():
     from recsys.ranking.suggestions import FriendSuggestions
     from tests.evaluation.datasets import fitter_for, random_data
 
-    for module in "cli.main", "api", "pipeline.job", "pipeline.answers", "importing.importer":
+    for module in "cli.main", "api", "pipeline.job", "queries.explain", "importing.importer":
         import_module(f"recsys.{module}")
     for module in "pandas", "pyarrow.dataset", "rich.table", "recsys.pipeline.stages":
         import_module(module)

@@ -15,12 +15,13 @@ import tomlkit
 from recsys import Recommender
 from recsys.config import load_config
 from recsys.data.synthetic import Shape
-from recsys.pipeline.stages import RESULT_TABLES
+from recsys.pipeline.stages import STAGES
 from recsys.warehouse.database import attach
 from recsys.warehouse.project import init_project
 from recsys.warehouse.sample_data import load_sample
 from tests.processes import run_python
 
+RESULT_TABLES = {table.name: table for stage in STAGES.values() for table in stage.tables}
 COMMAND = [sys.executable, "-m", "recsys"]
 SMALL = {"users": 60, "artists": 150, "listens_per_user": 15}
 

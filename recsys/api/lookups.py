@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 from recsys.api.project import Id, Project
 from recsys.config import Config
 from recsys.errors import InputError
-from recsys.releases import lookups
-from recsys.releases.explanations import Explanation
-from recsys.releases.overrides import warn_of_idle_overrides
+from recsys.queries import lookups
+from recsys.queries.explanations import Explanation
+from recsys.queries.overrides import warn_of_idle_overrides
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,7 +37,7 @@ class Lookups(Project):
             raise InputError(
                 "Give a user, with or without a shelf; or else picked artists, groups, or both."
             )
-        from recsys.pipeline import picks
+        from recsys.queries import picks
 
         return self._table(picks.recommend(self._live(), _texts(artists), _texts(groups)))
 
@@ -53,21 +53,21 @@ class Lookups(Project):
 
     def explanation(self, user: Id, artist: Id, shelf: str | None = None) -> Explanation:
         """The same parts, with the `score` and a `summary` of one sentence."""
-        from recsys.pipeline import explaining
+        from recsys.queries.explain import explain
 
-        return explaining.explain(self._live(), str(user), str(artist), shelf)
+        return explain(self._live(), str(user), str(artist), shelf)
 
     def predict(self, pairs: "pd.DataFrame | str | Path") -> "pd.DataFrame":
         """A rating for each row of a frame or file with `user_id` and `artist_id`, in order."""
-        from recsys.pipeline import answers
+        from recsys.queries import predictions
 
-        return self._table(answers.predict(self._live(), _id_pairs(pairs)))
+        return self._table(predictions.predict(self._live(), _id_pairs(pairs)))
 
     def predict_one(self, user: Id, artist: Id) -> "pd.DataFrame":
         """One row of `predict`, for an artist given by id or by name."""
-        from recsys.pipeline import answers
+        from recsys.queries import predictions
 
-        return self._table(answers.predict_one(self._live(), str(user), str(artist)))
+        return self._table(predictions.predict_one(self._live(), str(user), str(artist)))
 
     def sql(self, query: str, parameters: Any = None, warehouse: bool = False) -> "pd.DataFrame":
         """One read-only query on the published results, or on the warehouse."""

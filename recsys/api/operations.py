@@ -50,14 +50,15 @@ class Operations(Project):
         It raises `RunNeededError` if only a run will do.
         """
         from recsys.operations.monitoring import write_metrics
-        from recsys.pipeline.refresh.job import refresh_job
+        from recsys.pipeline.job import run_job
+        from recsys.pipeline.plan import Request
 
-        return refresh_job(self.config, fetch, progress, write_metrics)
+        return run_job(self.config, Request(fetch=fetch, kind="refresh"), progress, write_metrics)
 
     def plan(self, only: Sequence[str] = (), force: bool = False) -> "pd.DataFrame":
         """What `run` would do, and why."""
-        from recsys.pipeline.job import plan_job
         from recsys.pipeline.plan import Request
+        from recsys.pipeline.pulling import plan_job
 
         return self._table(plan_job(self._ready(), Request(as_names(only), force)).rows())
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import ClassVar, Literal
+from typing import Literal
 
 import numpy as np
 from scipy.sparse import csr_array, eye_array
@@ -12,6 +12,7 @@ from recsys.data.events import UNKNOWN, Events
 from recsys.data.exclusions import Exclusions
 from recsys.data.hashing import mixed
 from recsys.data.inputs import INPUTS
+from recsys.data.rules import Rules
 from recsys.data.sparse import (
     Array,
     Matrix,
@@ -43,43 +44,6 @@ Input = Literal[
 
 EXCLUSION_INPUTS: tuple[Input, ...] = ("listens", "ratings", "blocked_artists", "groups")
 """What `Dataset.exclusions` reads."""
-
-
-@dataclass(frozen=True)
-class Rules:
-    """What the operator has ruled out."""
-
-    blocked_artists: Array
-    """True for each artist that nobody is shown."""
-    blocked_pairs: Matrix
-    """Users × artists: 1 where this user is not shown this artist."""
-    opted_out: Array
-    """True for each user who neither gets nor is offered as a friend."""
-    dismissed: Matrix
-    """Users × users, symmetric: 1 where the two are not to be introduced."""
-    groups: Matrix | None = None
-    """Users × groups: 1 where the user is a member. None if no group has a rule."""
-    barred: Array | None = None
-    """Groups × artists, packed by `pack_bits`: set where the group is barred from the artist."""
-    withheld: Array | None = None
-    """True for each placeholder, such as "Unknown Artist", and each artist whose debut is still to
-    come. Users are not shown them, but the papers' tables keep them."""
-
-    user_axes: ClassVar = {
-        "blocked_pairs": (0,),
-        "opted_out": (0,),
-        "dismissed": (0, 1),
-        "groups": (0,),
-    }
-
-    @staticmethod
-    def none(users: int, artists: int) -> "Rules":
-        return Rules(
-            np.zeros(artists, np.bool_),
-            csr_array((users, artists), dtype=np.float32),
-            np.zeros(users, np.bool_),
-            csr_array((users, users), dtype=np.float32),
-        )
 
 
 @dataclass(frozen=True)
@@ -134,7 +98,7 @@ class Dataset:
             "debuts": (self.debuts,),
             "blocked_artists": (rules.blocked_artists, rules.blocked_pairs),
             "blocked_friends": (rules.opted_out, rules.dismissed),
-            "groups": (rules.groups, rules.barred),
+            "groups": (rules.groups, rules.group_blocks),
             "withheld": (rules.withheld,),
             "users": (self.user_keys,),
             # These two decide the positions of the artists, and have no array of their own.
@@ -153,10 +117,9 @@ class Dataset:
 
         Given some `users`, ascending, it holds for those alone.
         """
-        rules, parts = self.rules, (self.listens, self.ratings)
+        parts = self.listens, self.ratings
         seen = [self.seen] if users is None else [only_rows(part, users) for part in parts]
-        pairs = union(*seen, rules.blocked_pairs)
-        return Exclusions(pairs, rules.blocked_artists, rules.groups, rules.barred)
+        return self.rules.artist_exclusions(*seen)
 
     def for_serving(self, stored_once: bool) -> "Dataset":
         """The data that users' lists may be made from.
@@ -164,12 +127,10 @@ class Dataset:
         A friend's listening shows in a list, so only friendships that both people declared are
         kept, unless the service stores each as one row. The withheld artists are blocked.
         """
-        data, rules = self, self.rules
-        if not stored_once and self.mutual_trust.nnz < self.trust.nnz:
-            data = replace(data, trust=self.mutual_trust)
-        if rules.withheld is not None and (rules.withheld & ~rules.blocked_artists).any():
-            blocked = rules.blocked_artists | rules.withheld
-            data = replace(data, rules=replace(rules, blocked_artists=blocked))
+        trust = self.trust
+        if not stored_once and self.mutual_trust.nnz < trust.nnz:
+            trust = self.mutual_trust
+        data = replace(self, trust=trust, rules=self.rules.for_serving())
         # These follow from the listens and ratings alone, and are slow to derive again.
         for name in {"seen", "events", "first_seen"} & vars(self).keys():
             vars(data)[name] = vars(self)[name]
@@ -178,8 +139,7 @@ class Dataset:
     def friend_exclusions(self) -> Exclusions:
         """Whom not to offer as a friend: oneself, the declared, the dismissed and the opted out."""
         themselves = eye_array(self.users, dtype=np.float32, format="csr")
-        pairs = union(self.acquainted, themselves, self.rules.dismissed)
-        return Exclusions(pairs, self.rules.opted_out)
+        return self.rules.friend_exclusions(self.acquainted, themselves)
 
     @property
     def users(self) -> int:

@@ -22,11 +22,14 @@ BURST_SHARE, BURST_FACTOR, BURST_EVENTS = 0.01, 5, 5
 times its share of the other events, and at least this many of them."""
 
 
-def with_plausible_times(events: Events) -> Events:
+def implausible(events: Events) -> Array:
+    """True for each event whose time is a stray, or that of a bulk load."""
     if len(events.times) < JUDGED_FROM:
-        return events
-    events = events.keep(~_in_bulk(events))
-    return events.keep(~_strays(events.times)) if len(events.times) else events
+        return np.zeros(len(events.times), np.bool_)
+    odd = _in_bulk(events)
+    if not odd.all():
+        odd[~odd] = _strays(events.times[~odd])
+    return odd
 
 
 def _strays(times: Array) -> Array:

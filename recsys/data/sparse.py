@@ -188,3 +188,13 @@ def runs(ordered: Array) -> tuple[Array, Array]:
     """The distinct values of a sorted array, and how often each occurs."""
     firsts = np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1])[: len(ordered)])
     return ordered[firsts], np.diff(firsts, append=len(ordered))
+
+
+def renumbered(matrix: Matrix, columns: Array, width: int) -> Matrix:
+    """With column j moved to `columns[j]`, or dropped if that is −1. Merged entries are summed."""
+    if (columns < 0).any():
+        matrix = keep_entries(matrix, (columns >= 0)[matrix.indices])
+    parts = matrix.data.copy(), columns.astype(np.int32)[matrix.indices], matrix.indptr.copy()
+    moved = csr_array(parts, (matrix.shape[0], width))
+    moved.sum_duplicates()
+    return moved

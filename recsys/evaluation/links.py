@@ -19,7 +19,7 @@ from recsys.kernels.engine import row_blocks
 from recsys.models.component import Fitter
 from recsys.models.network import Network
 from recsys.models.ranker import Ranker
-from recsys.ranking.suggestions import FriendSuggestions
+from recsys.ranking.suggestions import FriendSuggestions, SuggestionRanker
 from recsys.registry import LINK_INDICES, link_index
 
 log = logging.getLogger(__name__)
@@ -36,7 +36,7 @@ def _index(name: str, fitter: Fitter) -> Ranker:
 
 LINK_MODELS: dict[str, Callable[[Fitter], Ranker]] = {
     **{name: partial(_index, name) for name in LINK_INDICES},
-    "suggestions": lambda fitter: fitter.fit(FriendSuggestions),
+    "suggestions": lambda fitter: SuggestionRanker(fitter.fit(FriendSuggestions)),
 }
 
 

@@ -1,7 +1,7 @@
 """Runs a task over blocks of rows. Blocks depend on the data alone, never on the thread count."""
 
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
@@ -14,6 +14,7 @@ from threadpoolctl import ThreadpoolController
 from recsys.data.sparse import Array
 
 Block = TypeVar("Block")
+SomeBlock = TypeVar("SomeBlock", covariant=True)
 Result = TypeVar("Result")
 
 BLOCK_ROWS = 4096
@@ -45,6 +46,12 @@ def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()
 
 
+class Blocks(Protocol[SomeBlock]):
+    def __len__(self) -> int: ...
+
+    def __iter__(self) -> Iterator[SomeBlock]: ...
+
+
 class Pending(Protocol):
     def result(self) -> Any: ...
 
@@ -58,7 +65,7 @@ class Engine:
         self.stopped = False
         """Another thread sets this to end the work at its next block."""
 
-    def map(self, task: Callable[[Block], Result], blocks: Sequence[Block]) -> Iterator[Result]:
+    def map(self, task: Callable[[Block], Result], blocks: "Blocks[Block]") -> Iterator[Result]:
         """`task(block)` for each block, in order. Only a few results wait to be taken."""
         with self.submitting(task) as submit:
             waiting = iter(blocks)

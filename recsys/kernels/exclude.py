@@ -21,7 +21,7 @@ class Bars(NamedTuple):
 
     @staticmethod
     def of(excluded: Exclusions) -> "Bars":
-        blocked, groups, barred = excluded.blocked, excluded.groups, excluded.barred
+        blocked, groups, barred = excluded.blocked, excluded.groups, excluded.group_blocks
         if groups is None or barred is None:
             groups, barred = empty(excluded.shape[0], 0), np.zeros((0, 0))
         if blocked is None or not blocked.any():

@@ -9,13 +9,14 @@ For a user and a target t, over the members j of a set X that the user rated:
 4. `m_t + α C_NN / (S_NN + d) + (1 − α) C_RNN / (S_RNN + d)`
 """
 
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from recsys.config.models import Cfbis
+from recsys.data.batch import UserBatch
 from recsys.data.dataset import Dataset
 from recsys.data.exclusions import Exclusions
 from recsys.data.ranked import RankedLists
@@ -23,8 +24,8 @@ from recsys.data.sparse import (
     Array,
     Matrix,
     divide,
+    empty,
     from_counts,
-    only_columns,
     per_entry,
     scale_columns,
     with_values,
@@ -91,13 +92,23 @@ class Predictor(Component):
             ratings[known], from_neighbors[known] = found
         return Predictions(self.ratings.clip(ratings), from_neighbors)
 
-    def ranker(self, allowed: Array) -> "SupportedPredictions":
-        """Ranks, for each rater, the allowed artists that their own ratings support."""
+    def without_users(self) -> Self:
+        """What a release keeps. `for_batch` gives it users again."""
+        ratings = replace(self.ratings, matrix=empty(0, self.ratings.matrix.shape[1]))
+        return replace(self, ratings=ratings, baseline=replace(self.baseline, users=np.zeros(0)))
+
+    def for_batch(self, batch: UserBatch) -> Self:
+        """The predictor whose users are the rows of the batch."""
+        ratings = self.ratings.of_users(batch.listens, batch.ratings, self.settings.max_artists)
+        return replace(self, ratings=ratings, baseline=self.baseline.of_users(ratings.matrix))
+
+    @cached_property
+    def support(self) -> tuple[Targets, Operand]:
+        """What `SupportedPredictions` needs that is the same for all users."""
         nearest, links = self.neighbors.nearest, self.neighbors.influenced
         exposure = links.T @ self.baseline.raters.astype(np.float32)
-        targets = Targets(np.arange(len(allowed)), Influence(sparse(nearest), sparse(links)))
-        support = scale_columns(links, divide(1, exposure**EXPOSURE_DISCOUNT))
-        return SupportedPredictions(self, targets, Operand.of(only_columns(support, allowed)))
+        targets = Targets(np.arange(len(exposure)), Influence(sparse(nearest), sparse(links)))
+        return targets, Operand.of(scale_columns(links, divide(1, exposure**EXPOSURE_DISCOUNT)))
 
     def targets(self, artists: Array) -> Targets:
         nearest, links = self.neighbors.nearest[artists], self.neighbors.influenced[:, artists]

@@ -1,6 +1,7 @@
 """Friendships' expansion (Yin and Chu, 2013): users with few friends gain likely ones."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from recsys.config.models import Friends
 from recsys.data.dataset import Dataset
 from recsys.data.ranked import RankedLists
-from recsys.data.sparse import Matrix
+from recsys.data.sparse import Matrix, symmetric
 from recsys.models.component import Component, Fitter
 from recsys.models.network import Network
 from recsys.models.ranker import rank_all
@@ -39,3 +40,8 @@ class InferredFriends(Component):
         found = rank_all(ranker, rows[order], data.friend_exclusions(), settings.add, fitter.engine)
         in_order = RankedLists.of_matrix(found.block(data.users)[np.argsort(order)])
         return cls(in_order._replace(rows=rows).matrix(data.trust.shape))
+
+    @cached_property
+    def both_ways(self) -> Matrix:
+        """1 for each inferred friendship, in the rows of both people."""
+        return symmetric(self.edges)

@@ -7,6 +7,7 @@ from typing import ClassVar, Self
 import numpy as np
 from scipy.sparse import csr_array
 
+from recsys.data.batch import UserBatch
 from recsys.data.dataset import Dataset, Input
 from recsys.data.events import UNKNOWN
 from recsys.data.sparse import (
@@ -19,7 +20,7 @@ from recsys.data.sparse import (
     row_counts,
     row_of_entries,
     selects_all,
-    symmetric,
+    values_at,
 )
 from recsys.models.component import Component, Fitter
 from recsys.models.friend_inference import InferredFriends
@@ -54,7 +55,6 @@ class Histories(Component):
 
     inputs: ClassVar[tuple[Input, ...]] = ("times",)
     needs: ClassVar[tuple[type[Component], ...]] = (Listening, Network)
-    user_axes: ClassVar = {"declared": (0, 1), "expanded": (0, 1), "last_heard": (0,)}
 
     @classmethod
     def fit(cls, data: Dataset, settings: None, fitter: Fitter) -> Self:
@@ -62,23 +62,16 @@ class Histories(Component):
         listening = fitter.fit(Listening)
         return cls(listening, declared, declared, users, users, last_heard(listening, data))
 
-    def of_strangers(self, listens: Matrix, now: int) -> Self:
-        """Histories of people who have just played these, and have no ratings or friends."""
-        count = listens.shape[0]
-        listening = replace(self.listening, listens=listens, ratings=empty(*listens.shape))
-        friends, times = empty(count, self.declared.shape[1]), None
-        if self.last_heard is not None:
-            times = ones(listening.likes).astype(np.uint32) * np.uint32(now)
-        return type(self)(listening, friends, friends, np.full(count, -1), np.arange(count), times)
-
-    def only(self, rows: Array) -> Self:
-        """`self[rows]` as a copy, which spares deriving everyone else's likes."""
-        chosen = self.rows[rows]
-        friends = self.declared[chosen], self.expanded[chosen]
-        times = None if self.last_heard is None else self.last_heard[chosen]
-        return type(self)(
-            self.listening[chosen], *friends, self.positions[chosen], np.arange(len(chosen)), times
-        )
+    @classmethod
+    def of(cls, batch: UserBatch, fitted: Listening, friends: Matrix, timed: bool) -> Self:
+        """The users of a batch, whose plays and ratings become likes as the `fitted` users' did."""
+        listening, times = replace(fitted, listens=batch.listens, ratings=batch.ratings), None
+        if timed:
+            likes = listening.likes
+            known = empty(*likes.shape) if batch.last_heard is None else batch.last_heard
+            found = values_at(known, row_of_entries(likes), likes.indices).astype(np.uint32)
+            times = csr_array((found, likes.indices, likes.indptr), shape=likes.shape)
+        return cls(listening, friends, friends, batch.users, np.arange(len(batch)), times)
 
     def without_friends(self, friendless: Array) -> Self:
         """With no friends for the people where `friendless` is true, selected or not."""
@@ -98,14 +91,14 @@ class Histories(Component):
 
     @cached_property
     def likes(self) -> Matrix:
-        return self.listening.likes[self.rows]
+        return self._rows_of(self.listening.likes)
 
     @cached_property
     def times(self) -> Array:
         """For each entry of `likes`, when it was last heard."""
         if self.last_heard is None:
             return np.full(self.likes.nnz, UNKNOWN, np.uint32)
-        return self.last_heard[self.rows].data
+        return self._rows_of(self.last_heard).data
 
     @cached_property
     def recency(self) -> Array:
@@ -127,7 +120,7 @@ class Histories(Component):
 
     @property
     def shares(self) -> Matrix:
-        return self.listening.shares[self.rows]
+        return self._rows_of(self.listening.shares)
 
     @cached_property
     def friends(self) -> Matrix:
@@ -141,8 +134,11 @@ class Histories(Component):
     def users(self) -> Array:
         return self.positions[self.rows]
 
+    def _rows_of(self, matrix: Matrix) -> Matrix:
+        return matrix if selects_all(self.rows, matrix.shape[0]) else matrix[self.rows]
+
     def _selected(self, friends: Matrix) -> Matrix:
-        theirs = friends[self.rows]
+        theirs = self._rows_of(friends)
         if self.friends_below is None:
             return theirs
         return keep_entries(theirs, per_entry(theirs, row_counts(self.likes) < self.friends_below))
@@ -160,7 +156,7 @@ class ExpandedHistories(Histories):
     @classmethod
     def fit(cls, data: Dataset, settings: None, fitter: Fitter) -> Self:
         declared, users = fitter.fit(Network).graph, np.arange(data.users, dtype=np.int32)
-        expanded = ones(declared + symmetric(fitter.fit(InferredFriends).edges))
+        expanded = ones(declared + fitter.fit(InferredFriends).both_ways)
         return cls(fitter.fit(Listening), declared, expanded, users, users)
 
 

@@ -28,6 +28,9 @@ from recsys.kernels.merging import positive_sum
 from recsys.models.component import Component, Fitter
 from recsys.models.outliers import Scale, capped_listens, capped_ratings, lowest_like, rating_scale
 
+MANY_SHARE, MANY_ROWS = 0.02, 1000
+"""A batch that reads this share of all users' rows, and this many, is likely to be one of many."""
+
 
 @dataclass(frozen=True)
 class Listening(Component):
@@ -66,12 +69,13 @@ class Listening(Component):
         return replace(self, listens=self.listens[rows], ratings=self.ratings[rows])
 
     def among(self, weights: Matrix, wanted: str) -> tuple[Matrix, Self, Array | None]:
-        """`weights` has a column for each person. This spares deriving everyone's `wanted` form.
+        """How a model reads other users' rows. `weights` has a column for each of those users.
 
-        Unless that is there already, it returns the columns in use, their people's rows, and who
-        those people are.
+        It returns the weights, the rows that their columns stand for, and whose rows those are, or
+        None if they are everyone's. For a few users, the form that is `wanted`, such as "likes", is
+        derived from their rows alone. For many, it is derived once for everyone, and kept.
         """
-        if wanted in vars(self):
+        if wanted in vars(self) or weights.nnz > max(MANY_SHARE * weights.shape[1], MANY_ROWS):
             return weights, self, None
         narrowed, people = used_columns(weights)
         return narrowed, self[people], people

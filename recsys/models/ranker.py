@@ -117,12 +117,15 @@ class Filling:
         """Let the ranker add to those of these rows that are still short."""
         short = rows[self.counts[rows] < self.length]
         if len(short):
-            top = ranker.top(short, excluded.also(self.listed)[short], self.length)
-            top = top.keep(top.ranks() <= self.length - self.counts[top.owners()])
-            self.counts[short] += top.counts
-            self.listed = union(self.listed, top.matrix(self.listed.shape))
-            self.parts.append(top)
-            self.sources.append(np.full(len(top.columns), source, np.int32))
+            self.take(ranker.top(short, excluded.also(self.listed)[short], self.length), source)
+
+    def take(self, top: RankedLists, source: int = 0) -> None:
+        """Add as much of these lists as there is room for. None of it may be listed already."""
+        top = top.keep(top.ranks() <= self.length - self.counts[top.owners()])
+        self.counts[top.rows] += top.counts
+        self.listed = union(self.listed, top.matrix(self.listed.shape))
+        self.parts.append(top)
+        self.sources.append(np.full(len(top.columns), source, np.int32))
 
     def lists(self) -> tuple[RankedLists, Array]:
         """The lists, and for each entry the `source` that it was added with."""

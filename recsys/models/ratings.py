@@ -1,6 +1,6 @@
 """What CFBIS reads: ratings, or play counts standing in for them, and their baseline."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
 import numpy as np
@@ -22,7 +22,7 @@ from recsys.data.sparse import (
 from recsys.kernels.columns import column_sums, refit_rows
 from recsys.kernels.engine import row_blocks
 from recsys.models.component import Component, Fitter
-from recsys.models.outliers import capped_listens, capped_ratings, rating_scale
+from recsys.models.outliers import Scale, capped_listens, capped_ratings, rating_scale
 
 USER_RIDGE, ARTIST_RIDGE, PASSES = 3, 5, 10
 SUPPORT_TO_START, SUPPORT_TO_STAY = 0.9, 0.5
@@ -55,6 +55,14 @@ class Ratings(Component):
         )
         values = np.concatenate([np.zeros(0, np.float32), *stars])
         return cls(with_values(listens, values), 1.0, 5.0, from_listens=True)
+
+    def of_users(self, listens: Matrix, ratings: Matrix, most: int) -> Self:
+        """Some users' rows, read as the fitted users' were."""
+        if not self.from_listens:
+            scale = Scale(self.lowest, self.highest)
+            return replace(self, matrix=capped_ratings(scale.without_strays(ratings), most))
+        listens = capped_listens(listens, most)
+        return replace(self, matrix=with_values(listens, _stars_by_rank(listens)))
 
     def clip(self, ratings: Array) -> Array:
         return np.clip(ratings, self.lowest, self.highest)
@@ -126,6 +134,14 @@ class Baseline(Component):
             artists = (artist_sums - mean * raters - of_raters) / (raters + ARTIST_RIDGE)
             users, of_raters = refit_rows(ratings, totals, user_counts + USER_RIDGE, artists)
         return cls(mean, users, artists, divide(artist_sums, raters), raters)
+
+    def of_users(self, ratings: Matrix) -> Self:
+        """With a bias for each row of `ratings`, as the last pass of `fit` gives it."""
+        counts = row_counts(ratings)
+        totals = row_sums(ratings, ratings.data) - self.mean * counts
+        return replace(
+            self, users=refit_rows(ratings, totals, counts + USER_RIDGE, self.artists)[0]
+        )
 
     def predict(self, users: Array, artists: Array) -> Array:
         """Unclipped. A position of −1 is an unknown id, which has no bias."""

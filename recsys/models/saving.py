@@ -1,10 +1,11 @@
 """Takes a fitted component apart into named arrays and plain values, and puts it together again.
 
 The walk follows the type annotations of the fields, so what is stored names no class and holds no
-pickle. A component that several others share is stored once, under its own name.
+pickle. A component that several others share is stored once, under its own name. So is a
+record that sets `stored_by_name`. Either can be loaded without the rest.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field, fields, is_dataclass
 from functools import cache
 from types import UnionType
@@ -29,11 +30,30 @@ class Saved:
     user_axes: dict[str, tuple[int, ...]] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class LazyArrays(Mapping[str, Any]):
+    """Arrays that are read only when they are asked for."""
+
+    paths: Collection[str]
+    read: Callable[[str], Any]
+
+    def __getitem__(self, path: str) -> Any:
+        if path not in self.paths:
+            raise KeyError(path)
+        return self.read(path)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.paths)
+
+    def __len__(self) -> int:
+        return len(self.paths)
+
+
 def save(whole: Any) -> Saved:
     saved = Saved()
 
     def walk(path: str, value: Any) -> None:
-        if isinstance(value, np.ndarray | Matrix):
+        if _is_array(value):
             saved.arrays[path] = value
         elif isinstance(value, BaseModel):
             saved.values[path] = value.model_dump()
@@ -46,8 +66,11 @@ def save(whole: Any) -> Saved:
             for name in _field_types(value.__class__):
                 walk(f"{path}.{name}", getattr(value, name))
             for name, axes in getattr(value, "user_axes", {}).items():
-                if getattr(value, name) is not None:
-                    saved.user_axes[f"{path}.{name}"] = axes
+                under = (each for each in saved.arrays if f"{each}.".startswith(f"{path}.{name}."))
+                saved.user_axes |= dict.fromkeys(under, axes)
+        elif isinstance(value, dict) and any(map(_is_array, value.values())):
+            saved.values[path] = list(value)
+            saved.arrays |= {f"{path}.{key}": array for key, array in value.items()}
         elif isinstance(value, tuple) and all(isinstance(part, str) for part in value):
             saved.values[path] = list(value)
         elif isinstance(value, tuple):
@@ -77,6 +100,8 @@ def load(kind: type[Loaded], arrays: Mapping[str, Any], values: Mapping[str, Any
             return tuple(
                 walk(f"{path}.{place}", get_args(kind)[0]) for place in range(values[path])
             )
+        if get_origin(kind) is Mapping:
+            return {key: arrays[f"{path}.{key}"] for key in values[path]}
         if isinstance(kind, type) and issubclass(kind, BaseModel):
             return kind(**values[path])
         if kind is Model:
@@ -94,12 +119,22 @@ def load(kind: type[Loaded], arrays: Mapping[str, Any], values: Mapping[str, Any
     return cast(Loaded, walk("", kind))
 
 
+def holds(values: Mapping[str, Any], kind: type) -> bool:
+    """Whether a component of this type is among what was saved."""
+    return any(path.startswith(f"{_path_of(kind, '')}.") for path in values)
+
+
+def _is_array(value: Any) -> bool:
+    return isinstance(value, np.ndarray | Matrix)
+
+
 def _is_record(kind: Any) -> bool:
     return is_dataclass(kind) or hasattr(kind, "_fields")
 
 
 def _path_of(kind: type, path: str) -> str:
-    return getattr(kind, "name", kind.__name__) if issubclass(kind, Component) else path
+    by_name = issubclass(kind, Component) or hasattr(kind, "stored_by_name")
+    return getattr(kind, "name", kind.__name__) if by_name else path
 
 
 @cache

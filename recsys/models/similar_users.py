@@ -1,7 +1,8 @@
 """Finds users with similar taste, by the cosine of their profiles."""
 
 from dataclasses import dataclass
-from typing import Self
+from functools import cached_property
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -20,7 +21,7 @@ from recsys.data.sparse import (
     unit_rows,
     with_values,
 )
-from recsys.kernels.engine import Engine, row_blocks
+from recsys.kernels.engine import row_blocks
 from recsys.kernels.product import Operand, values_in
 from recsys.models.component import Component, Fitter
 from recsys.models.listening import Listening
@@ -32,46 +33,53 @@ artists are left out until the rest fit."""
 
 @dataclass(frozen=True)
 class SimilarUsers(Component):
+    listening: Listening
+    rarity: Array
+    """Each artist's inverse document frequency."""
+    searched: Array
+    """True for the artists by which similar users are sought: all but the most popular."""
     profiles: Matrix
-    by_artist: Operand
-    """Artists × users, without the most popular artists. `top` searches this."""
-    by_user: Operand
-    """Users × artists, complete, from which `cosines` are exact."""
+    """Of the fitted users."""
 
     needs = (Listening,)
+    user_axes: ClassVar = {"profiles": (0,)}
 
     @classmethod
     def fit(cls, data: Dataset, settings: None, fitter: Fitter) -> Self:
-        profiles = _profiles(fitter.fit(Listening), fitter.engine)
-        fans = column_counts(profiles)
-        budget = WORK + WORK_PER_USER * np.count_nonzero(row_counts(profiles))
-        order = np.argsort(fans, kind="stable")
-        searched = np.empty(len(fans), np.bool_)
-        searched[order] = np.cumsum(fans[order] ** 2.0) <= budget
-        return cls(
-            profiles, Operand.of(only_columns(profiles, searched).T.tocsr()), Operand.of(profiles)
+        listening, engine = fitter.fit(Listening), fitter.engine
+        likes, shares = engine.together(lambda: listening.likes, lambda: listening.shares)
+        fans, listeners = column_counts(likes), np.count_nonzero(row_counts(likes))
+        rarity = np.log((listeners + 1) / listening.fans).astype(np.float32)
+        order, searched = np.argsort(fans, kind="stable"), np.empty(len(fans), np.bool_)
+        searched[order] = np.cumsum(fans[order] ** 2.0) <= WORK + WORK_PER_USER * listeners
+        blocks = engine.local().map(
+            lambda rows: _profiles(likes[rows], shares[rows], rarity).data,
+            row_blocks(np.arange(data.users)),
         )
+        values = np.concatenate([np.zeros(0, np.float32), *blocks])
+        return cls(listening, rarity, searched, with_values(likes, values))
 
-    def top(self, rows: Array, excluded: Exclusions, k: int) -> RankedLists:
-        return self.by_artist.top(self.profiles[rows], excluded, k)._replace(rows=rows)
+    def profiles_of(self, likes: Matrix, shares: Matrix) -> Matrix:
+        return _profiles(likes, shares, self.rarity)
 
-    def cosines(self, rows: Array, wanted: Matrix) -> Array:
-        """For each stored (i, j) of `wanted`, the cosine of users `rows[i]` and j."""
-        return self.by_user.dots(self.profiles[rows], wanted)
+    def top(self, profiles: Matrix, excluded: Exclusions, k: int) -> RankedLists:
+        return self._by_artist.top(profiles, excluded, k)
+
+    def cosines(self, profiles: Matrix, wanted: Matrix) -> Array:
+        """For each stored (i, j) of `wanted`, the cosine of profile i and the fitted user j."""
+        return self._by_user.dots(profiles, wanted)
+
+    @cached_property
+    def _by_artist(self) -> Operand:
+        return Operand.of(only_columns(self.profiles, self.searched).T.tocsr())
+
+    @cached_property
+    def _by_user(self) -> Operand:
+        return Operand.of(self.profiles)
 
 
-def _profiles(listening: Listening, engine: Engine) -> Matrix:
-    """Unit rows for comparing users: `√C'` of each liked artist, times its IDF."""
-    likes, shares = engine.together(lambda: listening.likes, lambda: listening.shares)
-    rarity = np.log((np.count_nonzero(row_counts(likes)) + 1) / listening.fans).astype(np.float32)
-    values = np.empty(likes.nnz, np.float32)
-
-    def fill(rows: Array) -> None:
-        own = likes[rows]
-        found = values_in(shares[rows], own)
-        found = np.where(found > 0, found, per_entry(own, divide(1, row_counts(own))))
-        unit = unit_rows(scale_columns(with_values(own, np.sqrt(found)), rarity))
-        values[likes.indptr[rows[0]] : likes.indptr[rows[-1] + 1]] = unit.data
-
-    list(engine.local().map(fill, row_blocks(np.arange(likes.shape[0]))))
-    return with_values(likes, values)
+def _profiles(likes: Matrix, shares: Matrix, rarity: Array) -> Matrix:
+    """Unit rows for comparing users: `√C'` of each liked artist, times its rarity."""
+    found = values_in(shares, likes)
+    found = np.where(found > 0, found, per_entry(likes, divide(1, row_counts(likes))))
+    return unit_rows(scale_columns(with_values(likes, np.sqrt(found)), rarity))

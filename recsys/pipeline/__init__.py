@@ -1,1 +1,1 @@
-"""The batch job and what operates it. Start reading at `job.py` and `stages.py`."""
+"""The batch job. Start reading at `job.py`, then `stage.py` and `stages/`."""

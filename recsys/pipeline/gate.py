@@ -8,11 +8,11 @@ from typing import Any
 from recsys.config.operations import Gate
 from recsys.errors import HeldError, RecsysError
 from recsys.pipeline.input_drift import fell
-from recsys.ranking.selection import JUDGED_FROM
 from recsys.releases.draft import Draft
 from recsys.releases.manifest import Manifest
 from recsys.releases.reference_tables import REFERENCE_TABLES
 from recsys.releases.tables import PAPER_TABLES
+from recsys.serving.selection import JUDGED_FROM
 from recsys.warehouse.history import RunRecord
 
 log = logging.getLogger(__name__)

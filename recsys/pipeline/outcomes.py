@@ -6,7 +6,7 @@ no play before it can be counted again.
 """
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -16,23 +16,21 @@ import pyarrow as pa
 from scipy.sparse import vstack
 
 from recsys.config import Config
-from recsys.data.dataset import Rules
-from recsys.data.exclusions import Exclusions
 from recsys.data.sparse import (
     Array,
     Matrix,
     column_counts,
-    empty,
+    renumbered,
     row_counts,
     row_of_entries,
     union,
     values_at,
 )
 from recsys.kernels.exclude import first_permitted
+from recsys.pipeline.model_store import users_name
 from recsys.releases import store
-from recsys.releases.artifacts import Artifact, positions_of, renumbered
-from recsys.releases.manifest import Release
-from recsys.releases.publisher import Publisher
+from recsys.releases.artifacts import Artifact, positions_of
+from recsys.releases.manifest import REFRESHED, Release
 from recsys.releases.release_file import reading, table_names
 from recsys.warehouse.aliases import artists_by_alias
 from recsys.warehouse.database import Connection, limit_resources, run_named, scalar, transaction
@@ -40,33 +38,22 @@ from recsys.warehouse.snapshot import Snapshot
 
 log = logging.getLogger(__name__)
 
-SEEN = "seen"
-"""The name of an artifact, and of its one array: the pairs of the users whom the release's list
-models do not have as they were when it was made."""
-
 Row = tuple[Any, ...]
 """A row of the table `outcomes`."""
 
 
 @dataclass(frozen=True)
-class PendingOutcomes:
-    """What is left to do if the run publishes."""
+class LateOutcomes:
+    """Counts that are recorded only if the job publishes."""
 
-    snapshot: Snapshot
-    rows: list[Row]
+    rows: Sequence[Row] = ()
 
-    @contextmanager
-    def publishing(self, users: Array, publisher: Publisher, draft: Release) -> Iterator[None]:
-        """Wraps the publication of `draft`, whose models lack the pairs of these `users`."""
-        with _never_failing():
-            _keep_seen(draft, self.snapshot, users)
-        yield
-        if not publisher.replaced:
-            with _never_failing(), transaction(publisher.db):
-                _add(publisher.db, self.rows)
+    def add_to(self, db: Connection) -> None:
+        with _never_failing(), transaction(db):
+            _add(db, self.rows)
 
 
-def record_outcomes(config: Config, db: Connection, snapshot: Snapshot) -> PendingOutcomes:
+def record_outcomes(config: Config, db: Connection, snapshot: Snapshot) -> LateOutcomes:
     """Judge the published lists by the new plays in `snapshot`. Call it with the warehouse held.
 
     The snapshot may lack the activity of users whose rows have not changed.
@@ -82,9 +69,9 @@ def record_outcomes(config: Config, db: Connection, snapshot: Snapshot) -> Pendi
             with transaction(db):
                 db.execute("DELETE FROM outcomes WHERE run_id >= ?", [newest.run_id])
                 if live < newest.run_id:
-                    return PendingOutcomes(snapshot, rows)
+                    return LateOutcomes(rows)
                 _add(db, rows)
-    return PendingOutcomes(snapshot, [])
+    return LateOutcomes()
 
 
 @contextmanager
@@ -96,40 +83,34 @@ def _never_failing() -> Iterator[None]:
         log.warning("Could not record outcomes: %s", error)
 
 
-def _add(db: Connection, rows: list[Row]) -> None:
+def _add(db: Connection, rows: Sequence[Row]) -> None:
     for row in rows:
         run_named(db, "outcomes/add", row)
 
 
-def _keep_seen(draft: Release, snapshot: Snapshot, users: Array) -> None:
-    """A refresh adds to the pairs that it carried over, and a run replaces them."""
-    earlier = Artifact.of(draft, SEEN) if draft.manifest.refresh else None
-    draft.drop_artifact(SEEN)
-    user_ids, artist_ids = snapshot.user_ids.take(users), snapshot.artist_ids
-    seen = snapshot.data.seen[users]
-    if earlier:
-        others = np.flatnonzero(positions_of(earlier.user_ids, user_ids) < 0)
-        columns = positions_of(earlier.artist_ids, artist_ids)
-        seen = vstack([seen, renumbered(earlier.arrays[SEEN][others], columns, len(artist_ids))])
-        user_ids = pa.concat_arrays([user_ids, earlier.user_ids.take(others)])
-    elif draft.manifest.refresh:
-        return
-    elif not len(users):
-        artist_ids, seen = pa.array([], pa.string()), empty(0, 0).astype(np.bool_)
-    Artifact(user_ids, artist_ids, {SEEN: seen}, {}, {SEEN: (0,)}, 1).add_to(draft, SEEN)
-
-
 def _kept_seen(release: Release) -> list[Artifact]:
     """The release's pairs, in the matrices of some parts. The first part with a user is right."""
-    seen, lists = Artifact.of(release, SEEN), Artifact.of(release, "lists")
-    if release.manifest.format_version and not seen:
+    manifest = release.manifest
+    if manifest.format_version >= 2:
+        names = [users_name(manifest.fitted_by)]
+        found = [
+            Artifact.of(release, n) for n in ([REFRESHED, *names] if manifest.refresh else names)
+        ]
+        return [_pairs_in(artifact, ".") for artifact in found if artifact]
+    # Earlier formats kept the pairs with the list models, and any newer ones in `seen`.
+    seen, lists = Artifact.of(release, "seen"), Artifact.of(release, "lists")
+    if manifest.format_version and not seen:
         return []
-    parts = [seen] if seen else []
-    if lists:
-        prefix = {0: "user_", 1: "Taste.", 2: "Taste."}.get(lists.version, "Listening.")
-        pairs = {name: lists.arrays[prefix + name] for name in ("listens", "ratings")}
-        parts.append(Artifact(lists.user_ids, lists.artist_ids, pairs, {}))
-    return parts
+    fitted = [_pairs_in(lists, "Taste." if lists.version else "user_")] if lists else []
+    return [*([seen] if seen else []), *fitted]
+
+
+def _pairs_in(artifact: Artifact, prefix: str) -> Artifact:
+    user_ids = artifact.user_ids
+    if "held" in artifact.arrays:
+        user_ids = user_ids.take(pa.array(np.arange(len(user_ids)), mask=~artifact.arrays["held"]))
+    pairs = {name: artifact.arrays[prefix + name] for name in ("listens", "ratings")}
+    return Artifact(user_ids, artifact.artist_ids, pairs, {})
 
 
 def _columns(kept: Artifact, snapshot: Snapshot, aliases: dict[str, str]) -> Array:
@@ -175,7 +156,7 @@ def _count(
     with reading(config.published) as db:
         limit_resources(db, config.settings.compute)
         length = scalar(db, "SELECT max(rank) FROM recommendations") or 1
-        excluded = _exclusions(snapshot.data.rules, users, before[active])
+        excluded = snapshot.data.rules[users].for_serving().artist_exclusions(before[active])
         counts, charted = first_permitted(_chart(db, snapshot, audiences), excluded, length)
         owners = np.repeat(np.arange(len(users)), counts)
         hits = np.flatnonzero(values_at(new, owners, charted))
@@ -189,12 +170,6 @@ def _count(
         for name, columns in tables.items():
             db.register(name, pa.table(columns))
         return run_named(db, "outcomes/count").fetchall()
-
-
-def _exclusions(rules: Rules, users: Array, seen: Matrix) -> Exclusions:
-    groups = None if rules.groups is None else rules.groups[users]
-    pairs = union(seen, rules.blocked_pairs[users])
-    return Exclusions(pairs, rules.blocked_artists, groups, rules.barred)
 
 
 def _chart(db: Connection, snapshot: Snapshot, audiences: Array) -> Array:

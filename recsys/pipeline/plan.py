@@ -1,4 +1,4 @@
-"""Decides which stages a run computes, and why. A plan is data: `--dry-run` prints it."""
+"""Decides what the job does with each stage, and why. A plan is data: `--dry-run` prints it."""
 
 import json
 from collections.abc import Sequence
@@ -6,31 +6,20 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from recsys.config.settings import Settings
-from recsys.errors import RecsysError
+from recsys.data.inputs import fingerprints_of
+from recsys.errors import RecsysError, RunNeededError
 from recsys.models.component import Dependencies, setting_values
-from recsys.pipeline.code_version import code_version, digest, outside_versions
+from recsys.pipeline.code_version import code_version, digest, outside_packages, outside_versions
 from recsys.pipeline.stage import Stage
 from recsys.pipeline.stages import STAGES
-from recsys.releases.manifest import Manifest
+from recsys.releases.manifest import REFRESHED, Manifest
 from recsys.releases.tables import ResultTable
 from recsys.warehouse.database import Rows
 from recsys.warehouse.fingerprints import Inputs
+from recsys.warehouse.history import RunKind
 
 Basis = dict[str, Any]
 """All that a stage's tables depend on: checksums of inputs and code, and values of settings."""
-
-FINGERPRINTS = {
-    "artists": ["artists", "artist_aliases"],
-    "listens": ["listens", "plays", "artist_aliases"],
-    "ratings": ["ratings", "artist_aliases"],
-    "trust": ["trust_edges"],
-    "times": ["listen_times", "play_times", "ratings", "artist_aliases"],
-    "tags": ["artist_tags", "artist_aliases"],
-    "debuts": ["artist_debuts", "artist_aliases"],
-    "blocked_artists": ["blocked_artists", "artist_aliases"],
-    "groups": ["user_groups", "group_blocks", "blocked_tags", "artist_aliases"],
-}
-"""The checksums that cover a part of the dataset, where there is not just one of its own name."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +28,7 @@ class Request:
     force: bool = False
     accept: bool = False
     fetch: bool = True
+    kind: RunKind = "run"
 
     def __post_init__(self) -> None:
         if unknown := sorted(set(self.only) - set(STAGES)):
@@ -47,26 +37,28 @@ class Request:
 
 @dataclass(frozen=True)
 class Step:
-    stage: Stage
-    action: Literal["compute", "skip", "carry"]
+    stage: Stage[Any]
+    action: Literal["compute", "skip", "carry", "refresh"]
+    """`compute` fits the stage, and `refresh` scores with its live model. The others keep its rows:
+    `skip` as they are up to date, and `carry` although they are not."""
     reason: str
     basis: Basis | None
     """Of the stage's tables in the new release; None if it has never run."""
 
     @property
     def outcome(self) -> str:
-        return {"compute": "computed", "skip": "skipped", "carry": "carried"}[self.action]
+        return {"skip": "skipped", "carry": "carried"}.get(self.action, "computed")
 
 
 @dataclass(frozen=True)
 class Plan:
+    request: Request
     steps: list[Step]
     inputs: Inputs
     publishes: bool
     tables: dict[str, ResultTable]
     cfbis_input: str
     """`ratings` or `listens`: what `cfbis.input` comes to in this run."""
-    forced: bool = False
 
     @property
     def bases(self) -> dict[str, Basis]:
@@ -77,11 +69,21 @@ class Plan:
         return Rows(["stage", "action", "reason"], rows)
 
     @property
-    def computed(self) -> list[Stage]:
+    def carries_rows(self) -> bool:
+        """Whether any table is kept although it may be out of date."""
+        return any(step.action == "carry" and step.basis for step in self.steps)
+
+    @property
+    def reads_times(self) -> bool:
+        scoring = [step.basis or {} for step in self.steps if step.action in ("compute", "refresh")]
+        return any(set(fingerprints_of("times")) <= basis.keys() for basis in scoring)
+
+    @property
+    def computed(self) -> list[Stage[Any]]:
         return [step.stage for step in self.steps if step.action == "compute"]
 
 
-def make_plan(
+def plan_run(
     request: Request, settings: Settings, inputs: Inputs, cfbis_input: str, live: Manifest | None
 ) -> Plan:
     steps = []
@@ -93,7 +95,7 @@ def make_plan(
         new |= {
             f"stage {name}": upstream[name]
             for name in upstream
-            if STAGES[name].publishes in needs.components
+            if STAGES[name].provides in needs.components
         }
         changed = [key for key in {**new, **old} if old.get(key) != new.get(key)] if old else []
         if request.only and stage.name not in request.only:
@@ -109,25 +111,51 @@ def make_plan(
         upstream[stage.name] = digest(json.dumps(step.basis or new, sort_keys=True).encode())
     computes = any(step.action == "compute" for step in steps)
     changed_inputs = live is None or live.fingerprints != inputs.fingerprints
-    return Plan(
-        steps, inputs, computes or changed_inputs, _tables(settings), cfbis_input, request.force
-    )
+    tables = {
+        table.name: table for stage in STAGES.values() for table in stage.tables_for(settings)
+    }
+    return Plan(request, steps, inputs, computes or changed_inputs, tables, cfbis_input)
 
 
-def _tables(settings: Settings) -> dict[str, ResultTable]:
-    tables = {table.name: table for stage in STAGES.values() for table in stage.tables}
-    seen = tuple(name for name, shelf in settings.shelves.items() if shelf.kind == "rediscover")
-    return tables | {"shelves": replace(tables["shelves"], offers_seen=seen)}
+def plan_refresh(request: Request, settings: Settings, inputs: Inputs, live: Manifest) -> Plan:
+    """Raises `RunNeededError` unless the live models are those that a run would start from.
+
+    The stages keep the basis that their models were fitted on, so that a run sees what is new.
+    """
+    plan = plan_run(request, settings, inputs, live.cfbis_input or "", live)
+    if idle := [
+        s.name for s in STAGES.values() if s.measures_accuracy and s.name not in live.stages
+    ]:
+        raise RunNeededError(f"the stage {idle[0]} has never run")
+    changed = {
+        key
+        for name, old in live.stages.items()
+        for new in [plan.bases.get(name, {})]
+        for key in {*old, *new} - {*inputs.fingerprints, REFRESHED, "cfbis_input"}
+        if old.get(key) != new.get(key) and not key.startswith("stage ")
+    }
+    if any(key.partition(" ")[0] == "code" for key in changed):
+        raise RunNeededError("the code has changed since the live models were fitted")
+    if changed:
+        raise RunNeededError(f"settings have changed ({', '.join(sorted(changed))})")
+    steps = [
+        Step(stage, "refresh", "with the live model", old | {REFRESHED: True})
+        if (old := live.stages.get(stage.name)) and stage.scores_users
+        else Step(stage, "carry", "only a run computes it", old)
+        for stage in STAGES.values()
+    ]
+    return replace(plan, steps=steps)
 
 
 def _basis(
-    stage: Stage, needs: Dependencies, settings: Settings, inputs: Inputs, cfbis_input: str
+    stage: Stage[Any], needs: Dependencies, settings: Settings, inputs: Inputs, cfbis_input: str
 ) -> Basis:
     basis: Basis = {"code": code_version()}
-    basis |= {f"code of {name}": code for name, code in outside_versions(needs.components).items()}
+    outside = outside_versions(outside_packages(needs.components))
+    basis |= {f"code of {name}": code for name, code in outside.items()}
     for name in (*needs.inputs, *stage.inputs):
         if name == "cfbis_input":
             basis[name] = cfbis_input
         part = cfbis_input if name == "cfbis_input" else name
-        basis |= {table: inputs.fingerprints.get(table) for table in FINGERPRINTS.get(part, [part])}
-    return basis | needs.settings | setting_values(settings, stage.settings)
+        basis |= {table: inputs.fingerprints.get(table) for table in fingerprints_of(part)}
+    return basis | needs.settings | setting_values(settings, stage.reads)

@@ -46,7 +46,7 @@ class Recorder:
         return holding(self.config, self.record.run_id, retry)
 
     def unchanged(self, plan: Plan) -> None:
-        for step in plan.steps:
+        for step in plan.steps if self.record.kind == "run" else ():
             self.record.stages.append(
                 StageRecord(step.stage.name, step.outcome, seconds=0, note=step.reason)
             )

@@ -1,1 +1,1 @@
-"""From models' scores to lists: candidates, features, the learned reranker, and explanations."""
+"""The blend and the friend suggestions: candidates, features, the reranker and its training."""

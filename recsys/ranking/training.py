@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, islice
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -57,6 +57,20 @@ class Learned:
     """How many of the first folds measure it."""
     size: tuple[int, ...]
     """What `_size` gave for the data."""
+
+
+@dataclass(frozen=True)
+class WarmStart:
+    """What one run hands on to the next, so that the lists stay steady while the data does."""
+
+    learned: Learned
+    ndcg: float
+    standard_error: float
+    """Of the blend, when it was learned."""
+    basis: str
+    """The settings that it was learned under, as JSON."""
+
+    stored_by_name: ClassVar = True
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
-from recsys.data.sparse import Array, Matrix, keep_entries, per_entry
+from recsys.data.sparse import Array, keep_entries, per_entry
 from recsys.errors import DamagedError
 from recsys.releases.manifest import ARTIFACT_SUFFIX as ARTIFACT_SUFFIX
 from recsys.releases.manifest import Release
@@ -266,13 +266,3 @@ def positions_of(wanted: Any, ids: pa.Array) -> Array:
         ids = ids.take(places)
     found = np.asarray(pc.index_in(wanted, ids, skip_nulls=True).fill_null(-1))
     return np.append(places, np.int32(-1)).take(found)
-
-
-def renumbered(matrix: Matrix, columns: Array, width: int) -> Matrix:
-    """With column j moved to `columns[j]`, or dropped if that is −1. Merged entries are summed."""
-    if (columns < 0).any():
-        matrix = keep_entries(matrix, (columns >= 0)[matrix.indices])
-    parts = matrix.data.copy(), columns.astype(np.int32)[matrix.indices], matrix.indptr.copy()
-    moved = csr_array(parts, (matrix.shape[0], width))
-    moved.sum_duplicates()
-    return moved

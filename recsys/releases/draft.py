@@ -1,15 +1,14 @@
 """Fills the tables of a new release from blocks of positions."""
 
 from collections.abc import Iterable, Mapping
-from datetime import datetime
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from recsys.bundled_files import named_sql
 from recsys.data.ranked import RankedLists
+from recsys.data.rows import TableRows
 from recsys.data.sparse import Array, Matrix, from_counts, gather, row_of_entries
 from recsys.releases.audits import (
     clear_blocked_details,
@@ -18,61 +17,59 @@ from recsys.releases.audits import (
     offer_audits,
     remove_rows,
 )
+from recsys.releases.manifest import Release
 from recsys.releases.reference_tables import REFERENCE_TABLES, write_tables
 from recsys.releases.release_file import create_tables, index_if_needed, tables_of
 from recsys.releases.tables import WRITTEN_BACK, ResultTable
 from recsys.warehouse.database import Connection, attach, run_named, scalar
+from recsys.warehouse.history import now
 from recsys.warehouse.rules import RuleRows
-from recsys.warehouse.snapshot import Snapshot
+from recsys.warehouse.snapshot import Ids, Snapshot
 
 ROW_GROUP = 122_880
 ROWS_PER_INSERT = 16 * ROW_GROUP
 
 
-class Coded(NamedTuple):
-    """A text column, as positions in `texts` or else in the artist ids. −1 is null."""
-
-    codes: Array
-    texts: list[str] | None = None
-
-
-class Block(NamedTuple):
-    top: RankedLists
-    extra: Mapping[str, Coded] = {}
-
-
 class Draft:
+    """Without `catalogue`, its reference tables stay empty."""
+
     def __init__(
         self,
         db: Connection,
-        run_id: int,
+        release: Release,
         snapshot: Snapshot,
         rules: RuleRows,
         tables: Mapping[str, ResultTable],
+        catalogue: bool = True,
     ) -> None:
-        self.db, self.run_id, self.snapshot, self.tables = db, run_id, snapshot, tables
+        self.db, self.manifest, self.snapshot, self.tables = db, release.manifest, snapshot, tables
         create_tables(db, tables.values())
         self.threads = int(scalar(db, "SELECT current_setting('threads')"))
         self.attached: dict[str, dict[str, ResultTable]] = {}
         rules.load_into(db)
         self._show_snapshot()
-        self._write_reference_tables(rules)
+        if catalogue:
+            self._write_reference_tables(rules)
+        for name, table in REFERENCE_TABLES.items():
+            db.execute(f"CREATE TABLE IF NOT EXISTS {name} ({table.definition})")
 
     def follow(self, catalog: str, path: Path) -> None:
         """Attach the live release: `kept` as it was computed, or `published` as readers see it."""
         attach(self.db, path, catalog)
         self.attached[catalog] = tables_of(self.db, catalog)
 
-    def write(self, name: str, blocks: Iterable[RankedLists | Block]) -> None:
-        """Append lists, whose owners must not descend. Only a few row groups are held at a time."""
-        waiting: list[Block] = []
+    def write(self, blocks: Iterable[TableRows], ids: Ids, owners: pa.Array | None = None) -> None:
+        """Append lists, in the order of their owners. Only a few row groups are held at a time.
+
+        `ids` are what the positions stand for, and `owners` the users whose lists they are.
+        """
+        waiting: dict[str, list[TableRows]] = {}
         for block in blocks:
-            waiting.append(Block(block) if isinstance(block, RankedLists) else block)
-            if sum(len(top.columns) for top, _ in waiting) >= ROWS_PER_INSERT:
-                self._insert(name, self._rows(name, waiting))
-                waiting = []
-        if waiting:
-            self._insert(name, self._rows(name, waiting))
+            waiting.setdefault(block.table, []).append(block)
+            if sum(len(each.lists.columns) for each in waiting[block.table]) >= ROWS_PER_INSERT:
+                self._insert(block.table, self._rows(waiting.pop(block.table), ids, owners))
+        for name, rest in waiting.items():
+            self._insert(name, self._rows(rest, ids, owners))
 
     def carry_over(self, name: str) -> None:
         """Copy a table from the live release, less any row that is now seen or blocked."""
@@ -88,7 +85,7 @@ class Draft:
         table = self.tables[name]
         found = self.db.sql(named_sql("release/read_lists").format(**table.names)).fetchnumpy()
         owners, members = (
-            len(self.snapshot.ids(kind)) for kind in (table.owner_kind, table.member_kind)
+            len(self.snapshot.ids.of(kind)) for kind in (table.owner_kind, table.member_kind)
         )
         return from_counts(
             np.bincount(found["row"], minlength=owners), found["column"], found["score"], members
@@ -115,31 +112,28 @@ class Draft:
             return count_reference_faults(self.db, name)
         return count_faults(self.db, self.tables[name])
 
-    def finish(self, published_at: datetime) -> None:
-        if WRITTEN_BACK in self.tables:
-            self.db.execute(f"UPDATE {WRITTEN_BACK} SET run_id = ?", [self.run_id])
+    def finish(self) -> None:
+        if WRITTEN_BACK in self.tables:  # edges are inferred by a run, never by a refresh
+            self.db.execute(f"UPDATE {WRITTEN_BACK} SET run_id = ?", [self.manifest.fitted_by])
         self.db.execute("CREATE TABLE release (run_id INTEGER, published_at TIMESTAMP)")
-        self.db.execute("INSERT INTO release VALUES (?, ?)", [self.run_id, published_at])
+        self.db.execute("INSERT INTO release VALUES (?, ?)", [self.manifest.run_id, now()])
         for table in self.tables.values():
             clear_blocked_details(self.db, table)
         index_if_needed(self.db)
 
-    def _rows(self, name: str, blocks: list[Block]) -> pa.Table:
-        table, top = self.tables[name], RankedLists.join(block.top for block in blocks)
-        ids = self.snapshot.ids
+    def _rows(self, blocks: list[TableRows], ids: Ids, owners: pa.Array | None) -> pa.Table:
+        table, top = self.tables[blocks[0].table], RankedLists.join(each.lists for each in blocks)
         columns = {
-            table.member: _text(top.columns, ids(table.member_kind)),
+            table.member: _text(top.columns, ids.of(table.member_kind)),
             table.score: top.scores,
         }
         if table.owner:
-            columns[table.owner] = _text(top.owners(), ids(table.owner_kind))
+            columns[table.owner] = _text(top.owners(), ids.artists if owners is None else owners)
         if table.ranked:
             columns["rank"] = top.ranks()
-        for column, (_, texts) in blocks[0].extra.items():
-            codes = np.concatenate([block.extra[column].codes for block in blocks])
-            columns[column] = _text(
-                codes, ids("artist") if texts is None else pa.array(texts, pa.string())
-            )
+        for column, (_, texts) in blocks[0].columns.items():
+            codes = np.concatenate([block.columns[column].codes for block in blocks])
+            columns[column] = _text(codes, ids.artists if texts is None else pa.array(texts))
         return pa.table(columns)
 
     def _insert(self, name: str, rows: pa.Table) -> None:
@@ -168,7 +162,7 @@ class Draft:
         data = self.snapshot.data
         known = {"artist": data.seen, "user": data.acquainted}
         for kind, matrix in known.items():
-            ids = self.snapshot.ids(kind)
+            ids = self.snapshot.ids.of(kind)
             positions = np.arange(len(ids), dtype=np.int32)
             self.db.register(f"snapshot_{kind}s", pa.table({"id": ids, "position": positions}))
             lists = pa.LargeListArray.from_arrays(matrix.indptr.astype(np.int64), matrix.indices)

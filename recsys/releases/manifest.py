@@ -9,7 +9,7 @@ from typing import Any
 from recsys.errors import RecsysError
 from recsys.releases.release_file import is_whole
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 RESULTS_FILE = "results.duckdb"
 MANIFEST_FILE = "manifest.json"
 ARTIFACT_SUFFIX = ".arrow"
@@ -42,6 +42,13 @@ class Manifest:
     refresh: dict[str, Any] | None = None
     """None for a run's release. A refresh notes the `run_id` and `published_at` of the run that it
     builds on, and how many users' lists are `appended` at the ends of the tables."""
+    models: dict[str, list[str]] = field(default_factory=dict)
+    """From format 2 on, each stage's artifacts: its model, its users, and any it borrows from."""
+
+    @property
+    def fitted_by(self) -> int:
+        """The number of the run that made this release, or that this refresh builds on."""
+        return int(self.refresh["run_id"]) if self.refresh else self.run_id
 
     @property
     def cfbis_input(self) -> str | None:

@@ -2,17 +2,15 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 
-import numpy as np
 import pyarrow as pa
 
 from recsys.bundled_files import named_sql
-from recsys.data.events import YEAR, Events
 from recsys.data.inputs import INPUTS, Table, data_tables
 from recsys.data.inputs.tables import USERS
+from recsys.data.sparse import Array
 from recsys.warehouse.database import Connection, run_named, scalar
-from recsys.warehouse.snapshot import LISTENS, RATINGS, SECONDS, Snapshot, pull
+from recsys.warehouse.snapshot import Snapshot, pull
 from recsys.warehouse.table_files import identifier
 
 _NUMBERED = (
@@ -48,20 +46,15 @@ def _row_hash(table: Table, owner: str) -> str:
 
 
 def pull_users(
-    db: Connection, wanted: pa.Array, everyone: pa.Array, artists: pa.Array, since: int
+    db: Connection, wanted: pa.Array, everyone: pa.Array, artists: pa.Array, ignored_times: Array
 ) -> Snapshot:
     """A snapshot of all the ids, friendships and rules, with only the `wanted` users' activity.
 
     Their activity is their events and states that pair a user with an artist. The snapshot has
-    the `artists` too. `since` is the newest time that the models know.
+    the `artists` too. `ignored_times` are those of the last run.
     """
     with _narrowed(db, wanted, everyone, artists):
-        snapshot = pull(db)
-        data = snapshot.data
-        listen_times = _with_recent(db, data.listen_times, LISTENS, since)
-        rating_times = _with_recent(db, data.rating_times, RATINGS, since)
-    data = replace(data, listen_times=listen_times, rating_times=rating_times)
-    return replace(snapshot, data=data)
+        return pull(db, ignored_times)
 
 
 @contextmanager
@@ -93,16 +86,3 @@ def _narrowed(
             db.execute(f"DROP {form} IF EXISTS temp.main.{name}")
         for name in given:
             db.unregister(name)
-
-
-def _with_recent(db: Connection, events: Events, query: str, since: int) -> Events:
-    """With every event of the year after `since`.
-
-    Among the rows of a few users who have just been active, the latest hours look like a bulk
-    load, whose times `pull` leaves out.
-    """
-    recent = f"FROM ({query}) WHERE epoch(happened_at) BETWEEN {since + 1:d} AND {since + YEAR:d}"
-    sql = named_sql("pull/positions").format(entries=recent, kind="artist", time=SECONDS)
-    users, artists, values, times = db.sql(sql).fetchnumpy().values()
-    earlier = events.keep((events.times <= since) | (events.times > since + YEAR))
-    return Events(*map(np.append, earlier, (users, artists, times, values)))

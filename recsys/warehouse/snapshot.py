@@ -4,6 +4,7 @@ import logging
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -11,11 +12,12 @@ import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
 from recsys.bundled_files import named_sql
-from recsys.data.dataset import Dataset, Rules
+from recsys.data.dataset import Dataset
 from recsys.data.events import UNKNOWN, Events
 from recsys.data.exclusions import pack_bits
 from recsys.data.inputs import data_tables, further_tables, ids_query
-from recsys.data.plausible_times import with_plausible_times
+from recsys.data.plausible_times import implausible
+from recsys.data.rules import Rules
 from recsys.data.sparse import Array, Matrix, from_pairs, with_values
 from recsys.warehouse.aliases import check_aliases
 from recsys.warehouse.database import Connection, run_named, scalar
@@ -40,6 +42,16 @@ TRUST = "SELECT user_id, friend_id, 1 FROM trust_edges WHERE user_id <> friend_i
 BATCH_ROWS = 1 << 18
 
 
+class Ids(NamedTuple):
+    """What the positions of users and of artists stand for."""
+
+    users: pa.Array
+    artists: pa.Array
+
+    def of(self, kind: str) -> pa.Array:
+        return self.users if kind == "user" else self.artists
+
+
 @dataclass(frozen=True)
 class Snapshot:
     data: Dataset
@@ -48,22 +60,29 @@ class Snapshot:
     artist_names: pa.Array
     forgotten: list[str]
     """Erased users whom another program has inserted again; the matrices leave them out."""
+    ignored_times: Array
+    """The distinct times that were found implausible, whose rows count as having no time."""
 
-    def ids(self, kind: str) -> pa.Array:
-        return self.user_ids if kind == "user" else self.artist_ids
+    @property
+    def ids(self) -> Ids:
+        return Ids(self.user_ids, self.artist_ids)
 
 
-def pull(db: Connection) -> Snapshot:
-    """One consistent snapshot. It merges aliases and repeated pairs, and takes in unlisted ids."""
+def pull(db: Connection, ignored_times: Array | None = None) -> Snapshot:
+    """One consistent snapshot. It merges aliases and repeated pairs, and takes in unlisted ids.
+
+    A few users' rows cannot show which times are implausible, so a refresh passes the run's.
+    """
+    pull_ids = partial(_pull, db, ignored_times)
     check_aliases(db)
     db.execute("SET preserve_insertion_order = false")
     try:
         # Ids are nearly always listed in users and artists, and searching the large tables of
         # pairs for others takes time. Pulling those tables shows whether there are any.
         small = [t for t in data_tables() if not (t.partner and (t.parts or t.matrices))]
-        return _pull(db, ids_query("user", small), ids_query("artist", small), complete=False)
+        return pull_ids(ids_query("user", small), ids_query("artist", small), complete=False)
     except _UnlistedIds:
-        return _pull(db, ids_query("user"), ids_query("artist"), complete=True)
+        return pull_ids(ids_query("user"), ids_query("artist"), complete=True)
     finally:
         db.execute("RESET preserve_insertion_order")
 
@@ -72,7 +91,9 @@ class _UnlistedIds(Exception):
     pass
 
 
-def _pull(db: Connection, user_ids: str, artist_ids: str, complete: bool) -> Snapshot:
+def _pull(
+    db: Connection, ignored_times: Array | None, user_ids: str, artist_ids: str, complete: bool
+) -> Snapshot:
     forgotten = forgotten_among(db, user_ids)
     run_named(db, "pull/ids", {"forgotten": forgotten}, kind="user", ids=user_ids)
     artist_ids = named_sql("pull/unaliased_ids").format(ids=artist_ids)
@@ -85,16 +106,20 @@ def _pull(db: Connection, user_ids: str, artist_ids: str, complete: bool) -> Sna
     shape = (len(users), len(artists))
 
     entries = partial(_entries, db, strict=not complete)
+    build = partial(_matrix, shape=shape, ignored=ignored_times)
     # Each matrix is built while DuckDB fetches the next.
     with ThreadPoolExecutor(2) as builders:
-        listens = builders.submit(_matrix, entries(LISTENS, timed=_has_times(db, LISTENS)), shape)
-        ratings = builders.submit(_matrix, entries(RATINGS, timed=_has_times(db, RATINGS)), shape)
+        listens = builders.submit(build, entries(LISTENS, timed=_has_times(db, LISTENS)))
+        ratings = builders.submit(build, entries(RATINGS, timed=_has_times(db, RATINGS)))
         declaring, declared, _ = entries(TRUST, "user")
         trust = from_pairs(declaring, declared, (len(users), len(users)))
-    (played, listen_times), (rated, rating_times) = listens.result(), ratings.result()
+    (played, listen_times, ignored), (rated, rating_times, more) = (
+        listens.result(),
+        ratings.result(),
+    )
     # Merging repeated ratings in SQL is slow, so it is done only where there proved to be some.
     if rated.nnz < scalar(db, "SELECT count(*) FROM ratings"):
-        rated = _matrix(entries(named_sql("pull/merged_ratings")), shape)[0]
+        rated = build(entries(named_sql("pull/merged_ratings")))[0]
     tags, tag_names = _tags(db, len(artists))
     data = Dataset(
         played,
@@ -112,7 +137,7 @@ def _pull(db: Connection, user_ids: str, artist_ids: str, complete: bool) -> Sna
     )
     columns = users["id"], artists["artist_id"], artists["name"]
     user_column, artist_column, names = (column.combine_chunks() for column in columns)
-    return Snapshot(data, user_column, artist_column, names, forgotten)
+    return Snapshot(data, user_column, artist_column, names, forgotten, np.union1d(ignored, more))
 
 
 def _has_times(db: Connection, query: str) -> bool:
@@ -138,8 +163,10 @@ def _entries(
     return tuple(array[:filled] for array in arrays)
 
 
-def _matrix(entries: Entries, shape: tuple[int, int]) -> tuple[Matrix, Events]:
-    """The matrix, in which repeated pairs are summed, and the rows that have times."""
+def _matrix(
+    entries: Entries, shape: tuple[int, int], ignored: Array | None
+) -> tuple[Matrix, Events, Array]:
+    """The matrix with repeated pairs summed, the rows with plausible times, and the other times."""
     rows, columns, values, *times = entries
     events = (
         Events(rows, columns, times[0], values).keep(times[0] != UNKNOWN)
@@ -149,7 +176,12 @@ def _matrix(entries: Entries, shape: tuple[int, int]) -> tuple[Matrix, Events]:
     # Past 2²⁴ a sum in float32 would round, and so depend on the order of the rows.
     exact = values.astype(np.float64) if values.max(initial=0) > 2**16 else values
     matrix = csr_array((exact, (rows, columns)), shape=shape)
-    return with_values(matrix, matrix.data), with_plausible_times(events).by_pair()
+    odd = implausible(events) if ignored is None else np.isin(events.times, ignored)
+    return (
+        with_values(matrix, matrix.data),
+        events.keep(~odd).by_pair(),
+        np.unique(events.times[odd]),
+    )
 
 
 def _further_matrices(db: Connection, shape: tuple[int, int], strict: bool) -> dict[str, Matrix]:

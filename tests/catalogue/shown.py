@@ -1,6 +1,6 @@
 """What the published file shows."""
 
-from recsys.pipeline.stages import RESULT_TABLES
+from tests.project import RESULT_TABLES
 
 
 def shown(project, user=None):

@@ -42,7 +42,7 @@ def test_the_pull_merges_everything_along_a_chain(project):
     assert data.debuts[0] == pd.Timestamp(EARLY).timestamp()
     assert data.rules.blocked_artists.tolist() == [True, False]
     assert data.rules.blocked_pairs.toarray().tolist() == [[0, 0], [1, 0]]
-    assert data.rules.barred.tolist() == [[1], [1]]
+    assert data.rules.group_blocks.tolist() == [[1], [1]]
 
 
 def test_merge_and_unmerge(demo):

@@ -89,7 +89,9 @@ def test_the_pull_has_each_groups_own_artists(project):
     project.insert("group_blocks", [*rules, *rules[:5], ("g00", "not yet here")])
     with open_warehouse(project.config) as db:
         found = pull(db).data.rules
-    assert (np.unpackbits(found.barred, axis=1, count=21, bitorder="little") == expected).all()
+    assert (
+        np.unpackbits(found.group_blocks, axis=1, count=21, bitorder="little") == expected
+    ).all()
     assert np.argwhere(found.groups.toarray()).tolist() == [[0, 9]]
 
 

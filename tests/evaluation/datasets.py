@@ -7,13 +7,17 @@ from scipy.sparse import csr_array
 
 from recsys.config import override
 from recsys.config.settings import Settings
-from recsys.data.dataset import Dataset, Rules
+from recsys.data.batch import UserBatch
+from recsys.data.dataset import Dataset
 from recsys.data.events import Events
 from recsys.data.exclusions import pack_bits
 from recsys.data.ranked import RankedLists
+from recsys.data.rules import Rules
 from recsys.data.sparse import from_pairs, row_of_entries
 from recsys.kernels.engine import Engine
+from recsys.models.cfbis import SupportedPredictions
 from recsys.models.component import Fitter
+from recsys.models.histories import Histories
 
 
 def sparse(dense):
@@ -106,5 +110,18 @@ def top_of(scores, length=None):
 
 def barred(rules):
     """Users × artists: true where one of the user's groups is barred."""
-    flags = np.unpackbits(rules.barred, axis=1, count=len(rules.blocked_artists), bitorder="little")
+    flags = np.unpackbits(
+        rules.group_blocks, axis=1, count=len(rules.blocked_artists), bitorder="little"
+    )
     return rules.groups @ flags > 0
+
+
+def supported(predictor):
+    """The ranker of `predicted_ratings`."""
+    return SupportedPredictions(predictor, *predictor.support)
+
+
+def anonymous(picks, fitted, now=0):
+    """The histories of people who have only picked some artists. `fitted` are the users'."""
+    batch = UserBatch.anonymous(picks, now, np.zeros(picks.shape[1], bool), len(fitted))
+    return Histories.of(batch, fitted.listening, batch.declared, fitted.last_heard is not None)

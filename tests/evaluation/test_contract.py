@@ -23,6 +23,7 @@ from tests.evaluation.datasets import (
     fitter_for,
     lists_of,
     random_data,
+    supported,
     with_rules,
     with_tags,
     with_times,
@@ -36,7 +37,7 @@ DEEP = 25
 def predictions(variant):
     def ranker(fitter):
         fitter = Fitter(fitter.data, override(fitter.settings, variant), fitter.engine)
-        return fitter.fit(Predictor).ranker(~fitter.data.rules.blocked_artists)
+        return supported(fitter.fit(Predictor))
 
     return ranker
 

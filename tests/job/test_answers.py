@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from recsys import RecsysError
-from recsys.releases.explanations import Explanation, Part, reasons_in_words
+from recsys.queries.explanations import Explanation, Part, reasons_in_words
 from tests.project import Project
 
 
@@ -33,6 +33,7 @@ def template(tmp_path_factory):
     project.insert("listens", [(u, a, 2) for u, artists in heard.items() for a in artists])
     project.insert("trust_edges", [("ann", "bo"), ("cy", "ann"), ("bo", "di"), ("di", "cy")])
     project.insert("trust_edges", [("di", "bo"), ("di", "ed")])
+    project.configure(friends__stored_once=True, privacy__min_listeners=1)
     project.api().run()
     return project
 
@@ -126,14 +127,9 @@ def test_parts_add_up_across_signals_and_the_rest_is_never_the_largest_row():
     assert sum(row.contribution for row in [*shown, rest]) == pytest.approx(26)
 
 
-def test_an_inferred_friend_who_opts_out_is_no_longer_named(small):
-    api = small.api()
-    before = api.explain("ann", "b")
-    assert ["di", "inferred"] in before[["through_id", "friendship"]].to_numpy().tolist()
-    api.block(user="di", all_friends=True)
-    after = api.explain("ann", "b")
-    assert "di" not in set(after.through_id)
-    assert after.contribution.tolist() == before.contribution.tolist()
+def test_an_inferred_friend_is_never_named(small):
+    assert small.published("FROM inferred_trust_edges WHERE user_id = 'ann' AND friend_id = 'di'")
+    assert set(small.api().explain("ann", "b").through_id) == {"bo", "cy"}
 
 
 @pytest.mark.parametrize("users", [60, 300])

@@ -7,7 +7,7 @@ import pytest
 
 from recsys import Recommender
 from recsys.models.listening import Listening
-from recsys.releases.explanations import Part, reasons_in_words
+from recsys.queries.explanations import Part, reasons_in_words
 from tests.evaluation.datasets import dataset, fitter_for
 from tests.project import Project
 

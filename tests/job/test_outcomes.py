@@ -129,14 +129,15 @@ def test_merging_artists_makes_no_play(served):
 
 def test_a_release_of_format_0_is_judged_from_its_list_model(served):
     folder = served.config.releases / "1"
-    seen = Artifact.load(folder / "lists.arrow")
-    pairs = seen.arrays["Taste.listens"]
-    (folder / "lists.arrow").unlink()
+    seen = Artifact.load(folder / "users-1.arrow")
+    pairs = seen.arrays[".listens"]
+    for path in folder.glob("*.arrow"):
+        path.unlink()
     arrays = {"user_listens": pairs, "user_ratings": pairs}
     Artifact(seen.user_ids, seen.artist_ids, arrays, {}).save(folder / "lists.arrow")
-    (folder / "seen.arrow").unlink()
+    Artifact(seen.user_ids, seen.artist_ids, {}, {}).save(folder / "predictor.arrow")
     manifest = json.loads((folder / "manifest.json").read_text())
-    for key in "format_version", "tables", "artifacts":
+    for key in "format_version", "tables", "artifacts", "models":
         del manifest[key]
     (folder / "manifest.json").unlink()
     (folder / "manifest.json").write_text(json.dumps(manifest))
@@ -146,12 +147,12 @@ def test_a_release_of_format_0_is_judged_from_its_list_model(served):
 
 
 def test_forgetting_a_user_erases_their_pairs_and_spares_the_rest(served):
-    served.api().run(only=["friends"], force=True)  # which keeps the pairs apart from the models
+    served.api().run(only=["friends"], force=True)
     play(served, USER, served.lists()[USER][:2])
     served.api().forget(OTHER)
-    seen = Artifact.load(served.config.releases / "2" / "seen.arrow")
+    seen = Artifact.load(served.config.releases / "2" / "users-2.arrow")
     assert OTHER not in seen.user_ids.to_pylist()
-    assert seen.arrays["seen"].nnz == served.warehouse("SELECT count(*) FROM listens")[0][0]
+    assert seen.arrays[".listens"].nnz == served.warehouse("SELECT count(*) FROM listens")[0][0]
     served.api().run()
     assert played(served) == {2: 2}
 

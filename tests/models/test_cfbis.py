@@ -4,14 +4,16 @@ import numpy as np
 import pytest
 
 from recsys.config.settings import Settings
-from recsys.data.dataset import Dataset, Rules
+from recsys.data.dataset import Dataset
 from recsys.data.ranked import RankedLists
+from recsys.data.rules import Rules
 from recsys.kernels.engine import Engine
 from recsys.models.cfbis import Predictor
 from recsys.models.component import Fitter
 from recsys.models.neighbors import Neighbors
 from recsys.models.ranker import rank_all
 from recsys.models.ratings import Ratings
+from tests.evaluation.datasets import supported
 from tests.models.dense import assert_ranks_like, random_entries, sparse
 
 USERS, ARTISTS = 40, 30
@@ -98,9 +100,9 @@ def test_predictions(seed, center, formula, alpha):
 
     allowed = np.arange(ARTISTS) != 4
     best = rank_all(
-        fitter.fit(Predictor).ranker(allowed),
+        supported(fitter.fit(Predictor)),
         np.arange(USERS),
-        fitter.data.exclusions(),
+        fitter.data.exclusions().within(allowed),
         5,
         fitter.engine,
     )
@@ -135,7 +137,7 @@ def test_lists_and_single_pairs_agree_with_predicting_everything(formula):
         fitter.fit(Predictor).predict(users, artists, fitter.engine).ratings.reshape(ratings.shape)
     )
 
-    ranker = fitter.fit(Predictor).ranker(np.ones(1500, bool))
+    ranker = supported(fitter.fit(Predictor))
     best = rank_all(ranker, np.arange(150), fitter.data.exclusions(), 10, fitter.engine)
     reverse, rated = (
         fitter.fit(Neighbors).reverse(fitter.engine).toarray().astype(float),

@@ -15,6 +15,7 @@ from recsys.models.component import Dependencies
 from recsys.models.histories import Histories
 from recsys.registry import MODELS, model_class
 from tests.evaluation.datasets import (
+    anonymous,
     fitter_for,
     lists_of,
     random_data,
@@ -89,7 +90,7 @@ def test_it_scores_people_that_it_was_not_fitted_on(name):
     model, histories = fitted(name)
     clan = np.arange(1, DATA.artists, 4)
     picks = from_pairs(np.zeros(6), clan[:6], (1, DATA.artists))
-    [listed] = lists_of(lists(model, histories.of_strangers(picks, now=1_630_000_000)))
+    [listed] = lists_of(lists(model, anonymous(picks, histories, now=1_630_000_000)))
     if name in ("feltpn", "ltpn", "friends", "friend_svd", "circle"):
         assert not listed
     elif model.personal:

@@ -178,7 +178,7 @@ def test_results_are_no_more_readable_than_the_warehouse(project):
     assert [path for path in files if path.stat().st_mode & 0o077] == []
     project.api(storage__published_mode="644").run(force=True)
     assert stat.S_IMODE(project.config.published.stat().st_mode) == 0o444
-    assert not (project.config.releases / "2/lists.arrow").stat().st_mode & 0o077
+    assert not (project.config.releases / "2/users-2.arrow").stat().st_mode & 0o077
 
 
 def test_old_clients_can_open_a_release(service):

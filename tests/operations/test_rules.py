@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 
 from recsys import RecsysError
-from recsys.pipeline.stages import RESULT_TABLES
 from recsys.releases.artifacts import Artifact
 from recsys.releases.reference_tables import REFERENCE_TABLES
 from tests.operations.traces import SECRET, files_with_the_secret, stored_values
+from tests.project import RESULT_TABLES
 
 
 def mentions(project, kind, given):
@@ -146,7 +146,7 @@ def test_forget(project):
 
     check_gone()
     assert project.lists() == others
-    kept = Artifact.load(project.config.releases / "1/lists.arrow")
+    kept = Artifact.load(project.config.releases / "1/users-1.arrow")
     gone = kept.user_ids.to_pylist().index(None)
     assert len(kept.user_axes) >= 2
     for name, axes in kept.user_axes.items():

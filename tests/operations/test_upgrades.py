@@ -2,6 +2,7 @@
 
 import shutil
 import tarfile
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -12,11 +13,11 @@ from scipy.sparse import csr_array
 
 from recsys import Recommender, RecsysError
 from recsys.data.ranked import RankedLists
+from recsys.data.rows import TableRows, TextColumn
 from recsys.errors import HeldError
-from recsys.pipeline.stage import Outcome, Stage
+from recsys.pipeline.stage import Fit, Stage
 from recsys.pipeline.stages import STAGES
 from recsys.releases.artifacts import Artifact
-from recsys.releases.draft import Block, Coded
 from recsys.releases.release_file import reading
 from recsys.releases.store import live_release
 from recsys.releases.tables import ResultTable
@@ -148,25 +149,38 @@ def test_a_new_warehouse_opens_in_old_clients_even_after_an_erasure(service):
     assert service.warehouse(STORAGE) == [("v1.4.0+",)]
 
 
-def racks(fitter, draft):
+@dataclass(frozen=True)
+class Racks:
+    unseen: int
+
+
+class RacksStage(Stage[Racks]):
     """Two lists for the first user: `again` with an artist they know, and `like` with two more."""
-    seen = fitter.data.seen[[0]].indices
-    unseen = np.setdiff1d(np.arange(150), seen)[:2]
-    columns = np.array([seen[0], *unseen], np.int32)
-    lists = RankedLists(np.zeros(2, np.int32), np.array([1, 2]), columns, np.ones(3, np.float32))
-    keys = {
-        "rack": Coded(np.array([0, 1, 1]), ["again", "like"]),
-        "seed_artist_id": Coded(np.array([-1, seen[1], seen[0]])),
-    }
-    draft.write("racks", [Block(lists, keys)])
-    draft.db.execute("CREATE TABLE labels AS SELECT 'plain' AS label")
-    return Outcome()
+
+    name, model_type = "racks", Racks
+    keys = ("rack", "seed_artist_id")
+    tables = (
+        ResultTable(name, "user_id", "artist_id", "score", keys=keys, offers_seen=("again",)),
+    )
+
+    def fit(self, data):
+        return Fit(Racks(unseen=2))
+
+    def score(self, model, batch):
+        if batch.users[0] == 0:
+            seen = batch.listens[[0]].indices
+            unseen = np.setdiff1d(np.arange(150), seen)[: model.unseen]
+            columns, scores = np.array([seen[0], *unseen], np.int32), np.ones(3, np.float32)
+            lists = RankedLists(np.zeros(2, np.int32), np.array([1, 2]), columns, scores)
+            keys = {
+                "rack": TextColumn(np.array([0, 1, 1]), ["again", "like"]),
+                "seed_artist_id": TextColumn(np.array([-1, seen[1], seen[0]])),
+            }
+            yield TableRows("racks", lists, keys)
 
 
 def test_a_table_is_added_to_a_live_project(service, monkeypatch):
-    keys = {"keys": ("rack", "seed_artist_id"), "offers_seen": ("again",)}
-    table = ResultTable("racks", "user_id", "artist_id", "score", **keys)
-    monkeypatch.setitem(STAGES, "racks", Stage(racks, (table,)))
+    monkeypatch.setitem(STAGES, "racks", RacksStage())
     api, query = service.api(), "SELECT rack, rank, seed_artist_id FROM racks"
     api.export()
     api.block(user="3", all_friends=True)
@@ -178,7 +192,7 @@ def test_a_table_is_added_to_a_live_project(service, monkeypatch):
     api.block(artist=rows[1][2])
     assert service.published(query) == [rows[0], ("like", 1, rows[2][2])]
     api.forget("1")
-    assert service.published("SELECT count(*), (FROM labels) FROM racks") == [(0, "plain")]
+    assert service.published("SELECT count(*) FROM racks") == [(0,)]
     assert len(api.export(["racks"])) == api.rollback(1) == 1
     api.forget("5")
     assert not (service.config.exports / "racks.parquet").exists()

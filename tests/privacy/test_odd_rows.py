@@ -6,7 +6,7 @@ from recsys import Recommender
 from recsys.models.clock import Clock
 from recsys.models.component import Fitter
 from recsys.models.trending import Trending
-from recsys.ranking.filters import days_since_arrival
+from recsys.serving.shelf_artists import days_since_arrival
 from recsys.warehouse.connection import open_warehouse
 from recsys.warehouse.snapshot import pull
 from tests.evaluation.datasets import fitter_for

@@ -4,13 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from recsys.data.dataset import Dataset, Rules
+from recsys.data.dataset import Dataset
 from recsys.data.events import Events
-from recsys.data.plausible_times import with_plausible_times
+from recsys.data.plausible_times import implausible
+from recsys.data.rules import Rules
 from recsys.data.sparse import Matrix, empty
 from recsys.models.histories import Histories
 from recsys.models.ranker import rank_all
-from recsys.ranking.serving import Server
+from recsys.serving.steps import ServedRanker
 
 START, DAY = 1_600_000_000, 86_400
 
@@ -25,7 +26,8 @@ def service(users, artists, days=None, shape=None):
     if days is None:
         return data
     times = (START + np.asarray(days) * DAY).astype(np.uint32)
-    return replace(data, listen_times=with_plausible_times(Events(users, artists, times, plays)))
+    events = Events(users, artists, times, plays)
+    return replace(data, listen_times=events.keep(~implausible(events)))
 
 
 def of_genre(random, genres, size):
@@ -35,6 +37,6 @@ def of_genre(random, genres, size):
 
 def served(selection, users, k=20):
     fitter = selection.fitter
-    server = Server(selection.lists, fitter.fit(Histories))
+    server = ServedRanker(selection.lists, fitter.fit(Histories))
     top = rank_all(server, np.asarray(users, np.int32), fitter.data.exclusions(), k, fitter.engine)
     return top.columns.reshape(len(users), k)

@@ -19,8 +19,10 @@ from recsys.kernels.factors import unit_quantised
 from recsys.kernels.tastes import fair_order
 from recsys.models.histories import Histories
 from recsys.models.similar_artists import SimilarArtists
-from recsys.ranking.selection import select_lists
-from tests.evaluation.datasets import fitter_for
+from recsys.serving.home_page import HomePageModel, Pages
+from recsys.serving.selection import select_lists
+from recsys.serving.steps import ServedRanker, give_reasons
+from tests.evaluation.datasets import anonymous, fitter_for
 from tests.ranking.planted import of_genre, served, service
 
 USERS, PLAYS, GENRES, SIZE = 600, 25, 6, 120
@@ -49,7 +51,8 @@ def for_picks(selection, picks, k=20, allowed=None):
     histories, artists = selection.fitter.fit(Histories), selection.fitter.data.artists
     matrix = from_pairs(np.zeros(len(picks)), np.array(picks), (1, artists))
     excluded = Exclusions(matrix) if allowed is None else Exclusions(matrix).within(allowed)
-    return selection.lists.serve(histories.of_strangers(matrix, 0), excluded, k).lists.columns
+    ranker = ServedRanker(selection.lists, anonymous(matrix, histories))
+    return ranker.top(np.arange(1), excluded, k).columns
 
 
 def test_a_niche_far_outside_the_most_liked_artists_is_found():
@@ -105,9 +108,12 @@ def test_every_artist_has_a_full_list_of_its_own_genre(selection):
 def test_a_reason_is_one_of_the_users_own_artists_of_the_same_genre(selection):
     artists, picks = selection.fitter.data.artists, np.array([0, 130, 260])
     matrix = from_pairs(np.zeros(3), picks, (1, artists))
-    person = selection.fitter.fit(Histories).of_strangers(matrix, 0)
+    person = anonymous(matrix, selection.fitter.fit(Histories))
     listed = RankedLists.of_matrix(
         from_pairs(np.zeros(4), np.array([9, 139, 269, 609]), matrix.shape)
     )
-    reasons = selection.lists.reasons(person, Exclusions(empty(1, artists)), listed)
-    assert reasons.tolist() == [0, 130, 260, -1]
+    model = HomePageModel(selection.lists, person.listening, 4, because=True)
+    nothing = Exclusions(empty(1, artists))
+    pages = Pages(model, person, nothing, nothing, listed)
+    give_reasons(pages)
+    assert pages.because.tolist() == [0, 130, 260, -1]

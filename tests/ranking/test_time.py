@@ -10,7 +10,7 @@ from recsys.data.splitters import split_at_time
 from recsys.evaluation.options import Options
 from recsys.evaluation.scoring import evaluate_data
 from recsys.models.trending import Trending
-from recsys.ranking.selection import select_lists
+from recsys.serving.selection import select_lists
 from tests.evaluation.datasets import fitter_for, settings
 from tests.ranking.planted import DAY, START, of_genre, served, service
 

@@ -118,7 +118,7 @@ def test_ids_that_no_table_lists_are_refreshed_too(project):
     assert len(set(project.lists()[USER]) - set(heard)) == 20
 
 
-def test_a_refresh_mends_the_lists_that_a_run_of_one_stage_cut_short(service):
+def test_a_refresh_fills_the_lists_that_a_run_of_one_stage_cut_short(service):
     play(service, USER, [*service.lists()[USER][:3], "unknown to the list models"])
     service.api().run(only=["neighbors", "predictions"])
     assert len(service.lists()[USER]) == 17
@@ -139,18 +139,6 @@ def lifelike_once(tmp_path_factory):
 @pytest.fixture
 def lifelike(lifelike_once, tmp_path):
     return lifelike_once.copy_to(tmp_path)
-
-
-def test_rescoring_unchanged_histories_gives_the_run_s_lists(lifelike):
-    """A second copy of a friendship changes the user's checksum, and nothing that models read."""
-    before = {table: lifelike.lists(table) for table in ARTIST_LISTS[:2]}
-    shelves = lifelike.published("SELECT * EXCLUDE score FROM shelves ORDER BY ALL")
-    lifelike.warehouse(
-        "INSERT INTO trust_edges FROM trust_edges ORDER BY hash(user_id, friend_id) LIMIT 30"
-    )
-    assert int(lifelike.api().refresh().stages[1].note.split()[0]) > 30
-    assert {table: lifelike.lists(table) for table in before} == before
-    assert lifelike.published("SELECT * EXCLUDE score FROM shelves ORDER BY ALL") == shelves
 
 
 def test_explanations_add_up_after_refreshes_under_other_rules(lifelike):

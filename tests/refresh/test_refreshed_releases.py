@@ -8,9 +8,8 @@ import pytest
 from recsys.errors import BusyError, HeldError, RunNeededError
 from recsys.operations.scheduler import Scheduler, missed_a_run
 from recsys.operations.status import read_status
-from recsys.pipeline import plan
-from recsys.pipeline.refresh import job
-from recsys.releases import store
+from recsys.pipeline import building, plan
+from recsys.releases import draft, store
 from recsys.releases.repair import taking_turn
 from tests.refresh.test_refreshed_lists import OTHER, USER, play
 
@@ -27,7 +26,7 @@ def refresh_after_a_play(project, user=USER, **settings):
         (lambda _, patch: patch.setattr(plan, "code_version", lambda: "new"), "code has changed"),
         (lambda p, _: p.insert("artist_aliases", [("1", "2")]), "aliases"),
         (lambda p, _: p.warehouse("UPDATE listens SET play_count = play_count + 1"), "most users"),
-        (lambda p, _: (p.config.releases / "1/lists.arrow").unlink(), "no whole live release"),
+        (lambda p, _: (p.config.releases / "1/users-1.arrow").unlink(), "no whole live release"),
     ],
 )
 def test_it_says_when_a_run_is_needed(service, monkeypatch, change, reason):
@@ -58,13 +57,13 @@ def test_a_run_recomputes_after_a_refresh_even_if_the_rows_are_as_they_were(serv
 
 
 def test_refreshes_share_the_models_and_push_out_no_run(service, monkeypatch):
-    monkeypatch.setattr(job, "SORTED_PAST", 0.04)  # every third refresh
+    monkeypatch.setattr(building, "SORTED_PAST", 0.04)  # every third refresh
     service.api().run(force=True)
     for user in USER, OTHER, "10":
         refresh_after_a_play(service, user, storage__keep_releases=2)
     assert store.kept_ids(service.config) == [1, 2, 4, 5]
-    assert (service.config.releases / "5/lists.arrow").samefile(
-        service.config.releases / "2/lists.arrow"
+    assert (service.config.releases / "5/recommendations-2.arrow").samefile(
+        service.config.releases / "2/recommendations-2.arrow"
     )
     owners = service.published("SELECT user_id, rank FROM recommendations")
     assert owners == sorted(owners)
@@ -105,14 +104,14 @@ def test_forget_leaves_no_trace_of_a_refreshed_user(service, left_first):
 def test_models_stay_shared_after_an_erasure(service):
     refresh_after_a_play(service)
     service.api().forget(OTHER)
-    assert (service.config.releases / "2/lists.arrow").samefile(
-        service.config.releases / "1/lists.arrow"
+    assert (service.config.releases / "2/recommendations-1.arrow").samefile(
+        service.config.releases / "1/recommendations-1.arrow"
     )
 
 
 def test_refreshes_do_not_stand_in_for_runs_that_have_stopped(service, monkeypatch):
     later = datetime.now(UTC) + timedelta(days=2)
-    monkeypatch.setattr(job, "now", lambda: later.replace(tzinfo=None))
+    monkeypatch.setattr(draft, "now", lambda: later.replace(tzinfo=None))
     refresh_after_a_play(service)
     assert "stale" in read_status(service.config, later).problem
     assert missed_a_run(service.config, later)

@@ -1,31 +1,42 @@
 """Finds each artist's nearest and reverse nearest neighbours, as CFBIS defines them."""
 
+from collections.abc import Iterator
+
 from recsys.data.ranked import RankedLists
+from recsys.data.rows import TableRows
+from recsys.kernels.engine import Engine
 from recsys.models.cfbis import Predictor
-from recsys.models.component import Fitter
 from recsys.models.neighbors import Neighbors, similarity_name
-from recsys.models.ratings import Ratings
-from recsys.pipeline.artifacts import predictor_artifact
-from recsys.pipeline.stage import Outcome, Stage
+from recsys.pipeline.stage import Fit, Stage, TrainingData
 from recsys.releases.draft import Draft
 from recsys.releases.tables import ResultTable
 
 TABLES = NEAREST, REVERSE = "artist_neighbors", "artist_reverse_neighbors"
 
 
-def neighbors(fitter: Fitter, draft: Draft) -> Outcome:
-    found, ratings = fitter.fit(Neighbors), fitter.fit(Ratings)
-    draft.write(NEAREST, RankedLists.blocks_of(found.nearest))
-    draft.write(REVERSE, RankedLists.blocks_of(found.reverse(fitter.engine)))
-    source = "listens" if ratings.from_listens else "ratings"
-    note = f"{similarity_name(ratings, fitter.settings.cfbis)} similarity on {source}"
-    return Outcome(note, {"predictor": predictor_artifact(fitter.fit(Predictor), draft.snapshot)})
+class NeighborsStage(Stage[Predictor]):
+    """Its model is a whole predictor, so that `predict` works after this stage alone."""
+
+    name = "neighbors"
+    model_type = Predictor
+    tables = tuple(ResultTable(name, "artist_id", "neighbor_id", "similarity") for name in TABLES)
+    needs = (Neighbors,)
+    provides = Neighbors
+
+    def fit(self, data: TrainingData) -> Fit[Predictor]:
+        predictor = data.fitter.fit(Predictor)
+        source = "listens" if predictor.ratings.from_listens else "ratings"
+        note = f"{similarity_name(predictor.ratings, predictor.settings)} similarity on {source}"
+        return Fit(
+            predictor.without_users(), _rows(predictor.neighbors, data.fitter.engine), [note]
+        )
+
+    def read_back(self, draft: Draft) -> Neighbors:
+        return Neighbors(draft.read(NEAREST), draft.read(REVERSE).T.tocsr())
 
 
-STAGE = Stage(
-    neighbors,
-    tables=tuple(ResultTable(name, "artist_id", "neighbor_id", "similarity") for name in TABLES),
-    components=[Neighbors],
-    publishes=Neighbors,
-    read_back=lambda draft: Neighbors(draft.read(NEAREST), draft.read(REVERSE).T.tocsr()),
-)
+def _rows(neighbors: Neighbors, engine: Engine) -> Iterator[TableRows]:
+    yield from (TableRows(NEAREST, rows) for rows in RankedLists.blocks_of(neighbors.nearest))
+    yield from (
+        TableRows(REVERSE, rows) for rows in RankedLists.blocks_of(neighbors.reverse(engine))
+    )

@@ -1,139 +1,107 @@
 """Makes what a home page shows: each user's list and shelves, the charts, and similar artists."""
 
-from collections.abc import Iterator
-from itertools import islice
-from pathlib import Path
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
+from recsys.config.settings import Settings
+from recsys.data.batch import UserBatch
 from recsys.data.dataset import EXCLUSION_INPUTS
 from recsys.data.exclusions import Exclusions
 from recsys.data.ranked import RankedLists
+from recsys.data.rows import TableRows, TextColumn
 from recsys.data.sparse import empty
-from recsys.models.clock import Clock
-from recsys.models.component import Fitter
-from recsys.models.histories import Histories
+from recsys.models.component import Component, Fitter
 from recsys.models.influence_sets import InfluenceSets
 from recsys.models.listening import Listening
 from recsys.models.popularity import Popularity
 from recsys.models.similar_artists import RelatedArtists, SimilarArtists
-from recsys.models.taste import Taste
 from recsys.models.trending import Trending
-from recsys.pipeline.artifacts import lists_artifact
-from recsys.pipeline.blend_memory import MEMORY, load_memory, memory_artifact
-from recsys.pipeline.outliers import report_short_lists, report_unreturned_edges
-from recsys.pipeline.stage import Outcome, Stage
-from recsys.ranking.filters import tag_weights
-from recsys.ranking.home_page import HomePages, Pages
-from recsys.ranking.selection import Selection, select_lists
-from recsys.ranking.serving import ServedLists
-from recsys.ranking.shelves import Shelves
-from recsys.releases.draft import Block, Coded, Draft
+from recsys.pipeline.notices import report_few_listeners, report_unreturned_edges
+from recsys.pipeline.stage import Fit, Stage, TrainingData
+from recsys.ranking.features import ENTRIES_PER_USER
+from recsys.ranking.training import WarmStart
 from recsys.releases.tables import ResultTable
+from recsys.serving.home_page import HomePageModel
+from recsys.serving.list_models import ListModels
+from recsys.serving.selection import select_lists
+from recsys.serving.shelf_artists import tag_weights
+from recsys.serving.steps import make_pages
 
-PLACES_PER_WRITE = 1800
-"""Blocks × the length of a list. A block has about a thousand users, so this fills one insert."""
+LISTS = ResultTable(
+    "recommendations", "user_id", "artist_id", "score", details=("source", "because_artist_id")
+)
+SHELVES = ResultTable(
+    "shelves",
+    "user_id",
+    "artist_id",
+    "score",
+    keys=("shelf", "seed_artist_id"),
+    details=("source",),
+    volatile=True,
+)
+POPULAR = ResultTable("popular_artists", None, "artist_id", "listeners", score_type="INTEGER")
+TRENDING = ResultTable("trending_artists", None, "artist_id", "score", volatile=True)
+SIMILAR = ResultTable("similar_artists", "artist_id", "neighbor_id", "similarity")
 
 
-def learn(fitter: Fitter, earlier: Path | None) -> Selection:
-    settings = fitter.settings
-    for name, shelf in settings.shelves.items():  # so that a wrong tag fails before the training
-        tag_weights(fitter.data, name, shelf.tags)
-    return select_lists(fitter, load_memory(earlier, settings))
+class RecommendationsStage(Stage[HomePageModel]):
+    name = "recommendations"
+    model_type = HomePageModel
+    tables = LISTS, POPULAR, TRENDING, SIMILAR, SHELVES
+    inputs = (*EXCLUSION_INPUTS, "users", "artists", "debuts", "trust", "withheld")
+    reads = ("lists", "shelves", "gate.beat_popular", "friends.stored_once")
+    measures_accuracy = fits_in_background = True
+
+    def fit(self, data: TrainingData) -> Fit[HomePageModel]:
+        whole, settings = data.fitter.data, data.fitter.settings
+        for name, shelf in settings.shelves.items():  # so that a wrong tag fails before training
+            tag_weights(whole, name, shelf.tags)
+        selection = select_lists(data.fitter, data.previous(WarmStart))
+        fitter, accuracy = selection.fitter, selection.accuracy
+        notes = [
+            selection.note,
+            *report_unreturned_edges(whole, settings.friends),
+            *report_few_listeners(fitter),
+        ]
+        model = HomePageModel.fit(fitter, selection.lists, selection.warm_start)
+        return Fit(model, list(_shared_rows(fitter)), notes, accuracy and accuracy._asdict())
+
+    def score(self, model: HomePageModel, batch: UserBatch) -> Iterator[TableRows]:
+        pages = make_pages(model, batch)
+        sources, because = TextColumn(pages.sources, model.lists.names), TextColumn(pages.because)
+        yield TableRows(LISTS.name, pages.lists, {"source": sources, "because_artist_id": because})
+        if model.shelves and (shelved := pages.shelves):
+            columns = {
+                "shelf": TextColumn(shelved.shelves, model.shelves.names),
+                "seed_artist_id": TextColumn(shelved.seeds),
+                "source": TextColumn(shelved.sources, model.shelves.sources),
+            }
+            yield TableRows(SHELVES.name, shelved.lists, columns)
+
+    def entries_per_user(self, settings: Settings) -> int:
+        return max(settings.lists.length, ENTRIES_PER_USER)
+
+    def tables_for(self, settings: Settings) -> Sequence[ResultTable]:
+        seen = tuple(name for name, shelf in settings.shelves.items() if shelf.kind == "rediscover")
+        return [
+            replace(each, offers_seen=seen) if each is SHELVES else each for each in self.tables
+        ]
+
+    def needs_for(self, settings: Settings) -> Sequence[type[Component]]:
+        return [*ListModels.components(settings), RelatedArtists]
+
+    def seldom_needs(self, settings: Settings) -> Sequence[type[Component]]:
+        return [InfluenceSets] if settings.lists.model == "blend" else []
 
 
-def recommendations(fitter: Fitter, draft: Draft, selection: Selection) -> Outcome:
-    lists, fitter, accuracy, note, memory = selection
-    data, settings = fitter.data, fitter.settings
-    shelves = Shelves.fit(fitter, lists) if settings.shelves else None
-    pages = HomePages(
-        lists,
-        shelves,
-        fitter.fit(Histories),
-        data.rules,
-        settings.lists.length,
-        settings.lists.because,
-        fitter.fit(Clock).now,
-    )
-    write_pages(draft, pages, pages.of_everyone(fitter.engine))
-
+def _shared_rows(fitter: Fitter) -> Iterator[TableRows]:
+    data, length = fitter.data, fitter.settings.lists.length
     anyone = Exclusions(empty(1, data.artists), data.rules.blocked_artists)
-    chart = fitter.fit(Popularity).listeners.top(anyone, settings.lists.length)
-    draft.write(
-        "popular_artists", [chart._replace(scores=fitter.fit(Listening).listeners[chart.columns])]
+    chart = fitter.fit(Popularity).listeners.top(anyone, length)
+    yield TableRows(
+        POPULAR.name, chart._replace(scores=fitter.fit(Listening).listeners[chart.columns])
     )
     if data.timed:
-        draft.write(
-            "trending_artists", [fitter.fit(Trending).chart.top(anyone, settings.lists.length)]
-        )
-    draft.write("similar_artists", RankedLists.blocks_of(fitter.fit(SimilarArtists).table))
-    artifacts = {"lists": lists_artifact(pages, draft.snapshot)}
-    if memory:
-        artifacts[MEMORY] = memory_artifact(memory, settings)
-    short = draft.count("recommendations") < data.users * settings.lists.length
-    notes = [note, *report_unreturned_edges(draft.snapshot, settings.friends)]
-    notes += report_short_lists(fitter.fit(Taste), settings.privacy) if short else []
-    return Outcome("; ".join(notes), artifacts, accuracy._asdict() if accuracy else None)
-
-
-def write_pages(draft: Draft, pages: HomePages, blocks: Iterator[Pages]) -> None:
-    names = [shelf.name for shelf in pages.shelves.shelves] if pages.shelves else []
-    sources = pages.shelves.sources if pages.shelves else []
-    while some := list(islice(blocks, max(PLACES_PER_WRITE // pages.length, 1))):
-        draft.write(
-            "recommendations",
-            (
-                Block(
-                    served.lists,
-                    {
-                        "source": Coded(served.sources, pages.lists.names),
-                        "because_artist_id": Coded(because),
-                    },
-                )
-                for served, because, _ in some
-            ),
-        )
-        draft.write(
-            "shelves",
-            (
-                Block(
-                    shelved.lists,
-                    {
-                        "shelf": Coded(shelved.shelves, names),
-                        "seed_artist_id": Coded(shelved.seeds),
-                        "source": Coded(shelved.sources, sources),
-                    },
-                )
-                for _, _, shelved in some
-                if shelved
-            ),
-        )
-
-
-STAGE = Stage(
-    recommendations,
-    tables=(
-        ResultTable(
-            "recommendations",
-            "user_id",
-            "artist_id",
-            "score",
-            details=("source", "because_artist_id"),
-        ),
-        ResultTable("popular_artists", None, "artist_id", "listeners", score_type="INTEGER"),
-        ResultTable("trending_artists", None, "artist_id", "score", volatile=True),
-        ResultTable("similar_artists", "artist_id", "neighbor_id", "similarity"),
-        ResultTable(
-            "shelves",
-            "user_id",
-            "artist_id",
-            "score",
-            keys=("shelf", "seed_artist_id"),
-            details=("source",),
-            volatile=True,
-        ),
-    ),
-    components=lambda settings: [*ServedLists.components(settings), RelatedArtists],
-    seldom_fitted=lambda settings: [InfluenceSets] if settings.lists.model == "blend" else [],
-    inputs=(*EXCLUSION_INPUTS, "users", "artists", "debuts", "trust", "withheld"),
-    settings=("lists", "shelves", "gate.beat_popular", "friends.stored_once"),
-    learn=learn,
-)
+        yield TableRows(TRENDING.name, fitter.fit(Trending).chart.top(anyone, length))
+    for rows in RankedLists.blocks_of(fitter.fit(SimilarArtists).table):
+        yield TableRows(SIMILAR.name, rows)

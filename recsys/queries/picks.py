@@ -7,6 +7,7 @@ file or the models' is replaced, as every release, block, merge and erasure does
 import logging
 from bisect import bisect_left
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -16,12 +17,15 @@ import pyarrow.compute as pc
 
 from recsys.bundled_files import named_sql
 from recsys.config import Config
-from recsys.data.exclusions import Exclusions
-from recsys.data.sparse import Array, empty, from_pairs
-from recsys.pipeline.artifacts import live_artifact, load_lists
-from recsys.pipeline.merged_artists import merged_positions
-from recsys.releases import lookups, store
-from recsys.releases.artifacts import ARTIFACT_SUFFIX, positions_of
+from recsys.data.batch import UserBatch
+from recsys.data.sparse import Array, from_pairs
+from recsys.pipeline.stages.recommendations import RecommendationsStage
+from recsys.queries import lookups
+from recsys.queries.live_models import live_model
+from recsys.queries.merged_artists import merged_positions
+from recsys.releases import store
+from recsys.releases.artifacts import positions_of
+from recsys.releases.manifest import ARTIFACT_SUFFIX
 from recsys.releases.reference_tables import reading_catalogue
 from recsys.warehouse.database import Connection, Rows
 
@@ -33,8 +37,8 @@ _loaded: dict[Path, tuple[object, "_LiveModels"]] = {}
 
 def recommend(config: Config, artists: Sequence[str], groups: Sequence[str]) -> Rows:
     """`artists` are ids or names. With none, the list is the one for a newcomer."""
-    models = store.folder_of(config, store.live_run_id(config)) / f"lists{ARTIFACT_SUFFIX}"
-    files = [path.stat() for path in (config.published, models) if path.exists()]
+    models = store.folder_of(config, store.live_run_id(config)).glob(f"*{ARTIFACT_SUFFIX}")
+    files = [path.stat() for path in (config.published, *sorted(models)) if path.exists()]
     signature = [(file.st_ino, file.st_size, file.st_mtime_ns) for file in files]
     if _loaded.get(config.published, [None])[0] != signature:
         _loaded[config.published] = signature, _LiveModels(config)
@@ -45,9 +49,10 @@ class _LiveModels:
     """The models of the live release, with the names and rules of the published file."""
 
     def __init__(self, config: Config) -> None:
-        artifact = live_artifact(config, "lists", "recommendations")
-        self.config, self.pages, self.ids = config, load_lists(artifact), artifact.artist_ids
-        self.barred: dict[str, Array | None] = {}
+        kept = live_model(config, RecommendationsStage())
+        self.config, self.stage, (self.users, self.ids) = config, kept.stage, kept.ids
+        self.model = replace(kept.model, shelves=None, because=False)
+        self.group_blocks: dict[str, Array | None] = {}
         with reading_catalogue(config) as db:
             self.artists = db.sql("FROM artists ORDER BY artist_id").to_arrow_table()
             self.aliases = lookups.aliases(db)
@@ -61,9 +66,10 @@ class _LiveModels:
         shape = 1, len(self.ids)
         columns = np.array(sorted(self._columns(artists)), np.int32)
         picks = from_pairs(np.zeros_like(columns), columns, shape)
-        unwanted = self._ruled_out(groups)
-        excluded = Exclusions(empty(*shape), unwanted)
-        lists, sources = self.pages.of_picks(picks, excluded, self.pages.length)
+        unwanted = self._blocked_for(groups)
+        batch = UserBatch.anonymous(picks, self.model.now or 0, unwanted, len(self.users))
+        [(_, lists, details)] = self.stage.score(self.model, batch)
+        sources = details["source"].codes
         rows = []
         listed = zip(lists.columns.tolist(), lists.scores.tolist(), sources, strict=True)
         for rank, (column, score, source) in enumerate(listed, 1):
@@ -71,9 +77,9 @@ class _LiveModels:
             artist_id = self.aliases.get(fitted_id, fitted_id)
             row = _place(self.artists["artist_id"], artist_id)
             name = None if row < 0 else self.artists["name"][row].as_py()
-            rows.append((rank, artist_id, name, score, self.pages.lists.names[source]))
-        offered = np.count_nonzero(~unwanted) - np.count_nonzero(~unwanted[columns])
-        if len(rows) < min(self.pages.length, offered):
+            rows.append((rank, artist_id, name, score, self.model.lists.names[source]))
+        offered = int(np.count_nonzero(~unwanted) - np.count_nonzero(~unwanted[columns]))
+        if len(rows) < min(self.model.length, offered):
             log.warning("The list is short: %s.", lookups.too_few_listeners(self.config))
         elif not rows:
             log.warning("Every artist is picked or blocked, so the list is empty.")
@@ -106,16 +112,16 @@ class _LiveModels:
         with reading_catalogue(self.config) as db:
             return db.sql(sql).to_arrow_table()
 
-    def _ruled_out(self, groups: Sequence[str]) -> Array:
+    def _blocked_for(self, groups: Sequence[str]) -> Array:
         flags = self.blocked.copy()
         for group in groups:
-            if group not in self.barred:
+            if group not in self.group_blocks:
                 sql = "SELECT artist_id FROM group_blocked_artists WHERE group_name = ?"
                 with reading_catalogue(self.config) as db:
-                    barred = self._among(db, sql, [group])
-                self.barred[group] = np.packbits(barred) if barred.any() else None
-            if (bits := self.barred[group]) is None:
-                log.warning("No rule bars the group %r from any artist; check its name.", group)
+                    blocked = self._among(db, sql, [group])
+                self.group_blocks[group] = np.packbits(blocked) if blocked.any() else None
+            if (bits := self.group_blocks[group]) is None:
+                log.warning("No rule blocks any artist for the group %r; check its name.", group)
             else:
                 flags |= np.unpackbits(bits, count=len(flags)).view(np.bool_)
         return flags

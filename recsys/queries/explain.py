@@ -11,15 +11,16 @@ from recsys.data.exclusions import Exclusions
 from recsys.data.sparse import Matrix, from_pairs, union
 from recsys.errors import RecsysError
 from recsys.models.tags import Tags
-from recsys.pipeline.answers import live_positions
-from recsys.pipeline.artifacts import live_artifact
-from recsys.pipeline.refresh.answers import current_pages
-from recsys.ranking.explanation import Reason, explain_score
-from recsys.ranking.shelves import FittedShelf
-from recsys.releases import lookups
-from recsys.releases.explanations import Explanation, Part, reasons_in_words
-from recsys.releases.lookups import Listing
+from recsys.pipeline.stages.recommendations import RecommendationsStage
+from recsys.queries import lookups
+from recsys.queries.explanations import Explanation, Part, reasons_in_words
+from recsys.queries.live_models import live_model
+from recsys.queries.lookups import Listing
+from recsys.queries.merged_artists import live_positions
 from recsys.releases.reference_tables import reading_catalogue
+from recsys.serving.score_parts import Reason, explain_score
+from recsys.serving.shelves import FittedShelf
+from recsys.serving.steps import start_pages
 
 QUALITIES = {"new": "new", "trending": "rising"}
 """What an artist must be for a shelf of that kind."""
@@ -41,21 +42,22 @@ class _Question:
         with reading_catalogue(config) as db:
             self.artist_id = lookups.find_artist(db, artist)
         self.name = self._name_of(self.artist_id)
-        self.artifact = live_artifact(config, "lists", "recommendations")
-        self.pages, own = current_pages(config, self.artifact, user_id)
-        self.column = int(live_positions(config, [self.artist_id], self.artifact)[0])
-        if own[0] < 0 or self.column < 0:
-            unknown = f"user {user_id!r}" if own[0] < 0 else f"artist {artist!r}"
+        kept = live_model(config, RecommendationsStage())
+        self.model, self.ids = kept.model, kept.ids
+        batch = next((batch for _, batch in kept.batches_of([user_id])), None)
+        self.column = int(live_positions(config, [self.artist_id], self.ids.artists)[0])
+        if batch is None or self.column < 0:
+            unknown = f"user {user_id!r}" if batch is None else f"artist {artist!r}"
             raise RecsysError(
                 f"The live lists were computed without {unknown}. Check the id, or run the job."
             )
-        self.person = self.pages.histories.only(own)
-        self.blocks, self.excluded = self.pages.blocks(own), self.pages.exclusions(own)
+        pages = start_pages(self.model, batch)
+        self.person, self.blocks, self.excluded = pages.histories, pages.blocked, pages.excluded
 
     def about_list(self) -> Explanation:
         rows, place = self._rows(None), f"in the list of user {self.user_id}"
         listed = rows.get(self.artist_id)
-        source = listed.source if listed else self.pages.lists.names[0]
+        source = listed.source if listed else self.model.lists.names[0]
         parts = self._parts(source, self.excluded, listed)
         if listed:
             return self._present(
@@ -64,7 +66,7 @@ class _Question:
         return self._absent(place, self._obstacle() or self._outranked(parts, rows), source, parts)
 
     def about_shelf(self, name: str) -> Explanation:
-        shelves = self.pages.shelves.shelves if self.pages.shelves else ()
+        shelves = self.model.shelves.shelves if self.model.shelves else ()
         number = [each.name for each in shelves].index(name)
         shelf, rows = shelves[number], self._rows(name)
         place, listed = f"on the shelf {name!r} of user {self.user_id}", rows.get(self.artist_id)
@@ -80,7 +82,7 @@ class _Question:
         if listed and listed.source == "catalogue":
             parts = [Part("catalogue", "none", None, None, None, listed.score, listed.score)]
             return self._present(place, listed, f"because it is {quality}", parts)
-        source = listed.source if listed else self.pages.lists.names[0]
+        source = listed.source if listed else self.model.lists.names[0]
         parts = self._parts(source, excluded, listed)
         if listed:
             why = reasons_in_words(parts) or "to fill the shelf"
@@ -150,14 +152,14 @@ class _Question:
         return " and ".join(filter(None, [QUALITIES.get(shelf.settings.kind), tagged]))
 
     def _parts(self, source: str, excluded: Exclusions, listed: Listing | None) -> list[Part]:
-        lists = self.pages.lists
+        lists = self.model.lists
         model = lists.sources[lists.names.index(source)].model
         parts = self._named(explain_score(model, self.person, excluded, self.column))
         rest = listed.score - sum(part.contribution for part in parts) if listed else 0
         if listed and abs(rest) > 1e-5 * max(abs(listed.score), 1):
             # The published score includes what users who have since been erased added to it. On a
             # shelf, it also depends on which other artists were still left to choose from.
-            cause = "erased users" if self.artifact.user_ids.null_count else "other candidates"
+            cause = "erased users" if self.ids.users.null_count else "other candidates"
             parts.append(Part(cause, "none", None, None, None, None, rest))
         return sorted(parts, key=lambda part: -part.contribution)
 
@@ -165,8 +167,8 @@ class _Question:
         """The reasons, with ids and names in place of positions."""
         # For each kind of `Reason.through` that has positions, what they stand for.
         ids = {
-            "artist": self.artifact.artist_ids,
-            "friend": self.artifact.user_ids,
+            "artist": self.ids.artists,
+            "friend": self.ids.users,
             "tag": self._tags,
         }
         found = [ids[r.through][r.position].as_py() if r.through in ids else None for r in reasons]
@@ -200,7 +202,7 @@ class _Question:
 
     @cached_property
     def _tags(self) -> pa.Array:
-        lists = self.pages.lists
+        lists = self.model.lists
         models = [*lists.leading, *(source.model for source in lists.sources)]
         names = next((model.profiles.names for model in models if isinstance(model, Tags)), ())
         return pa.array(names, pa.string())
@@ -210,7 +212,7 @@ class _Question:
             return lookups.listed(db, self.user_id, shelf)
 
     def _pairs(self, artist_ids: list[str]) -> Matrix:
-        columns = live_positions(self.config, artist_ids, self.artifact)
+        columns = live_positions(self.config, artist_ids, self.ids.artists)
         columns = columns[columns >= 0]
         return from_pairs(np.zeros_like(columns), columns, self.excluded.shape)
 

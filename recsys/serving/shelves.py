@@ -1,6 +1,6 @@
 """The shelves of a home page: several short lists for each user, which repeat no artist."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -26,8 +26,8 @@ from recsys.models.histories import Histories
 from recsys.models.ranker import Filling, Listed, Ranker, SharedRanker
 from recsys.models.scores import SharedScores
 from recsys.models.similar_artists import RelatedArtists
-from recsys.ranking.filters import days_since_arrival, rising_artists, tag_weights
-from recsys.ranking.serving import Served, ServedLists
+from recsys.serving.list_models import ListModels
+from recsys.serving.shelf_artists import days_since_arrival, rising_artists, tag_weights
 
 LOVED = 1 - 1e-4
 """A like of this size is at least the user's own average."""
@@ -35,6 +35,9 @@ SEEDS_TRIED = 8
 """How many of a user's favourites are tried as the seed of a `because` shelf."""
 OWN_SOURCES = "similar", "rediscover", "catalogue"
 """What places the rows that no model of the user's list does."""
+
+Filler = tuple[int, Ranker, Array]
+"""A source's place in `Shelves.sources`, its ranker, and the rows that it serves."""
 
 
 @dataclass(frozen=True)
@@ -75,35 +78,47 @@ class Shelved(NamedTuple):
 @dataclass(frozen=True)
 class Shelves:
     shelves: tuple[FittedShelf, ...]
-    by_taste: ServedLists
+    by_taste: ListModels
     """Ranks any artists for a user."""
     related: RelatedArtists
     now: int
 
     @staticmethod
-    def fit(fitter: Fitter, lists: ServedLists) -> "Shelves":
+    def fit(fitter: Fitter, lists: ListModels) -> "Shelves":
         shelves = [FittedShelf.fit(fitter, *each) for each in fitter.settings.shelves.items()]
-        # Calibration is for a whole list. A narrow shelf has no room for every taste.
-        by_taste = replace(lists, vectors=None)
-        return Shelves(tuple(shelves), by_taste, fitter.fit(RelatedArtists), fitter.fit(Clock).now)
+        return Shelves(tuple(shelves), lists, fitter.fit(RelatedArtists), fitter.fit(Clock).now)
+
+    @property
+    def names(self) -> list[str]:
+        return [shelf.name for shelf in self.shelves]
 
     @property
     def sources(self) -> list[str]:
         return [*self.by_taste.names, *OWN_SOURCES]
 
     def fill(
-        self, histories: Histories, blocks: Exclusions, excluded: Exclusions, best: Served
+        self,
+        histories: Histories,
+        blocks: Exclusions,
+        excluded: Exclusions,
+        best: RankedLists,
+        best_sources: Array,
     ) -> Shelved:
-        """`excluded` is `blocks` with what the users have seen, and `best` their usual lists."""
+        """`excluded` is `blocks` with what the users have seen, and `best` their main lists."""
         rows, shape = np.arange(len(histories), dtype=np.int32), excluded.shape
         taken, used_seeds = empty(*shape), empty(*shape)
         parts, seeds, sources = [], [], []
+        # A shelf starts from the main list, whose rows keep their scores and their sources.
+        from_list: list[Filler] = [
+            (source, Listed(best.keep(best_sources == source).block(shape[1])), rows)
+            for source in np.unique(best_sources)
+        ]
         for shelf in self.shelves:
             seed = np.full(len(rows), -1, np.int32)
             if shelf.settings.kind == "because":
                 seed = self._seeds(shelf, histories, blocks.also(used_seeds), excluded.also(taken))
                 used_seeds = union(used_seeds, from_pairs(rows[seed >= 0], seed[seed >= 0], shape))
-            rankers = self._rankers(shelf, histories, seed, best)
+            rankers = self._rankers(shelf, histories, seed, from_list)
             unwanted = blocks if shelf.settings.kind == "rediscover" else excluded
             filling = Filling(shape, shelf.settings.length)
             # An artist of an earlier shelf is repeated only if this one would else be short.
@@ -120,26 +135,22 @@ class Shelves:
         order = np.argsort(found.owners(), kind="stable")
         counts = np.column_stack([part.counts for part in parts]).ravel()
         lists = RankedLists(
-            np.repeat(histories.rows, len(parts)), counts, found.columns[order], found.scores[order]
+            np.repeat(rows, len(parts)), counts, found.columns[order], found.scores[order]
         )
         places = np.repeat(np.tile(np.arange(len(parts), dtype=np.int32), len(rows)), counts)
         return Shelved(lists, places, np.concatenate(seeds)[order], np.concatenate(sources)[order])
 
     def _rankers(
-        self, shelf: FittedShelf, histories: Histories, seeds: Array, best: Served
-    ) -> list[tuple[int, Ranker, Array]]:
-        """What fills the shelf, in order: a source's place, its ranker, and the rows it serves."""
-        rows, width = np.arange(len(histories), dtype=np.int32), len(shelf.pools[0])
-        similar, rediscover, catalogue = len(self.by_taste.sources) + np.arange(len(OWN_SOURCES))
+        self, shelf: FittedShelf, histories: Histories, seeds: Array, from_list: list[Filler]
+    ) -> list[Filler]:
+        """What fills the shelf, in order."""
+        rows = np.arange(len(histories), dtype=np.int32)
+        similar, rediscover, catalogue = range(len(self.by_taste.sources), len(self.sources))
         if shelf.settings.kind == "rediscover":
             return [(rediscover, Listed(self._forgotten(histories, shelf.settings.days)), rows)]
         if shelf.settings.kind == "because":
             return [(similar, Listed(self.related.table[np.maximum(seeds, 0)]), rows[seeds >= 0])]
-        rankers: list[tuple[int, Ranker, Array]] = [
-            (source, Listed(best.lists.keep(best.sources == source).block(width)), rows)
-            for source in np.unique(best.sources)
-        ]
-        rankers += self.by_taste.rankers(histories)
+        rankers = from_list + self.by_taste.rankers(histories)
         if shelf.catalogue:
             rankers.append((catalogue, SharedRanker(shelf.catalogue), rows))
         return rankers

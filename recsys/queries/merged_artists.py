@@ -6,8 +6,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from recsys.config import Config
 from recsys.data.sparse import Array
+from recsys.queries import lookups
 from recsys.releases.artifacts import positions_of
+from recsys.releases.reference_tables import reading_catalogue
 
 
 def merged_positions(aliases: Mapping[str, str], artist_ids: pa.Array) -> dict[str, int]:
@@ -30,3 +33,9 @@ def artist_positions(wanted: Any, aliases: Mapping[str, str], artist_ids: pa.Arr
         return own
     places = positions_of(wanted, pa.array(list(merged)))
     return np.where(places >= 0, np.array(list(merged.values()), own.dtype)[places], own)
+
+
+def live_positions(config: Config, wanted: Any, artist_ids: pa.Array) -> Array:
+    """`artist_positions`, under the aliases of the published file."""
+    with reading_catalogue(config) as db:
+        return artist_positions(wanted, lookups.aliases(db), artist_ids)

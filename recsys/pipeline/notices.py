@@ -1,4 +1,4 @@
-"""Reports the rows and accounts that the models leave out or cap.
+"""Tells the operator of the rows, accounts and artists that the models leave out or cap.
 
 The log names them. The stage's note gives only counts and values, because it is stored in the run
 history, where erasing a user would not reach it.
@@ -10,12 +10,13 @@ from collections.abc import Iterable
 import numpy as np
 
 from recsys.config.models import Cfbis, Friends
-from recsys.config.privacy import Privacy
-from recsys.data.sparse import Array, row_counts
+from recsys.data.dataset import Dataset
+from recsys.data.sparse import Array, only_columns, row_counts
+from recsys.models.component import Fitter
 from recsys.models.network import HUB_SAMPLE, Network
 from recsys.models.outliers import rating_scale
 from recsys.models.taste import Taste
-from recsys.warehouse.snapshot import Snapshot
+from recsys.warehouse.snapshot import Ids
 
 log = logging.getLogger(__name__)
 MOST_NAMED = 20
@@ -23,15 +24,15 @@ FEWEST_RETURNED = 0.1
 """With a smaller share of the edges returned, the service may store each friendship once."""
 
 
-def report_stray_ratings(snapshot: Snapshot, settings: Cfbis) -> list[str]:
-    ratings = snapshot.data.ratings
+def report_stray_ratings(data: Dataset, ids: Ids, settings: Cfbis) -> list[str]:
+    ratings = data.ratings
     scale = rating_scale(ratings, settings)
     strays = np.flatnonzero(~scale.holds(ratings.data))
     if not len(strays):
         return []
     named, span = strays[:MOST_NAMED], f"{scale.lowest:g} to {scale.highest:g}"
-    users = snapshot.user_ids.take(np.searchsorted(ratings.indptr, named, "right") - 1)
-    artists = snapshot.artist_ids.take(ratings.indices[named])
+    users = ids.users.take(np.searchsorted(ratings.indptr, named, "right") - 1)
+    artists = ids.artists.take(ratings.indices[named])
     rows = zip(users.to_pylist(), artists.to_pylist(), ratings.data[named], strict=True)
     log.warning(
         "Ratings outside the scale of %s are ignored: %s. Correct them, or set cfbis.scale.",
@@ -42,21 +43,21 @@ def report_stray_ratings(snapshot: Snapshot, settings: Cfbis) -> list[str]:
     return [f"ratings ignored as outside {span}: {len(strays):,}, such as {example:g}"]
 
 
-def report_large_accounts(snapshot: Snapshot, settings: Cfbis) -> list[str]:
-    data, most = snapshot.data, settings.max_artists
+def report_large_accounts(data: Dataset, ids: Ids, settings: Cfbis) -> list[str]:
+    most = settings.max_artists
     artists = np.maximum(row_counts(data.listens), row_counts(data.ratings))
     effect = f"The models learn from only {most:,} artists of"
-    return _report_capped(snapshot, artists, most, "cfbis.max_artists", effect)
+    return _report_capped(ids, artists, most, "cfbis.max_artists", effect)
 
 
-def report_hubs(snapshot: Snapshot, network: Network) -> list[str]:
+def report_hubs(ids: Ids, network: Network) -> list[str]:
     effect = f"Paths between users lead on to only {HUB_SAMPLE} friends of"
     friends = row_counts(network.graph)
-    return _report_capped(snapshot, friends, network.max_friends, "friends.max_friends", effect)
+    return _report_capped(ids, friends, network.max_friends, "friends.max_friends", effect)
 
 
-def report_unreturned_edges(snapshot: Snapshot, settings: Friends) -> list[str]:
-    edges, returned = snapshot.data.trust.nnz, snapshot.data.mutual_trust.nnz
+def report_unreturned_edges(data: Dataset, settings: Friends) -> list[str]:
+    edges, returned = data.trust.nnz, data.mutual_trust.nnz
     if settings.stored_once or returned >= FEWEST_RETURNED * edges:
         return []
     log.warning(
@@ -69,29 +70,32 @@ def report_unreturned_edges(snapshot: Snapshot, settings: Friends) -> list[str]:
     return [f"{returned:,} of {edges:,} edges are returned (see friends.stored_once)"]
 
 
-def report_short_lists(taste: Taste, settings: Privacy) -> list[str]:
-    """Call it if some lists are short."""
-    hidden = np.count_nonzero(~taste.shareable)
-    if not hidden:
+def report_few_listeners(fitter: Fitter) -> list[str]:
+    """Warns if the chart, which fills every list last, has too little for some user."""
+    taste, data, settings = fitter.fit(Taste), fitter.data, fitter.settings
+    charted, hidden = (
+        taste.shareable & ~data.rules.blocked_artists,
+        np.count_nonzero(~taste.shareable),
+    )
+    most_heard = row_counts(only_columns(data.seen, charted)).max(initial=0) if hidden else 0
+    if not hidden or np.count_nonzero(charted) - most_heard >= settings.lists.length:
         return []
     log.warning(
-        "Some lists are short. %s of the %s artists have fewer than %d established listeners "
+        "Lists may be short. %s of the %s artists have fewer than %d established listeners "
         "(privacy.min_listeners), so they are offered only through tags and friends.",
         f"{hidden:,}",
         f"{len(taste.shareable):,}",
-        settings.min_listeners,
+        settings.privacy.min_listeners,
     )
-    return ["some lists are short (see privacy.min_listeners)"]
+    return ["lists may be short (see privacy.min_listeners)"]
 
 
-def _report_capped(
-    snapshot: Snapshot, sizes: Array, most: int, setting: str, effect: str
-) -> list[str]:
+def _report_capped(ids: Ids, sizes: Array, most: int, setting: str, effect: str) -> list[str]:
     over = np.flatnonzero(sizes > most)
     if not len(over):
         return []
     largest = over[np.argsort(-sizes[over], kind="stable")[:MOST_NAMED]]
-    named = (f"user {snapshot.user_ids[u].as_py()!r} (who has {sizes[u]:,})" for u in largest)
+    named = (f"user {ids.users[u].as_py()!r} (who has {sizes[u]:,})" for u in largest)
     log.warning("%s %s. %s sets the cap.", effect, _some(named, len(over)), setting)
     return [f"accounts capped by {setting}: {len(over):,}"]
 

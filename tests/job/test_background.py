@@ -6,7 +6,7 @@ import pytest
 from recsys.config.settings import Settings
 from recsys.kernels.engine import Engine
 from recsys.models.component import Fitter
-from recsys.pipeline.head_start import HeadStart
+from recsys.pipeline.background import BackgroundFit
 from tests.ranking.planted import service
 
 
@@ -17,16 +17,16 @@ def fitter(threads):
 @pytest.mark.parametrize(("threads", "early"), [(1, False), (2, True)])
 def test_it_learns_once_and_early_only_with_a_thread_to_spare(threads, early):
     calls, ours = [], fitter(threads)
-    with HeadStart(lambda *_: calls.append(threading.current_thread()) or "learned", None) as start:
-        start.offer(ours)
-        start.offer(ours)
+    with BackgroundFit(lambda *_: calls.append(threading.current_thread()) or "learned") as start:
+        start.start_if_worthwhile(ours)
+        start.start_if_worthwhile(ours)
         assert start.result(ours) == "learned"
     assert [thread is not threading.current_thread() for thread in calls] == [early]
 
 
 def test_its_failure_is_raised_in_its_own_stage():
-    with HeadStart(lambda *_: 1 / 0, None) as start:
-        start.offer(fitter(2))
+    with BackgroundFit(lambda *_: 1 / 0) as start:
+        start.start_if_worthwhile(fitter(2))
         with pytest.raises(ZeroDivisionError):
             start.result(fitter(2))
 
@@ -34,12 +34,12 @@ def test_its_failure_is_raised_in_its_own_stage():
 def test_it_stops_when_an_earlier_stage_fails():
     done, begun = [], threading.Event()
 
-    def learn(fitter, earlier):
+    def learn(fitter):
         for _ in fitter.engine.map(time.sleep, [0.01] * 1000):
             done.append(begun.set())
 
-    with pytest.raises(KeyError), HeadStart(learn, None) as start:  # noqa: PT012
-        start.offer(fitter(2))
+    with pytest.raises(KeyError), BackgroundFit(learn) as start:  # noqa: PT012
+        start.start_if_worthwhile(fitter(2))
         begun.wait()
         raise KeyError
     assert len(done) < 500

@@ -1,26 +1,29 @@
 """Chooses the lists that a run serves, and measures them on held-out rows."""
 
+import json
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 from typing import Literal, NamedTuple
 
 import numpy as np
 
+from recsys.config.settings import Settings
 from recsys.data.sparse import Array
 from recsys.data.splitters import TooLittleData
 from recsys.models.artist_vectors import ArtistVectors
-from recsys.models.component import Fitter
+from recsys.models.component import Dependencies, Fitter
 from recsys.models.model import Model, ModelRanker
 from recsys.models.popularity import Popularity
 from recsys.models.ranker import Ranker
 from recsys.models.trending import Trending
 from recsys.ranking.blend import Blend
 from recsys.ranking.folds import Fold, learns_from_future, make_folds
-from recsys.ranking.serving import ServedLists, Server, Source
 from recsys.ranking.signals import Signals
-from recsys.ranking.training import MEASURED_FOLDS, Learned, Training, resume, train
+from recsys.ranking.training import MEASURED_FOLDS, Training, WarmStart, resume, train
 from recsys.registry import model_class
+from recsys.serving.list_models import ListModels, ListSource
+from recsys.serving.steps import ServedRanker
 
 LENGTH = 10
 JUDGED_FROM = 50
@@ -42,23 +45,13 @@ class Accuracy(NamedTuple):
     """The one that does better for users who have no history, and that they are served."""
 
 
-@dataclass(frozen=True)
-class Memory:
-    """What one run hands on to the next, so that the lists stay steady while the data does."""
-
-    learned: Learned
-    ndcg: float
-    standard_error: float
-    """Of the blend, when it was learned."""
-
-
 class Selection(NamedTuple):
-    lists: ServedLists
+    lists: ListModels
     fitter: Fitter
     """Under the settings that the signals chose, and holding the models that were fitted."""
     accuracy: Accuracy | None
     note: str
-    memory: Memory | None
+    warm_start: WarmStart | None
 
 
 class Validation(NamedTuple):
@@ -70,17 +63,17 @@ class Validation(NamedTuple):
     trending_leads: bool
 
 
-def select_lists(fitter: Fitter, earlier: Memory | None = None) -> Selection:
+def select_lists(fitter: Fitter, earlier: WarmStart | None = None) -> Selection:
     settings, fitter = fitter.settings, fitter.for_serving()
     name = note = settings.lists.model
-    memory = None
+    warm_start = None
     if name == "blend":
         try:
-            fitter, memory, scores = _train_and_validate(fitter, earlier)
-            note += ", as learned before" if memory is earlier else ""
+            fitter, warm_start, scores = _train_and_validate(fitter, earlier)
+            note += ", as learned before" if warm_start is earlier else ""
         except TooLittleData:
             name, note = "feltpn", "too little data to learn a blend, so feltpn leads"
-    if not memory:
+    if not warm_start:
         future = learns_from_future(fitter.data)
         folds = islice(
             make_folds(fitter, future, validation_share=1), MEASURED_FOLDS if future else 1
@@ -93,23 +86,24 @@ def select_lists(fitter: Fitter, earlier: Memory | None = None) -> Selection:
     if settings.gate.beat_popular and _clearly_worse(scores.own, chart):
         better = "trending" if scores.trending_leads else "popular"
         note = f"{name} is clearly worse than {better} here, and is not served"
-    elif memory:
-        signals = Signals.fit(fitter, [model_class(each) for each in memory.learned.signals])
-        lead = Blend.of(signals, memory.learned.reranker, settings)
+    elif warm_start:
+        signals = Signals.fit(fitter, [model_class(each) for each in warm_start.learned.signals])
+        lead = Blend.of(signals, warm_start.learned.reranker, settings)
     else:
         lead = fitter.fit(model_class(name))
     lists = replace(
-        ServedLists.led_by(lead, fitter, scores.trending_leads), vectors=fitter.fit(ArtistVectors)
+        ListModels.led_by(lead, fitter, scores.trending_leads), vectors=fitter.fit(ArtistVectors)
     )
     accuracy = _summary(name, scores, scores.own if lead else chart)
-    return Selection(lists, fitter, accuracy, note + _described(accuracy), memory)
+    return Selection(lists, fitter, accuracy, note + _described(accuracy), warm_start)
 
 
 def _train_and_validate(
-    fitter: Fitter, earlier: Memory | None
-) -> tuple[Fitter, Memory, Validation]:
+    fitter: Fitter, earlier: WarmStart | None
+) -> tuple[Fitter, WarmStart, Validation]:
     """It returns no fold, so that their copies of the data are freed before the final fit."""
-    if earlier and (training := resume(fitter, earlier.learned)):
+    basis = _basis(fitter.settings)
+    if earlier and earlier.basis == basis and (training := resume(fitter, earlier.learned)):
         scores = _validate_blend(training)
         noise = np.hypot(earlier.standard_error, _standard_error(scores.own))
         if len(scores.own) and scores.own.mean() >= earlier.ndcg - 2 * noise:
@@ -117,7 +111,11 @@ def _train_and_validate(
     training = train(fitter)
     scores = _validate_blend(training)
     figures = float(scores.own.sum() / max(len(scores.own), 1)), _standard_error(scores.own)
-    return training.fitter, Memory(training.learned, *figures), scores
+    return training.fitter, WarmStart(training.learned, *figures, basis), scores
+
+
+def _basis(settings: Settings) -> str:
+    return json.dumps(Dependencies.of([Blend], settings).settings, sort_keys=True)
 
 
 def _validate_blend(training: Training) -> Validation:
@@ -135,12 +133,12 @@ def _validate(folds: Sequence[tuple[Fold, Model]]) -> Validation:
         charts = [fitter.fit(Popularity), *([fitter.fit(Trending)] if future else [])]
         # The blend fills ten places by itself, so the models behind it need not be fitted.
         lists = (
-            ServedLists((Source(lead), Source(charts[0])), fitter.fit(ArtistVectors))
+            ListModels((ListSource(lead), ListSource(charts[0])), fitter.fit(ArtistVectors))
             if isinstance(lead, Blend)
-            else ServedLists.led_by(lead, fitter)
+            else ListModels.led_by(lead, fitter)
         )
         rankers: list[Ranker] = [
-            Server(lists, histories),
+            ServedRanker(lists, histories),
             *(ModelRanker(each, histories) for each in charts),
         ]
         users.append(fold.validation_users)

@@ -1,0 +1,1 @@
+"""From scores to a home page. Start reading at `steps.py`."""
