@@ -8,11 +8,8 @@ import click
 from recsys.cli.options import open_recommender, set_option
 from recsys.cli.output import Output, row_output
 from recsys.cli.signals import interruptible
+from recsys.data.inputs import importable_tables
 from recsys.text import printable
-
-TABLES = ["users", "artists", "listens", "plays", "ratings", "trust", "trust_edges", "tags"]
-TABLES += ["aliases", "groups", "group_blocks", "blocked_artists", "blocked_friends"]
-TABLES += ["artist_tags", "artist_aliases", "user_groups"]
 
 
 def _column_choices(_: click.Context, __: click.Parameter, given: tuple[str]) -> dict[str, str]:
@@ -22,7 +19,7 @@ def _column_choices(_: click.Context, __: click.Parameter, given: tuple[str]) ->
 
 
 @click.command("import")
-@click.argument("table", type=click.Choice(TABLES), metavar="TABLE")
+@click.argument("table", type=click.Choice(list(importable_tables())), metavar="TABLE")
 @click.argument("files", nargs=-1, metavar="FILE...")
 @click.option(
     "--mode",

@@ -11,7 +11,7 @@ from collections.abc import Container, Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from recsys.importing.musicbrainz import SPECIAL_PURPOSE_IDS
+from recsys.data.inputs.musicbrainz import SPECIAL_PURPOSE_IDS
 from recsys.importing.names import (
     are_plainly_different,
     first_of_several,

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from recsys.data.inputs import data_tables
 from recsys.importing import tables
 from recsys.importing.artists import Catalogue, Mention
 from recsys.importing.staging import MENTION, Staged
@@ -17,7 +18,10 @@ from recsys.warehouse.forgotten import forgotten_among
 
 _PODCAST_MS = 20 * 60_000
 _CATALOGUE = ("artists", "artist_keys", "artist_aliases")
-_HAVE_ARTISTS = ("listens", "plays", "play_details", "ratings", "artist_tags", "artist_debuts")
+_HAVE_ARTISTS = (
+    *(t.name for t in data_tables() if t.id_columns("artist") and t is not tables.ARTISTS),
+    "play_details",
+)
 
 
 def view(db: Connection, name: str, query: str) -> None:

@@ -6,10 +6,10 @@ from itertools import product
 from pathlib import Path
 
 from recsys.bundled_files import named_sql
+from recsys.data.inputs.musicbrainz import HAS_SPECIAL_PURPOSE_ID
 from recsys.errors import InputError
 from recsys.importing import limits, tables
 from recsys.importing.exports import NO_ARTIST
-from recsys.importing.musicbrainz import HAS_SPECIAL_PURPOSE_ID
 from recsys.importing.workspace import BadRow, Layout, Source, Workspace
 from recsys.warehouse.database import Connection, literal, run_named, scalar
 
@@ -19,11 +19,12 @@ MENTION = ("artist_id", "artist_mbid", "artist_name", "artist_credit", "artist")
 _TYPES = {
     **dict.fromkeys(("number", "rating", "weight", "duration", "milliseconds"), "DOUBLE"),
     "minutes": "DOUBLE",
+    "optional_count": "BIGINT",
     **{"count": "BIGINT", "track": "BIGINT", "time": "TIMESTAMP", "debut": "TIMESTAMP"},
     "tags": "VARCHAR[]",
 }
 # By kind of column, the variable that tells which of two readings of a cell is meant.
-_DOUBTS = dict.fromkeys(("count", "number", "rating", "weight"), "decimal_mark")
+_DOUBTS = dict.fromkeys(("count", "optional_count", "number", "rating", "weight"), "decimal_mark")
 _DOUBTS |= dict.fromkeys(("time", "debut"), "date_order")
 _CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p", " %H:%M:%S %z")
 _DATES = {

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from recsys.data.inputs import importable_tables, rule_tables, tables
+from recsys.data.inputs import importable_tables, rule_tables
 from recsys.data.inputs.columns import (
     ARTIST,
     ARTIST_ID_HEADINGS,
@@ -21,13 +21,14 @@ from recsys.data.inputs.tables import (
     GROUP_BLOCKS,
     GROUPS,
     LISTENS,
+    PLACEHOLDERS,
+    PLAYS,
     RATINGS,
     TAGS,
     TRUST,
     USERS,
 )
 from recsys.errors import InputError
-from recsys.importing.musicbrainz import HAS_SPECIAL_PURPOSE_ID
 
 __all__ = [
     "ALIASES",
@@ -54,16 +55,6 @@ __all__ = [
     "table_named",
 ]
 
-PLACEHOLDERS = "placeholders for an artist"
-PLAYS = replace(
-    tables.PLAYS,
-    leave_out={
-        PLACEHOLDERS: "artist_id IS NULL AND (is_placeholder(artist_name) "
-        f"OR artist_name LIKE '[%]' AND {HAS_SPECIAL_PURPOSE_ID})",
-        **tables.PLAYS.leave_out,
-    },
-)
-"""With the test for placeholders, which needs the importer's list of MusicBrainz ids."""
 PAIRS = Table(
     "pairs",
     (USER, replace(ARTIST, headings=f"{ARTIST_ID_HEADINGS}, {MBID_HEADINGS}, {ID_OR_NAME}")),
@@ -73,7 +64,7 @@ PAIRS = Table(
 
 RULES = tuple(rule_tables())
 """Tables that may mention users and artists without creating them."""
-TABLES = importable_tables() | {PLAYS.name: PLAYS}
+TABLES = importable_tables()
 
 
 def table_named(name: str) -> Table:

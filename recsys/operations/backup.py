@@ -15,6 +15,8 @@ from pathlib import Path
 import duckdb
 
 from recsys.config import Config, load_config
+from recsys.data.inputs import rule_tables
+from recsys.data.inputs.tables import ALIASES
 from recsys.errors import BusyError, HeldError, InputError, RecsysError
 from recsys.releases import store
 from recsys.releases.erasure import schedule_erasure
@@ -228,6 +230,9 @@ def _living(config: Config, quiet: bool = False) -> Iterator[Connection | None]:
 def _keep_rules(living: Connection, restored: Path) -> None:
     attach(living, restored, "restored", "READ_WRITE")
     resolve_aliases(living)
+    # Aliases can contradict one another, so they are not simply added.
+    for name in (table.name for table in rule_tables() if table is not ALIASES):
+        living.execute(f"INSERT INTO restored.{name} FROM {name} EXCEPT FROM restored.{name}")
     run_named(living, "history/keep_on_restore")
     living.execute("CHECKPOINT restored; DETACH restored")
 

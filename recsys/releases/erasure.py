@@ -10,6 +10,7 @@ from typing import Any
 import duckdb
 
 from recsys.config import Config
+from recsys.data.inputs.declaration import USER_COLUMNS
 from recsys.errors import DamagedError, RecsysError
 from recsys.releases import store
 from recsys.releases.manifest import ARTIFACT_SUFFIX, REFRESHED
@@ -26,7 +27,6 @@ from recsys.warehouse.database import Connection, attach, literal, run_named
 from recsys.warehouse.erasure_record import sync_record
 from recsys.warehouse.files import replacing
 from recsys.warehouse.forgotten import (
-    USER_COLUMNS,
     all_user_ids,
     count_forgotten,
     delete_forgotten,

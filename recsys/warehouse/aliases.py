@@ -3,7 +3,7 @@
 import logging
 from dataclasses import dataclass
 
-from recsys.bundled_files import named_sql
+from recsys.data.inputs import ids_query
 from recsys.errors import InputError, RecsysError
 from recsys.warehouse.database import Connection, Rows, run_named, scalar
 
@@ -44,9 +44,9 @@ def check_aliases(db: Connection) -> None:
 
 def is_known(db: Connection, given_id: str, kind: str = "user") -> bool:
     """Whether any input mentions this user or artist."""
-    ids = named_sql(f"pull/all_{kind}_ids")
+    ids = ids_query(kind)
     if kind == "artist":
-        ids += "UNION ALL SELECT unnest([alias_id, artist_id]) FROM artist_aliases"
+        ids += " UNION ALL SELECT unnest([alias_id, artist_id]) FROM artist_aliases"
     return bool(scalar(db, f"SELECT EXISTS (FROM ({ids}) AS ids(id) WHERE id = ?)", [given_id]))
 
 

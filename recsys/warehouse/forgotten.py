@@ -4,12 +4,11 @@ from collections.abc import Sequence
 
 import duckdb
 
-from recsys.bundled_files import named_sql
+from recsys.data.inputs import ids_query
+from recsys.data.inputs.declaration import USER_COLUMNS
 from recsys.warehouse.database import Connection, scalar
 from recsys.warehouse.rewriting import parents_first, qualified
 from recsys.warehouse.table_files import identifier
-
-USER_COLUMNS = ("user_id", "friend_id")
 
 
 def count_forgotten(db: Connection) -> int:
@@ -31,7 +30,7 @@ def forgotten_among(db: Connection, ids_query: str) -> list[str]:
 def count_known(db: Connection, user_ids: Sequence[str]) -> int:
     """How many of these users any input mentions."""
     sql = f"""
-        SELECT count(DISTINCT id) FROM ({named_sql("pull/all_user_ids")}) AS known(id)
+        SELECT count(DISTINCT id) FROM ({ids_query("user")}) AS known(id)
         WHERE id IN (SELECT unnest(?::VARCHAR[]))
     """
     return int(scalar(db, sql, [list(user_ids)]))

@@ -4,6 +4,7 @@ import logging
 from dataclasses import dataclass, replace
 
 from recsys.bundled_files import named_sql
+from recsys.data.inputs import rule_tables
 from recsys.errors import RecsysError
 from recsys.warehouse.aliases import id_of_artist, is_known, resolve_aliases
 from recsys.warehouse.database import Connection, literal, run_named, scalar
@@ -143,7 +144,11 @@ class RuleRows:
 
 def rules_checksum(db: Connection) -> str:
     """It changes when any block or alias does, however that is done. Empty if there are none."""
-    sums = list(run_named(db, "rules/checksum", withheld=withheld_artists(db)).fetchall()[0])
+    tables = ", ".join(
+        f"(SELECT {t.fingerprints[0].checksum} FROM {t.name})" for t in rule_tables()
+    )
+    found = run_named(db, "rules/checksum", rule_tables=tables, withheld=withheld_artists(db))
+    sums = list(found.fetchall()[0])
     return str(sums) if any(sums) else ""
 
 

@@ -1,10 +1,6 @@
 -- What a restore takes over from the living warehouse: every rule in force, and the runs since the
 -- backup, so that no run's number is used twice. It reads the living `resolved_aliases`.
-
--- Blocks and opt-outs.
-INSERT INTO restored.blocked_artists FROM blocked_artists EXCEPT FROM restored.blocked_artists;
-INSERT INTO restored.blocked_friends FROM blocked_friends EXCEPT FROM restored.blocked_friends;
-INSERT INTO restored.group_blocks FROM group_blocks EXCEPT FROM restored.group_blocks;
+-- The caller has already added the rows of every table of rules but the aliases.
 
 -- These rows lift a rule, so only the living ones count.
 DELETE FROM restored.unblocked_placeholders;

@@ -111,6 +111,10 @@ CREATE MACRO count_fault(label, text, number) AS CASE
     WHEN number <> trunc(number) THEN label || ' ' || shown(text) || ' is not a whole number'
     ELSE number_fault(label, text, number, largest := 1e12) END;
 
+CREATE MACRO read_optional_count(text) AS read_count(text);
+CREATE MACRO optional_count_fault(label, text, number) AS
+    if(text IS NULL, NULL, count_fault(label, text, number));
+
 CREATE MACRO read_weight(text) AS read_number(text);
 CREATE MACRO weight_fault(label, text, number) AS CASE
     WHEN number < 0 THEN label || ' ' || shown(text) || ' is negative'

@@ -1,9 +1,6 @@
 -- A sum over each kind of row that decides what may be shown; null where there is none.
 SELECT
-    (SELECT sum(hash(hash(artist_id, user_id))) FROM blocked_artists),
-    (SELECT sum(hash(hash(user_id, friend_id))) FROM blocked_friends),
-    (SELECT sum(hash(hash(alias_id, artist_id))) FROM artist_aliases),
-    (SELECT sum(hash(hash(group_name, artist_id, tag))) FROM group_blocks),
+    {rule_tables},
     (SELECT sum(hash(hash(user_id, group_name))) FROM user_groups
      WHERE group_name IN (SELECT DISTINCT group_name FROM group_blocks)),
     (SELECT sum(hash(hash(artist_id, tag, weight))) FROM artist_tags

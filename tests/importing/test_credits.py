@@ -4,8 +4,8 @@ import json
 
 import pytest
 
+from recsys.data.inputs.musicbrainz import SPECIAL_PURPOSE_IDS
 from recsys.importing.artists import id_from_name
-from recsys.importing.musicbrainz import SPECIAL_PURPOSE_IDS
 from recsys.importing.names import are_plainly_different, first_of_several
 from tests.importing.files import workbook
 

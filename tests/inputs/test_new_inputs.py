@@ -10,14 +10,17 @@ import duckdb
 import numpy as np
 import pyarrow as pa
 import pytest
+from click.testing import CliRunner
 
 from docs.generate import tables_page
 from recsys import Recommender, RecsysError
+from recsys.cli.main import cli
 from recsys.data.inputs import fingerprints_of, learned_from, rule_fingerprints
 from recsys.errors import HeldError
 from recsys.warehouse.changed_users import pull_users, user_checksums
 from recsys.warehouse.connection import open_warehouse
 from recsys.warehouse.fingerprints import measure_inputs
+from recsys.warehouse.rules import rules_checksum
 from recsys.warehouse.snapshot import pull
 from tests.inputs.toys import declare_toys
 from tests.operations.traces import stored_values
@@ -93,6 +96,33 @@ def test_it_is_imported_fetched_pulled_erased_and_backed_up(upgraded, newer, tmp
     assert entries(newer(reading, project, pull), "bookmarks.saves") == staying
 
 
+def import_command(project, *arguments):
+    result = CliRunner().invoke(cli, ["--config", str(project.config.path), "import", *arguments])
+    return result.exit_code, result.output
+
+
+def test_a_rule_is_imported_by_the_command_and_outlives_a_restore(
+    upgraded, newer, tmp_path_factory
+):
+    outside = tmp_path_factory.mktemp("outside")
+    newer(command, upgraded, "backup", outside / "backup")
+    (outside / "rules.csv").write_text("artist_id,pin\na,3\nb,\n")
+    status, output = newer(import_command, upgraded, "spotlights", str(outside / "rules.csv"))
+    assert status == 0, output
+    assert newer(reading, upgraded, rules_checksum)
+    newer(command, upgraded, "restore", outside / "backup")
+    kept = upgraded.warehouse("SELECT artist_id, pin FROM spotlights ORDER BY 1")
+    assert kept == [("a", 3), ("b", None)]
+
+
+def test_its_rows_follow_an_artist_who_gets_an_id(upgraded, newer):
+    saved = pa.table({"user_id": ["ann"], "artist_name": ["Cedar"], "saved_at": [MAY]})
+    newer(command, upgraded, "import_frame", "bookmarks", saved)
+    listed = pa.table({"artist_id": ["c"], "name": ["Cedar"]})
+    newer(command, upgraded, "import_frame", "artists", listed)
+    assert upgraded.warehouse("SELECT artist_id FROM bookmarks") == [("c",)]
+
+
 def test_the_pull_merges_aliases_and_takes_in_the_ids_of_events(upgraded, newer):
     upgraded.insert("artist_aliases", [("a2", "a")])
     upgraded.insert("bookmarks", [("ann", "a", MAY), ("ann", "a2", JUNE), ("new", "c", None)])
@@ -103,7 +133,7 @@ def test_the_pull_merges_aliases_and_takes_in_the_ids_of_events(upgraded, newer)
 
 def test_other_inputs_are_pulled_as_columns(upgraded, newer):
     empty = newer(reading, upgraded, pull).data.tables["spotlights"]
-    assert [len(column) for column in empty.values()] == [0] * 4
+    assert [len(column) for column in empty.values()] == [0] * 5
     upgraded.insert("artist_aliases", [("b2", "b")])
     rules = [("b", "bob", "hi", MAY), ("b2", "bob", None, JUNE), ("a", None, None, None)]
     upgraded.insert("spotlights", [*rules, ("unknown", None, "", MAY), ("a", "nobody", "", MAY)])
@@ -111,6 +141,7 @@ def test_other_inputs_are_pulled_as_columns(upgraded, newer):
     assert (data.users, data.artists) == (2, 2)
     seconds = [np.nan, JUNE.replace(tzinfo=UTC).timestamp()]
     expected = {"artist_id": [0, 1], "user_id": [-1, 1], "note": [None, "hi"], "ends_at": seconds}
+    expected["pin"] = [np.nan] * 2
     np.testing.assert_equal({n: list(c) for n, c in data.tables["spotlights"].items()}, expected)
     assert newer(holds_its_arrays, data)
 

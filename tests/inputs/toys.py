@@ -18,9 +18,15 @@ BOOKMARKS = Table(
 )
 SPOTLIGHTS = Table(
     "spotlights",
-    (ARTIST, optional(USER), Column("note", "name"), Column("ends_at", "time")),
+    (
+        ARTIST,
+        optional(USER),
+        Column("note", "name"),
+        Column("ends_at", "time"),
+        Column("pin", "optional_count"),
+    ),
     ("artist_id", "user_id"),
-    {"note": Merge(), "ends_at": Merge()},
+    {"note": Merge(), "ends_at": Merge(), "pin": Merge()},
     kind="rule",
 )
 

@@ -27,7 +27,9 @@ from recsys.data.inputs.columns import (
     optional,
 )
 from recsys.data.inputs.declaration import Column, Fingerprint, Merge, Table
+from recsys.data.inputs.musicbrainz import HAS_SPECIAL_PURPOSE_ID
 
+PLACEHOLDERS = "placeholders for an artist"
 _PAIR = ("user_id", "artist_id")
 _SUM = "sum({0}) FILTER (is_latest)"
 _IS_NEWER = "coalesce(new.rated_at >= old.rated_at, true)"
@@ -114,6 +116,8 @@ PLAYS = Table(
     ),
     (*_PAIR, "played_at"),
     leave_out={
+        PLACEHOLDERS: "artist_id IS NULL AND (is_placeholder(artist_name) "
+        f"OR artist_name LIKE '[%]' AND {HAS_SPECIAL_PURPOSE_ID})",
         "rows of totals": "played_at IS NULL AND track IS NULL AND lower(artist_name) = 'total'",
         "skips under 30 s": "least(ms_played / 1000, seconds_played, minutes_played * 60) < 30",
     },
