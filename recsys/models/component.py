@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, Self, TypeVar, cast
 
 from recsys.config.settings import Settings
-from recsys.data.dataset import Dataset, Input
+from recsys.data.dataset import Dataset
 from recsys.kernels.engine import Engine
 
 Fitted = TypeVar("Fitted", bound="Component")
@@ -19,7 +19,7 @@ class Component(ABC):
     erasure blanks. `saving` stores the fields.
     """
 
-    inputs: ClassVar[tuple[Input, ...]] = ()
+    inputs: ClassVar[tuple[str, ...]] = ()
     """The parts of the dataset that `fit` reads itself."""
     reads: ClassVar[tuple[str, ...]] = ()
     """The settings that `fit` reads, as sections or single keys."""
@@ -67,7 +67,7 @@ class Dependencies(NamedTuple):
     """All that some components depend on, directly or through the components they need."""
 
     components: list[type[Component]]
-    inputs: list[Input]
+    inputs: list[str]
     settings: dict[str, Any]
 
     @staticmethod
@@ -112,7 +112,7 @@ class Fitter:
     def on(self, data: Dataset) -> "Fitter":
         """A fitter for other data. It keeps the fitted components whose inputs are the same."""
 
-        def shared(name: Input) -> bool:
+        def shared(name: str) -> bool:
             pairs = zip(data.arrays_of(name), self.data.arrays_of(name), strict=True)
             return all(new is old for new, old in pairs)
 

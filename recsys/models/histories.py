@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from recsys.data.batch import UserBatch
-from recsys.data.dataset import Dataset, Input
+from recsys.data.dataset import Dataset
 from recsys.data.events import UNKNOWN
 from recsys.data.sparse import (
     Array,
@@ -53,7 +53,7 @@ class Histories(Component):
     friends_below: int | None = None
     """If set, `friends` and `expanded_friends` are empty for people with this many likes."""
 
-    inputs: ClassVar[tuple[Input, ...]] = ("times",)
+    inputs: ClassVar[tuple[str, ...]] = ("times",)
     needs: ClassVar[tuple[type[Component], ...]] = (Listening, Network)
 
     @classmethod

@@ -41,7 +41,7 @@ class Model(Component):
 
     name: ClassVar[str]
     Settings: ClassVar[type[ModelSettings]] = ModelSettings
-    inputs: ClassVar[tuple[Input, ...]] = get_args(Input)
+    inputs: ClassVar[tuple[str, ...]] = get_args(Input)
     through: ClassVar[Through] = "none"
     """What the terms of its score stand for in an explanation. `listeners` are never named."""
     personal: ClassVar[bool] = True

@@ -38,7 +38,7 @@ def keep_checksums(draft: Release, checksums: pa.Table) -> None:
 def changed_inputs(live: Release, inputs: Inputs) -> set[str]:
     """Since every user's lists were last made. A run of only some stages does not count."""
     before = _kept_checksums(live).metadata["fingerprints"]
-    return {name for name, value in inputs.fingerprints.items() if before.get(name) != value}
+    return {name for name, value in inputs.fingerprints.items() if before.get(name, "0:None") != value}
 
 
 def _kept_checksums(live: Release) -> Artifact:
