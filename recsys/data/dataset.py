@@ -35,10 +35,16 @@ Input = Literal[
     "blocked_friends",
     "groups",
     "withheld",
+    "memberships",
+    "feedback",
+    "impressions",
+    "promotions",
+    "outside_lists",
 ]
 """The parts of a dataset that a model can declare that it reads.
 
-`cfbis_input` is whichever of the listens and the ratings CFBIS takes.
+`cfbis_input` is whichever of the listens and the ratings CFBIS takes. `blocked_artists` includes
+the dislikes. `groups` is the groups' blocks, and `memberships` is who is in which group.
 """
 
 
@@ -73,10 +79,32 @@ class Dataset:
     """A hash of each user's id, which stays the same from one snapshot to the next."""
 
     matrices: Mapping[str, Matrix] = field(default_factory=dict)
-    """Users × artists, by `TABLE.VALUE`: the further inputs whose rows all pair those two."""
+    """Users × artists, by `TABLE.VALUE`: the further inputs whose rows all pair those two.
+
+    These are absent when their table has no rows. Days are counted from 1970, with fractions.
+
+    - `feedback.state`: 2 for a follow, 1 for a like, −1 for a dislike. `feedback.day`: when that
+      was given, if known. `feedback.skips`: the number of skips.
+    - `impressions.count`, `impressions.position` (the geometric mean) and `impressions.day` (the
+      last) have the same entries, and leave out the impressions that a promotion covers.
+    - `impressions.day:SURFACE`: the last day on that surface, promoted or not.
+    - `outside_lists.rank:LIST`: the artist's rank in the user's own list of that name.
+    """
     tables: Mapping[str, Mapping[str, Array]] = field(default_factory=dict)
     """The columns of the other further inputs. Ids are positions, or −1 where they are empty.
-    Numbers, and times in seconds since 1970, are float64 or NaN. Text is objects or None."""
+    Numbers, and times in seconds since 1970, are float64 or NaN. Text is objects or None.
+
+    These are absent when their table has no rows.
+
+    - `impressions`: `user_id`, `artist_id`, `shown_at` and `position` of a sample of the users'
+      unpromoted impressions, in that order. A refresh has none.
+    - `promotions`: `artist_id`, `shelf`, `group_name`, `pin_rank`, `boost` and `starts_at` of
+      those in force.
+    - `outside_lists`: `list_name`, `rank` and `artist_id` of the lists for everyone.
+    """
+    memberships: Matrix | None = None
+    """Users × groups: 1 where the user is a member. None if nobody is in a group."""
+    group_names: tuple[str, ...] = ()
 
     def user_seeds(self, seed: int) -> Array:
         """A uint64 for each user, from which their random choices are derived."""
@@ -101,6 +129,7 @@ class Dataset:
             "groups": (rules.groups, rules.group_blocks),
             "withheld": (rules.withheld,),
             "users": (self.user_keys,),
+            "memberships": (self.memberships,),
             # These two decide the positions of the artists, and have no array of their own.
             "artists": (),
             "aliases": (),
@@ -108,9 +137,10 @@ class Dataset:
         if name in parts:
             return parts[name]
         table = INPUTS[name]
-        if table.parts:
+        if table.parts and name not in table.parts:
             return tuple(array for part in table.parts for array in parts[part])
-        return (*map(self.matrices.get, table.matrices), self.tables.get(name))
+        own = (matrix for key, matrix in self.matrices.items() if key.startswith(f"{name}."))
+        return (*own, self.tables.get(name))
 
     def exclusions(self, users: Array | None = None) -> Exclusions:
         """What each user must not be shown: all that they have seen, and all that is blocked.

@@ -18,13 +18,12 @@ MENTION = ("artist_id", "artist_mbid", "artist_name", "artist_credit", "artist")
 
 _TYPES = {
     **dict.fromkeys(("number", "rating", "weight", "duration", "milliseconds"), "DOUBLE"),
-    "minutes": "DOUBLE",
-    "optional_count": "BIGINT",
+    **{"minutes": "DOUBLE", "rank": "BIGINT", "optional_rank": "BIGINT"},
     **{"count": "BIGINT", "track": "BIGINT", "time": "TIMESTAMP", "debut": "TIMESTAMP"},
     "tags": "VARCHAR[]",
 }
 # By kind of column, the variable that tells which of two readings of a cell is meant.
-_DOUBTS = dict.fromkeys(("count", "optional_count", "number", "rating", "weight"), "decimal_mark")
+_DOUBTS = dict.fromkeys(("count", "number", "rating", "weight"), "decimal_mark")
 _DOUBTS |= dict.fromkeys(("time", "debut"), "date_order")
 _CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p", " %H:%M:%S %z")
 _DATES = {

@@ -113,8 +113,8 @@ class Fitter:
         """A fitter for other data. It keeps the fitted components whose inputs are the same."""
 
         def shared(name: str) -> bool:
-            pairs = zip(data.arrays_of(name), self.data.arrays_of(name), strict=True)
-            return all(new is old for new, old in pairs)
+            new, old = data.arrays_of(name), self.data.arrays_of(name)
+            return list(map(id, new)) == list(map(id, old))
 
         kept = [
             each

@@ -15,7 +15,7 @@ from pathlib import Path
 import duckdb
 
 from recsys.config import Config, load_config
-from recsys.data.inputs import rule_tables
+from recsys.data.inputs import excluding_tables
 from recsys.data.inputs.tables import ALIASES
 from recsys.errors import BusyError, HeldError, InputError, RecsysError
 from recsys.releases import store
@@ -231,7 +231,7 @@ def _keep_rules(living: Connection, restored: Path) -> None:
     attach(living, restored, "restored", "READ_WRITE")
     resolve_aliases(living)
     # Aliases can contradict one another, so they are not simply added.
-    for name in (table.name for table in rule_tables() if table is not ALIASES):
+    for name in (table.name for table in excluding_tables() if table is not ALIASES):
         living.execute(f"INSERT INTO restored.{name} FROM {name} EXCEPT FROM restored.{name}")
     run_named(living, "history/keep_on_restore")
     living.execute("CHECKPOINT restored; DETACH restored")

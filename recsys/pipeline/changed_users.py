@@ -1,5 +1,6 @@
 """Finds whom a refresh must score again, by a checksum of each user's rows that a release keeps."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -38,7 +39,9 @@ def keep_checksums(draft: Release, checksums: pa.Table) -> None:
 def changed_inputs(live: Release, inputs: Inputs) -> set[str]:
     """Since every user's lists were last made. A run of only some stages does not count."""
     before = _kept_checksums(live).metadata["fingerprints"]
-    return {name for name, value in inputs.fingerprints.items() if before.get(name, "0:None") != value}
+    return {
+        name for name, value in inputs.fingerprints.items() if before.get(name, "0:None") != value
+    }
 
 
 def _kept_checksums(live: Release) -> Artifact:
@@ -89,7 +92,9 @@ class Changes:
         ]
         return Changes(rescored, gone, _distinct(since_run))
 
-    def pull(self, db: Connection, live: Release, checksums: pa.Table) -> Snapshot:
+    def pull(
+        self, db: Connection, live: Release, checksums: pa.Table, configured: Collection[str]
+    ) -> Snapshot:
         """A snapshot with every id that the release knows, and the activity of `since_run`.
 
         Users who have left stay listed, and are offered to nobody, so that an erasure can tell that
@@ -101,7 +106,7 @@ class Changes:
         users = _distinct([present, self.gone, *earlier])
         artists = _distinct([each.artist_ids for each in artifacts.values()])
         ignored_times = artifacts[users_name(live.manifest.fitted_by)].arrays["ignored_times"]
-        snapshot = pull_users(db, self.since_run, users, artists, ignored_times)
+        snapshot = pull_users(db, self.since_run, users, artists, ignored_times, configured)
         absent = positions_of(snapshot.user_ids, present) < 0
         rules = replace(snapshot.data.rules, opted_out=snapshot.data.rules.opted_out | absent)
         return replace(snapshot, data=replace(snapshot.data, rules=rules))

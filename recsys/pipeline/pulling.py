@@ -87,7 +87,7 @@ def pull_work(
             return plan, None
         rules, checksums = RuleRows(db), user_checksums(db)
         changes = Changes.find(live, checksums, inputs, rules)
-        snapshot = changes.pull(db, live, checksums)
+        snapshot = changes.pull(db, live, checksums, config.settings.shelves)
         stage.row_count = snapshot.data.listens.nnz + snapshot.data.ratings.nnz
     evidence, outcomes = Evidence.gather(db, inputs), record_outcomes(config, db, snapshot)
     state = live, live_id, count_forgotten(db)
@@ -122,7 +122,7 @@ def _plan_and_pull(
         if not plan.publishes:
             return plan, None
     check_memory(db, settings, inputs.row_counts, request)
-    snapshot = pull(db)
+    snapshot = pull(db, configured=settings.shelves)
     so_far = manifest.cfbis_input if manifest else None
     cfbis_input = "listens" if reads_listens(snapshot.data, settings.cfbis, so_far) else "ratings"
     return plan_run(request, settings, inputs, cfbis_input, manifest), snapshot

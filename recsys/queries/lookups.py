@@ -13,6 +13,7 @@ from recsys.releases.release_file import reading_live, table_names
 from recsys.releases.store import live_release
 from recsys.warehouse.connection import open_warehouse
 from recsys.warehouse.database import Connection, Rows, run_named, scalar
+from recsys.warehouse.in_force import define_in_force
 
 log = logging.getLogger(__name__)
 
@@ -256,6 +257,7 @@ def _ask_warehouse(config: Config, query: str, *parameters: Any) -> list[tuple[A
     """None if the warehouse is locked or out of reach: a look-up never waits."""
     try:
         with open_warehouse(config.changed({"storage.lock_wait_seconds": 0}), read_only=True) as db:
+            define_in_force(db)
             return run_named(db, query, parameters).fetchall()
     except (RecsysError, OSError):
         return None

@@ -1,15 +1,17 @@
 """Tells whose rows have changed, and pulls the activity of those users alone."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
 import pyarrow as pa
 
 from recsys.bundled_files import named_sql
 from recsys.data.inputs import INPUTS, Table, data_tables
+from recsys.data.inputs.steering import OUTSIDE_LISTS
 from recsys.data.inputs.tables import USERS
 from recsys.data.sparse import Array
 from recsys.warehouse.database import Connection, run_named, scalar
+from recsys.warehouse.in_force import define_in_force
 from recsys.warehouse.snapshot import Snapshot, pull
 from recsys.warehouse.table_files import identifier
 
@@ -26,6 +28,7 @@ def user_checksums(db: Connection) -> pa.Table:
 
     A row with two users, such as a friendship, belongs to both.
     """
+    define_in_force(db)
     entries = " UNION ALL ".join(
         f"SELECT {owner.name}, {_row_hash(table, owner.name)}, {table.kind != 'rule'}, "
         f"{table.is_activity} FROM {table.name}"
@@ -46,7 +49,12 @@ def _row_hash(table: Table, owner: str) -> str:
 
 
 def pull_users(
-    db: Connection, wanted: pa.Array, everyone: pa.Array, artists: pa.Array, ignored_times: Array
+    db: Connection,
+    wanted: pa.Array,
+    everyone: pa.Array,
+    artists: pa.Array,
+    ignored_times: Array,
+    configured: Collection[str] = (),
 ) -> Snapshot:
     """A snapshot of all the ids, friendships and rules, with only the `wanted` users' activity.
 
@@ -54,7 +62,7 @@ def pull_users(
     the `artists` too. `ignored_times` are those of the last run.
     """
     with _narrowed(db, wanted, everyone, artists):
-        return pull(db, ignored_times)
+        return pull(db, ignored_times, configured)
 
 
 @contextmanager
@@ -66,11 +74,11 @@ def _narrowed(
         "every_user": pa.table({"user_id": everyone}),
         "known_artists": pa.table({"artist_id": artists}),
     }
-    # The pull reads a further input just once, so a view spares it a copy of many rows.
+    # The pull reads listens and ratings many times. For the rest, a view spares it a copy.
     narrowed = {
-        table.name: "TABLE" if table.parts else "VIEW"
-        for table in data_tables()
-        if table.partner == "artist_id"
+        table.name: "TABLE" if table.parts and table.is_activity else "VIEW"
+        for table in (*data_tables(), OUTSIDE_LISTS)
+        if table.partner == "artist_id" or table is OUTSIDE_LISTS
     }
     for name, rows in given.items():
         db.register(name, rows)
@@ -79,7 +87,10 @@ def _narrowed(
         run_named(db, "refresh/narrow", warehouse=warehouse)
         for name, form in narrowed.items():
             theirs = f"FROM {warehouse}.{name} WHERE user_id IN (FROM wanted_users)"
-            db.execute(f"CREATE TEMP {form} {name} AS {theirs}")
+            if name == OUTSIDE_LISTS.name:
+                theirs += " OR coalesce(user_id, '') = ''"
+            columns = "*, rowid AS rowid" if form == "VIEW" else "*"  # feedback needs its order
+            db.execute(f"CREATE TEMP {form} {name} AS SELECT {columns} {theirs}")
         yield
     finally:
         for name, form in (narrowed | {"users": "TABLE", "artists": "TABLE"}).items():

@@ -8,6 +8,7 @@ from recsys.config import Config
 from recsys.data.inputs import INPUTS, WITHHELD, Fingerprint
 from recsys.warehouse.database import Connection
 from recsys.warehouse.files import log_of, write_state
+from recsys.warehouse.in_force import define_in_force, stop_clock
 from recsys.warehouse.withheld import withheld_artists
 
 
@@ -17,6 +18,8 @@ class Inputs(NamedTuple):
 
 
 def measure_inputs(warehouse: Connection) -> Inputs:
+    stop_clock(warehouse)
+    define_in_force(warehouse)
     fingerprints = [each for table in INPUTS.values() for each in table.fingerprints]
     fingerprints.append(Fingerprint(WITHHELD, "artist_id", f"({withheld_artists(warehouse)})"))
     queries = (

@@ -55,6 +55,7 @@ def rewrite_warehouse(config: Config, db: Connection, portable: bool) -> None:
 def _copy(db: Connection, target: Path, options: str) -> None:
     source = identifier(scalar(db, "SELECT current_database()"))
     attach(db, target, "rewritten", options)
+    db.execute("SET preserve_insertion_order = true")  # it decides which feedback holds
     try:
         # Copying the rows as well, DuckDB would fill a table before the one that it refers to.
         db.execute(f"COPY FROM DATABASE {source} TO rewritten (SCHEMA)")

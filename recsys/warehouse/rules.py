@@ -4,11 +4,12 @@ import logging
 from dataclasses import dataclass, replace
 
 from recsys.bundled_files import named_sql
-from recsys.data.inputs import rule_tables
+from recsys.data.inputs import excluding_tables
 from recsys.errors import RecsysError
 from recsys.warehouse.aliases import id_of_artist, is_known, resolve_aliases
 from recsys.warehouse.database import Connection, literal, run_named, scalar
 from recsys.warehouse.forgotten import forgotten_among
+from recsys.warehouse.in_force import BLOCKS, define_in_force
 from recsys.warehouse.withheld import unblock_placeholder, withheld_artists
 
 log = logging.getLogger(__name__)
@@ -121,10 +122,10 @@ class RuleRows:
     def __init__(self, warehouse: Connection) -> None:
         from recsys.warehouse.group_rules import GroupRules
 
-        resolve_aliases(warehouse)
+        define_in_force(warehouse)
         self.groups = GroupRules.read(warehouse)
         queries = {
-            "rule_artists": "FROM with_aliases_resolved('blocked_artists')",
+            "rule_artists": f"FROM {BLOCKS}",
             "rule_withheld": withheld_artists(warehouse),
             "rule_friends": "FROM blocked_friends",
             "rule_aliases": "SELECT alias_id, artist_id FROM resolved_aliases",
@@ -143,9 +144,10 @@ class RuleRows:
 
 
 def rules_checksum(db: Connection) -> str:
-    """It changes when any block or alias does, however that is done. Empty if there are none."""
+    """It changes when any block, dislike or alias does. Empty if there are none."""
+    define_in_force(db)
     tables = ", ".join(
-        f"(SELECT {t.fingerprints[0].checksum} FROM {t.name})" for t in rule_tables()
+        f"(SELECT {t.fingerprints[0].checksum} FROM {t.name})" for t in excluding_tables()
     )
     found = run_named(db, "rules/checksum", rule_tables=tables, withheld=withheld_artists(db))
     sums = list(found.fetchall()[0])

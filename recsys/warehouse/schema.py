@@ -19,7 +19,8 @@ _TYPES: dict[str, Any] = {
     "TIMESTAMP": sa.DateTime,
 }
 _CHECKS = {
-    **dict.fromkeys(("count", "optional_count"), "{} >= 0"),
+    "count": "{} >= 0",
+    **dict.fromkeys(("rank", "optional_rank"), "{} BETWEEN 1 AND 1000000"),
     **dict.fromkeys(("rating", "number"), "abs({}) <= 1e9"),
     "weight": "{} BETWEEN 0 AND 1e9",
 }

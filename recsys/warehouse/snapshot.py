@@ -1,6 +1,7 @@
 """Pulls the inputs as sparse matrices. This is where text ids become positions."""
 
 import logging
+from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
@@ -16,14 +17,17 @@ from recsys.data.dataset import Dataset
 from recsys.data.events import UNKNOWN, Events
 from recsys.data.exclusions import pack_bits
 from recsys.data.inputs import data_tables, further_tables, ids_query
+from recsys.data.inputs.steering import FEEDBACK, IMPRESSIONS
 from recsys.data.plausible_times import implausible
 from recsys.data.rules import Rules
 from recsys.data.sparse import Array, Matrix, from_pairs, with_values
 from recsys.warehouse.aliases import check_aliases
 from recsys.warehouse.database import Connection, run_named, scalar
 from recsys.warehouse.forgotten import forgotten_among
-from recsys.warehouse.further_inputs import pull_columns, pull_matrices
+from recsys.warehouse.further_inputs import BATCH_ROWS, pull_columns, pull_matrices
 from recsys.warehouse.group_rules import GroupRules
+from recsys.warehouse.in_force import BLOCKS, define_in_force
+from recsys.warehouse.steering_inputs import has_rows, pull_memberships, pull_steering
 from recsys.warehouse.withheld import withheld_artists
 
 log = logging.getLogger(__name__)
@@ -39,7 +43,6 @@ RATINGS = "SELECT user_id, artist_id, rating, rated_at AS happened_at FROM ratin
 SECONDS = ", coalesce(try_cast(try(epoch_ms(happened_at)) // 1000 AS UINTEGER), 0)"
 """Since 1970. A time before that, or after 2105, counts as unknown."""
 TRUST = "SELECT user_id, friend_id, 1 FROM trust_edges WHERE user_id <> friend_id"
-BATCH_ROWS = 1 << 18
 
 
 class Ids(NamedTuple):
@@ -68,13 +71,17 @@ class Snapshot:
         return Ids(self.user_ids, self.artist_ids)
 
 
-def pull(db: Connection, ignored_times: Array | None = None) -> Snapshot:
+def pull(
+    db: Connection, ignored_times: Array | None = None, configured: Collection[str] = ()
+) -> Snapshot:
     """One consistent snapshot. It merges aliases and repeated pairs, and takes in unlisted ids.
 
     A few users' rows cannot show which times are implausible, so a refresh passes the run's.
+    `configured` has the names of the shelves and outside lists that the settings use.
     """
-    pull_ids = partial(_pull, db, ignored_times)
+    pull_ids = partial(_pull, db, ignored_times, configured)
     check_aliases(db)
+    define_in_force(db)
     db.execute("SET preserve_insertion_order = false")
     try:
         # Ids are nearly always listed in users and artists, and searching the large tables of
@@ -92,7 +99,12 @@ class _UnlistedIds(Exception):
 
 
 def _pull(
-    db: Connection, ignored_times: Array | None, user_ids: str, artist_ids: str, complete: bool
+    db: Connection,
+    ignored_times: Array | None,
+    configured: Collection[str],
+    user_ids: str,
+    artist_ids: str,
+    complete: bool,
 ) -> Snapshot:
     forgotten = forgotten_among(db, user_ids)
     run_named(db, "pull/ids", {"forgotten": forgotten}, kind="user", ids=user_ids)
@@ -104,6 +116,8 @@ def _pull(
     artists = db.sql(named_sql("pull/artist_names")).to_arrow_table()
     run_named(db, "pull/alias_positions")
     shape = (len(users), len(artists))
+    if not complete:
+        _check_listed(db)
 
     entries = partial(_entries, db, strict=not complete)
     build = partial(_matrix, shape=shape, ignored=ignored_times)
@@ -121,6 +135,12 @@ def _pull(
     if rated.nnz < scalar(db, "SELECT count(*) FROM ratings"):
         rated = build(entries(named_sql("pull/merged_ratings")))[0]
     tags, tag_names = _tags(db, len(artists))
+    matrices, tables = pull_steering(db, shape, configured, with_sample=ignored_times is None)
+    for table in further_tables():
+        if table.matrices:
+            matrices |= pull_matrices(db, table, shape)
+        if table.query or not table.matrices:
+            tables[table.name] = pull_columns(db, table)
     data = Dataset(
         played,
         rated,
@@ -132,8 +152,9 @@ def _pull(
         tag_names,
         _debuts(db, len(artists)),
         users["key"].to_numpy(),
-        _further_matrices(db, shape, strict=not complete),
-        {t.name: pull_columns(db, t) for t in further_tables() if t.query or not t.matrices},
+        matrices,
+        tables,
+        *pull_memberships(db, len(users)),
     )
     columns = users["id"], artists["artist_id"], artists["name"]
     user_column, artist_column, names = (column.combine_chunks() for column in columns)
@@ -184,16 +205,12 @@ def _matrix(
     )
 
 
-def _further_matrices(db: Connection, shape: tuple[int, int], strict: bool) -> dict[str, Matrix]:
-    """With `strict`, every id of an event or a state must have a position."""
-    matrices: dict[str, Matrix] = {}
-    for table in (table for table in further_tables() if table.matrices):
-        own, covered = pull_matrices(db, table, shape)
-        size = scalar(db, f"SELECT count(*) FROM {table.name}")
-        if strict and table.kind != "rule" and covered < size:
-            raise _UnlistedIds
-        matrices |= own
-    return matrices
+def _check_listed(db: Connection) -> None:
+    """For the tables of pairs that are pulled as aggregates, which do not show lost rows."""
+    for table in (FEEDBACK, IMPRESSIONS, *(t for t in further_tables() if t.matrices)):
+        for kind in ("user", "artist") if table.kind != "rule" and has_rows(db, table.name) else ():
+            if has_rows(db, f"{table.name} ANTI JOIN {kind}_positions ON id = {kind}_id"):
+                raise _UnlistedIds
 
 
 def _tags(db: Connection, artists: int) -> tuple[Matrix | None, tuple[str, ...]]:
@@ -222,7 +239,7 @@ def _rules(db: Connection, user_ids: pa.ChunkedArray, artist_ids: pa.ChunkedArra
         marks[found["position"]] = True
         return marks
 
-    pairs = _entries(db, "SELECT user_id, artist_id, 1 FROM blocked_artists", "artist")
+    pairs = _entries(db, f"SELECT user_id, artist_id, 1 FROM {BLOCKS}", "artist")
     left, right, _ = _entries(db, "SELECT user_id, friend_id, 1 FROM blocked_friends", "user")
     return Rules(
         marked("artist", artists, "SELECT artist_id FROM blocked_artists WHERE user_id IS NULL"),

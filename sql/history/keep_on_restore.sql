@@ -1,6 +1,25 @@
 -- What a restore takes over from the living warehouse: every rule in force, and the runs since the
 -- backup, so that no run's number is used twice. It reads the living `resolved_aliases`.
--- The caller has already added the rows of every table of rules but the aliases.
+-- The caller has already added the rows of every table of blocks.
+
+-- Wherever a user has disliked an artist, their living feedback replaces the backup's, in its own
+-- order. So a dislike stays in force, and one that has been cleared stays cleared.
+CREATE OR REPLACE TEMP TABLE once_disliked AS
+    WITH pairs AS (
+        SELECT user_id, artist_id FROM with_aliases_resolved('feedback') WHERE kind = 'dislike'
+    )
+    FROM pairs UNION SELECT user_id, alias_id FROM pairs JOIN resolved_aliases USING (artist_id);
+DELETE FROM restored.feedback
+WHERE kind <> 'skip' AND (user_id, artist_id) IN (SELECT (user_id, artist_id) FROM once_disliked);
+INSERT INTO restored.feedback
+    SELECT f.* FROM feedback f SEMI JOIN once_disliked USING (user_id, artist_id)
+    WHERE kind <> 'skip' ORDER BY f.rowid;
+
+-- Promotions. One that has been changed since, as when it was ended early, keeps the change.
+DELETE FROM restored.promotions AS old USING main.promotions AS new
+WHERE (old.artist_id, old.shelf, old.group_name, old.starts_at)
+    IS NOT DISTINCT FROM (new.artist_id, new.shelf, new.group_name, new.starts_at);
+INSERT INTO restored.promotions FROM promotions;
 
 -- These rows lift a rule, so only the living ones count.
 DELETE FROM restored.unblocked_placeholders;

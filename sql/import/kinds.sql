@@ -111,9 +111,17 @@ CREATE MACRO count_fault(label, text, number) AS CASE
     WHEN number <> trunc(number) THEN label || ' ' || shown(text) || ' is not a whole number'
     ELSE number_fault(label, text, number, largest := 1e12) END;
 
-CREATE MACRO read_optional_count(text) AS read_count(text);
-CREATE MACRO optional_count_fault(label, text, number) AS
-    if(text IS NULL, NULL, count_fault(label, text, number));
+CREATE MACRO read_rank(text) AS read_number(text);
+CREATE MACRO rank_fault(label, text, number) AS CASE
+    WHEN number < 1 THEN label || ' ' || shown(text) || ' is below 1, which is the first place'
+    WHEN number <> trunc(number) THEN label || ' ' || shown(text) || ' is not a whole number'
+    ELSE number_fault(label, text, number, largest := 1e6) END;
+CREATE MACRO read_optional_rank(text) AS read_rank(text);
+CREATE MACRO optional_rank_fault(label, text, number) AS
+    if(text IS NULL, NULL, rank_fault(label, text, number));
+
+CREATE MACRO read_feedback(text) AS lower(trim(text));
+CREATE MACRO feedback_fault(label, _, kind) AS id_fault(label, kind, NULL);
 
 CREATE MACRO read_weight(text) AS read_number(text);
 CREATE MACRO weight_fault(label, text, number) AS CASE

@@ -1,6 +1,6 @@
--- For each user and artist: how many rows the table has, and its declared values. An alias has its
--- artist's position, so their rows are aggregated together. Ids that have no position drop out.
-SELECT user_position, artist_position, count(*), {values}
+-- For each user and artist: the table's declared values. An alias has its artist's position, so
+-- their rows are aggregated together. Ids that have no position drop out.
+SELECT user_position, artist_position, {values}
 FROM (
     SELECT t.*, true AS is_latest, u.position AS user_position, a.position AS artist_position
     FROM {table} t

@@ -5,4 +5,5 @@ SELECT
      WHERE group_name IN (SELECT DISTINCT group_name FROM group_blocks)),
     (SELECT sum(hash(hash(artist_id, tag, weight))) FROM artist_tags
      WHERE lower(trim(tag)) IN (SELECT lower(trim(tag)) FROM group_blocks WHERE tag IS NOT NULL)),
-    (SELECT sum(hash(artist_id)) FROM ({withheld}))
+    (SELECT sum(hash(artist_id)) FROM ({withheld})),
+    (SELECT sum(hash(hash(artist_id, user_id))) FROM dislikes)

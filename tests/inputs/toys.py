@@ -23,7 +23,7 @@ SPOTLIGHTS = Table(
         optional(USER),
         Column("note", "name"),
         Column("ends_at", "time"),
-        Column("pin", "optional_count"),
+        Column("pin", "optional_rank"),
     ),
     ("artist_id", "user_id"),
     {"note": Merge(), "ends_at": Merge(), "pin": Merge()},

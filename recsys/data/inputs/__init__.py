@@ -4,6 +4,7 @@ This is plain data. Look-ups import it, so it must not import NumPy, pandas or S
 """
 
 from recsys.data.inputs.declaration import Column, Fingerprint, Merge, Table
+from recsys.data.inputs.steering import OUTSIDE_LISTS, PROMOTIONS
 from recsys.data.inputs.tables import ALIASES, INPUTS
 
 __all__ = ["INPUTS", "Column", "Fingerprint", "Merge", "Table"]
@@ -20,6 +21,11 @@ def importable_tables() -> dict[str, Table]:
 
 def rule_tables() -> list[Table]:
     return [table for table in INPUTS.values() if table.kind == "rule"]
+
+
+def excluding_tables() -> list[Table]:
+    """The rules that can take rows out of a published release."""
+    return [table for table in rule_tables() if table not in (PROMOTIONS, OUTSIDE_LISTS)]
 
 
 def data_tables() -> list[Table]:
@@ -71,7 +77,8 @@ def fingerprints_of(part: str) -> list[str]:
 def rule_fingerprints() -> set[str]:
     """Those that decide what may be shown. Aliases are not among them: they change the data."""
     tables = [table for table in rule_tables() if table is not ALIASES]
-    return {WITHHELD, *(each.name for table in tables for each in table.fingerprints)}
+    names = {each.name for table in tables for each in table.fingerprints}
+    return {WITHHELD, *names, *fingerprints_of("blocked_artists")} - {ALIASES.name}
 
 
 def catalogue_fingerprints() -> set[str]:

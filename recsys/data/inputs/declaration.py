@@ -10,7 +10,7 @@ ARTIST_COLUMNS = ("artist_id", "alias_id")
 """A column's name says whether it holds users or artists. Erasure and merges rely on that."""
 
 _SQL_TYPES = {
-    **dict.fromkeys(("count", "optional_count"), "BIGINT"),
+    **dict.fromkeys(("count", "rank", "optional_rank"), "BIGINT"),
     **dict.fromkeys(("number", "rating", "weight"), "DOUBLE"),
     **dict.fromkeys(("time", "debut"), "TIMESTAMP"),
 }
@@ -40,6 +40,8 @@ class Column:
     """Read under a heading only, never by its position."""
     last_resort: str = ""
     """Headings that are read, in this order, only if no other column gives the artist."""
+    needs_time: bool = False
+    """For a column of times: whether every row must have one."""
 
     @property
     def groups(self) -> list[list[str]]:
@@ -53,7 +55,7 @@ class Column:
     @property
     def is_nullable(self) -> bool:
         """A file must have a required column of times, but a row's time may be unknown."""
-        return not self.required or self.kind == "time"
+        return not self.required or (self.kind == "time" and not self.needs_time)
 
 
 class Merge(NamedTuple):
@@ -98,7 +100,7 @@ class Table:
     values: dict[str, Merge] = field(default_factory=dict)
     kind: Literal["event", "state", "rule"] = "state"
     """An event happened once, and a state holds until it is changed. A rule is an admin's
-    decision: it creates no user or artist, the gate never holds it, and a restore keeps it."""
+    decision: it creates no user or artist, and the gate never holds it."""
     about: str = ""
     """For the manual."""
     check: str = ""

@@ -28,6 +28,7 @@ from recsys.data.inputs.columns import (
 )
 from recsys.data.inputs.declaration import Column, Fingerprint, Merge, Table
 from recsys.data.inputs.musicbrainz import HAS_SPECIAL_PURPOSE_ID
+from recsys.data.inputs.steering import FEEDBACK, IMPRESSIONS, OUTSIDE_LISTS, PROMOTIONS
 
 PLACEHOLDERS = "placeholders for an artist"
 _PAIR = ("user_id", "artist_id")
@@ -206,7 +207,7 @@ GROUPS = Table(
     ("user_id", "group_name"),
     about="a user may be in several",
     short_name="groups",
-    parts=("groups",),
+    parts=("groups", "memberships"),
     may_shrink=True,
 )
 BLOCKED_ARTISTS = Table(
@@ -267,5 +268,6 @@ INPUTS = {
     for table in (
         *(USERS, ARTISTS, LISTENS, PLAYS, RATINGS, TRUST, TAGS, DEBUTS, GROUPS),
         *(BLOCKED_ARTISTS, BLOCKED_FRIENDS, ALIASES, GROUP_BLOCKS),
+        *(FEEDBACK, IMPRESSIONS, PROMOTIONS, OUTSIDE_LISTS),
     )
 }

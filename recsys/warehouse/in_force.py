@@ -1,0 +1,18 @@
+"""The feedback and the promotions that hold now, as temporary views."""
+
+from recsys.warehouse.aliases import resolve_aliases
+from recsys.warehouse.database import Connection, run_named
+
+BLOCKS = "(FROM with_aliases_resolved('blocked_artists') UNION ALL FROM dislikes)"
+"""SQL for `artist_id` and `user_id` of each block. A dislike is a block for its user."""
+
+
+def define_in_force(db: Connection) -> None:
+    """Create the views of `sql/rules/in_force.sql`, and resolve the aliases."""
+    resolve_aliases(db)
+    run_named(db, "rules/in_force")
+
+
+def stop_clock(db: Connection) -> None:
+    """From now on, no promotion starts or ends for this connection."""
+    db.execute("SET VARIABLE measured_at = make_timestamp(epoch_us(now()))")
