@@ -1,7 +1,7 @@
 """Records the users that a source with `table = "forget"` lists. Erasure then removes them."""
 
-from recsys.bundled_files import named_sql
 from recsys.config.connections import FORGET
+from recsys.data.inputs import ids_query
 from recsys.importing.gathering import register
 from recsys.importing.summary import ImportSummary
 from recsys.sources.pulling import Delivery
@@ -39,9 +39,7 @@ class Forgetting:
 
     def _holds(self, db: Connection, name: str) -> bool:
         """Listed users that the warehouse never had, or has erased, do not count."""
-        users = (
-            f"SELECT DISTINCT user_id FROM ({named_sql('pull/all_user_ids').rstrip().rstrip(';')})"
-        )
+        users = f"SELECT DISTINCT user_id FROM ({ids_query('user')}) AS ids(user_id)"
         counts = f"SELECT count(*), count(*) FILTER (user_id IN (FROM listed)) FROM ({users})"
         [(everyone, erased)] = db.sql(counts).fetchall()
         is_held = bool(erased > MOST_USERS and erased > MOST_SHARE * everyone)

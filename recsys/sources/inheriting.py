@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from recsys.config.connections import Source
+from recsys.data.inputs import INPUTS
 from recsys.importing import tables
 from recsys.importing.merging import affects_rules, stored_columns
 from recsys.importing.tables import Table
@@ -12,7 +13,7 @@ from recsys.warehouse.ledgers import equal, ledger_of, tables_with_ledgers
 UNSORTED = "(before the ledger)"
 """The owner of the rows that a table had when its ledger was made by a migration."""
 
-_DECLARED = {table.name: table for table in (*tables.TABLES.values(), tables.DEBUTS)}
+_DECLARED = {table.name: table for table in (*INPUTS.values(), *tables.TABLES.values())}
 
 
 def filled_tables(db: Connection) -> list[Table]:

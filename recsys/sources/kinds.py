@@ -10,12 +10,8 @@ Kind = Literal["event", "state", "rule"]
 
 
 def kind_of(table: Table) -> Kind:
-    """An event happened at some time, a state has values that change, and a rule holds or not."""
-    if table in tables.RULES:
-        return "rule"
-    if time_keys(table):
-        return "event"
-    return "state" if table.values else "rule"
+    """The declared kind. A state without values, such as a friendship, holds or not, as a rule."""
+    return "rule" if table.kind == "state" and not table.values else table.kind
 
 
 def time_keys(table: Table) -> list[str]:

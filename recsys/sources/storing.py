@@ -10,7 +10,6 @@ from functools import partial
 import pyarrow as pa
 
 from recsys.config.connections import Source
-from recsys.importing import tables
 from recsys.importing.gathering import view
 from recsys.importing.merging import Arrivals, StagedImport, affects_rules, stored_columns
 from recsys.importing.plays import Copies, Counts
@@ -144,7 +143,7 @@ class Storing:
         if is_upgraded and not scalar(db, f"SELECT EXISTS ({self._own(table)})"):
             has_new_identity = True
             # `replace` used to mean the whole table. A block is not lifted on that ground.
-            if source.mode == "replace" and table not in tables.RULES:
+            if source.mode == "replace" and table.kind != "rule":
                 inheriting.take_all(db, table, inheriting.UNSORTED, self.name)
             elif source.query or source.mode == "replace":
                 inheriting.take_over(db, table, inheriting.UNSORTED, self.name, alike)

@@ -1,11 +1,16 @@
 """A source changes and removes its own rows, and no others."""
 
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+
 import pytest
 
 from recsys.errors import HeldError
 from recsys.sources import ranges
+from tests.connections.servers import Database
 from tests.connections.sourced import Sourced, day
 from tests.connections.test_query_sources import configure
+from tests.inputs.toys import declare_toys
 
 KEYED = {"key": ["id"], "since_column": "id"}
 
@@ -268,3 +273,24 @@ def test_a_source_that_moves_to_another_table_leaves_its_rows(sqlite, empty):
     query = "SELECT 'a' AS user_id, 'b' AS friend_id"
     configure(empty, app={"table": "trust", "url": sqlite.url, "query": query})
     assert blocks.fetch() == ["x"]
+
+
+def follow_toy_inputs(project, url):
+    """Runs in a process with the toy inputs. Returns their rows after an edit and a deletion."""
+    app = Database(url)
+    app("CREATE TABLE t (id int, user_id text, artist_id text, saved_at text, folder text)")
+    app(f"INSERT INTO t VALUES (1, 'u', 'x', '{day(1)}', 'old'), (2, 'v', 'y', '{day(2)}', NULL)")
+    events = {"table": "bookmarks", "query": "SELECT * FROM t", "key": ["id"], "mode": "replace"}
+    rules = {"table": "spotlights", "query": "SELECT artist_id, user_id, folder AS note FROM t"}
+    configure(project, events=events | {"url": url}, rules=rules | {"url": url})
+    both = "SELECT user_id, folder FROM bookmarks UNION ALL SELECT artist_id, note FROM spotlights"
+    for change in "SELECT 1", "UPDATE t SET folder = 'new'", "DELETE FROM t WHERE id = 1":
+        app(change)
+        project.api().fetch()
+    return sorted(project.warehouse(both))
+
+
+def test_an_input_that_is_only_declared_is_followed_too(sqlite, empty):
+    with ProcessPoolExecutor(1, get_context("spawn"), initializer=declare_toys) as process:
+        found = process.submit(follow_toy_inputs, empty, sqlite.url).result()
+    assert found == [("v", "new"), ("y", "new")]
