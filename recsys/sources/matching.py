@@ -33,11 +33,23 @@ class Matching:
     """Whether the ledger's `row_key` was made of other columns than it is now."""
     has_new_types: bool
     is_upgraded: bool
+    """Whether the source was last fetched by a version that kept no ledgers."""
+    is_whole: bool
+    """Whether all the source's rows have arrived."""
+
+    @property
+    def relabels(self) -> bool:
+        """Whether even the rows that match need a new `row_key` or place in the ledger."""
+        return self.is_whole and (self.has_new_identity or self.is_upgraded)
 
     def run(self, db: Connection, absent: str) -> None:
         """`absent` is SQL for the ledger's rows that earlier fetches already found missing."""
         table, columns = self.table, stored_columns(self.table)
-        run_named(db, "sources/differences", columns=", ".join(columns))
+        labels = ["row_key", "row_place"]
+        if self.relabels:
+            labels = [] if self.has_new_identity else ["row_key"]
+        compared = ", ".join([*labels, *columns])
+        run_named(db, "sources/differences", columns=", ".join(columns), compared=compared)
         returning = equal(columns if self.adds_up else table.keys)
         if self.removes or scalar(db, "SELECT count(*) FROM fresh"):
             wanted = "" if self.removes else f"SEMI JOIN fresh AS b ON {returning}"

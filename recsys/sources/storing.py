@@ -105,12 +105,7 @@ class Storing:
         if merges_all or not matching.adds_up:
             self._note_rows_of_others(db, table, "new_rows")
         size = scalar(db, f"SELECT count(*) FROM {table.name}")
-        db.execute(f"""
-            DELETE FROM {ledger_of(table.name)} WHERE rowid IN (
-                SELECT row_id FROM former WHERE fate NOT IN ('missing', 'unreadable'));
-            UPDATE {ledger_of(table.name)} SET is_present = false WHERE rowid IN (
-                SELECT row_id FROM former WHERE fate = 'missing')""")
-        self._record(db, table, "fresh WHERE fate = 'same'")
+        self._update_ledger(db, table, matching.relabels)
         if fates:
             self._changed_rules |= affects_rules(table)
             withdraw(db, arrivals, self.name, increments)
@@ -155,6 +150,7 @@ class Storing:
             has_new_identity,
             any(p.types_digest not in (None, now.types_digest) for p in earlier),
             is_upgraded,
+            self.delivery.is_whole,
         )
 
     def _define_known(self, db: Connection, table: Table) -> None:
@@ -221,6 +217,22 @@ class Storing:
                 ANTI JOIN (FROM {ledger} WHERE source_name <> ?) AS b ON {same}""",
                 [BY_HAND, inheriting.UNSORTED],
             )
+
+    def _update_ledger(self, db: Connection, table: Table, relabels: bool) -> None:
+        """For all but the new rows, which are recorded once they are stored."""
+        ledger, same = ledger_of(table.name), equal(["position", *stored_columns(table)])
+        outdated = "SELECT row_id FROM former WHERE fate NOT IN ('missing', 'unreadable')"
+        if relabels:
+            db.execute(f"""
+                DELETE FROM {ledger} WHERE source_name = {literal(self.name)} AND is_present
+                    AND rowid NOT IN (SELECT row_id FROM former)""")
+        db.execute(f"""
+            DELETE FROM {ledger} WHERE rowid IN ({outdated});
+            UPDATE {ledger} SET is_present = false
+            WHERE rowid IN (SELECT row_id FROM former WHERE fate = 'missing')""")
+        self._record(db, table, "fresh WHERE fate = 'same'")
+        if relabels:
+            self._record(db, table, f"arrived AS a ANTI JOIN fresh AS b ON {same}")
 
     def _record(self, db: Connection, table: Table, rows: str) -> None:
         db.execute(

@@ -1,9 +1,10 @@
--- Compares `arrived` with the ledger's rows in `known`, and leaves the rows without an exact match
--- in `fresh` and `former`. Identical rows are counted: if two are known and three come, one is fresh.
+-- Compares `arrived` with the ledger's rows in `known`, and leaves the rows that have no match in the
+-- compared columns in `fresh` and `former`. If two identical rows are known and three come, one is
+-- fresh.
 CREATE OR REPLACE TEMP VIEW hashed AS
-SELECT position AS id, 1 AS sign, hash(hash(row_key, row_place, {columns})) AS content FROM arrived
+SELECT position AS id, 1 AS sign, hash(hash({compared})) AS content FROM arrived
 UNION ALL
-SELECT row_id, -1, hash(hash(row_key, row_place, {columns})) FROM known;
+SELECT row_id, -1, hash(hash({compared})) FROM known;
 
 -- Sums over a million parts rule out most rows, in a fraction of the memory of grouping them all.
 CREATE OR REPLACE TEMP TABLE differing_parts AS
@@ -17,8 +18,7 @@ QUALIFY row_number() OVER (PARTITION BY content, sign ORDER BY id DESC)
 -- One input row can give several rows, such as an artist's tags, so `position` is not enough.
 CREATE OR REPLACE TEMP TABLE fresh AS
 SELECT row_key, row_place, {columns}, position, NULL::VARCHAR AS fate FROM arrived
-SEMI JOIN unequal
-    ON sign = 1 AND id = position AND content = hash(hash(row_key, row_place, {columns}));
+SEMI JOIN unequal ON sign = 1 AND id = position AND content = hash(hash({compared}));
 
 CREATE OR REPLACE TEMP TABLE former AS
 SELECT row_id, row_key, row_place, is_present, {columns}, NULL::VARCHAR AS fate FROM known
