@@ -15,7 +15,7 @@ from recsys.data.dataset import Dataset
 from recsys.data.events import DAY, UNKNOWN
 from recsys.data.sparse import Array, Matrix, row_counts
 
-ENOUGH_ARTISTS, ENOUGH_DAYS = 10, 14
+ENOUGH_ARTISTS, ENOUGH_DAYS = 5, 14
 FIRST_DAY_WEIGHT = 0.05
 
 

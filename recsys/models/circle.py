@@ -11,8 +11,7 @@ from recsys.config.models import Friends
 from recsys.config.section import Count, Length
 from recsys.data.dataset import Dataset
 from recsys.data.exclusions import Exclusions
-from recsys.data.sparse import from_pairs, ones, row_counts, rows_summing_to_one
-from recsys.kernels.product import Operand
+from recsys.data.sparse import from_pairs, row_counts, rows_summing_to_one
 from recsys.kernels.walk import Walk
 from recsys.models.component import Fitter
 from recsys.models.histories import Histories
@@ -20,7 +19,7 @@ from recsys.models.links.walks import srw
 from recsys.models.listening import Listening
 from recsys.models.model import Model, ModelSettings
 from recsys.models.network import Network
-from recsys.models.scores import DenseScores, PooledScores, ProductScores, Scores
+from recsys.models.scores import DenseScores, PooledScores, Scores
 
 
 @dataclass(frozen=True)
@@ -64,11 +63,7 @@ class Circle(Model):
         weights, listening, _ = self.listening.among(
             rows_summing_to_one(nearest.matrix(shape)), "likes"
         )
-        return PooledScores(
-            ProductScores(weights, Operand.sharing(listening.likes)),
-            ProductScores(ones(weights), Operand.sharing(listening.liked)),
-            self.min_listeners,
-        )
+        return PooledScores(weights, listening.likes, listening.liked, self.min_listeners)
 
     @cached_property
     def _walk(self) -> Walk:

@@ -3,16 +3,25 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
 from recsys.data.exclusions import Exclusions
 from recsys.data.ranked import RankedLists
-from recsys.data.sparse import Array, Matrix, gather, row_of_entries, with_values
+from recsys.data.sparse import (
+    Array,
+    Matrix,
+    gather,
+    keep_entries,
+    ones,
+    row_of_entries,
+    with_values,
+)
 from recsys.kernels.dense import top_dense
 from recsys.kernels.engine import row_pieces
 from recsys.kernels.exclude import first_permitted
-from recsys.kernels.product import Operand
+from recsys.kernels.product import Operand, top_entries, values_in
 
 
 class Scores(ABC):
@@ -73,22 +82,25 @@ class WeightedProductScores(ProductScores):
 
 @dataclass(frozen=True)
 class PooledScores(Scores):
-    """`scores`, but 0 wherever fewer than `fewest` people stand behind one."""
+    """`weights @ likes`, but 0 wherever fewer than `fewest` people stand behind a score."""
 
-    scores: Scores
-    people: Scores
+    weights: Matrix
+    likes: Matrix
+    liked: Matrix
+    """1 at each entry of `likes`."""
     fewest: int
 
     def top(self, excluded: Exclusions, k: int) -> RankedLists:
-        top = self.scores.top(excluded, 2 * k)  # the best scores are mostly those of many people
-        return top.keep(self._pooled(top.block(excluded.shape[1]))).first(k)
+        return top_entries(excluded.permitted(self._scores), k)
 
     def at(self, wanted: Matrix) -> Sequence[Array]:
-        pooled = self._pooled(wanted)
-        return [values * pooled for values in self.scores.at(wanted)]
+        return [values_in(self._scores, wanted)]
 
-    def _pooled(self, wanted: Matrix) -> Array:
-        return self.people.at(wanted)[0] >= self.fewest
+    @cached_property
+    def _scores(self) -> Matrix:
+        people = ones(self.weights) @ self.liked
+        pooled = keep_entries(people, people.data >= self.fewest)
+        return with_values(pooled, Operand.sharing(self.likes).at(self.weights, pooled))
 
 
 @dataclass(frozen=True)

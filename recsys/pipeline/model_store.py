@@ -76,6 +76,7 @@ class ModelSaver:
             metadata | {"values": saved.values, "borrowed": borrowed},
             {path: axes[path] for path in axes.keys() & {*saved.arrays, *more}},
             VERSION,
+            getattr(whole, "features", ()),
             mapped=True,
         )
         self.pending.append(self.thread.submit(artifact.add_to, self.draft, name))
@@ -138,12 +139,13 @@ class KeptModel(Generic[FittedModel]):
 
     @cached_property
     def model(self) -> FittedModel:
-        if not self.is_current:
+        model = self.load(self.stage.model_type) if self.is_current else None
+        if not model or tuple(getattr(model, "features", ())) != self._own.features:
             raise RecsysError(
                 "The models of the live release were fitted by another version of recsys or of a "
                 "signal. Run `recsys run`, and ask again."
             )
-        return cast(FittedModel, self.load(self.stage.model_type))
+        return cast(FittedModel, model)
 
     def load(self, kind: type[Any]) -> Any:
         """The model, or a component within it; None if it has no such component."""

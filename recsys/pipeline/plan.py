@@ -157,5 +157,6 @@ def _basis(
         if name == "cfbis_input":
             basis[name] = cfbis_input
         part = cfbis_input if name == "cfbis_input" else name
-        basis |= {table: inputs.fingerprints.get(table) for table in fingerprints_of(part)}
+        if part:  # what CFBIS reads is unknown until it has run, or the data is pulled
+            basis |= {table: inputs.fingerprints.get(table) for table in fingerprints_of(part)}
     return basis | needs.settings | setting_values(settings, stage.reads)

@@ -31,6 +31,11 @@ class HomePageModel:
     """None if the models were fitted without times."""
     warm_start: WarmStart | None = None
 
+    @property
+    def features(self) -> list[str]:
+        """What the blend was trained on, in order. A kept model is refused if they have changed."""
+        return [f"{model.name}: {name}" for model in self.lists.leading for name in model.features]
+
     @staticmethod
     def fit(fitter: Fitter, lists: ListModels, warm_start: WarmStart | None) -> "HomePageModel":
         settings, friends = fitter.settings, fitter.settings.friends

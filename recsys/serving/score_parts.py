@@ -49,9 +49,10 @@ def _split(model: Model, person: Histories, artist: int, effect: float | None) -
     effect = score if effect is None else effect
     if through in ("artist", "friend", "tag"):
         positions, terms = scores.terms(artist)
-        # A term that raises the signal's score must not be blamed for a part that is negative.
+        if effect < 0:  # or a term that lowers the signal's score would be given as a reason
+            terms = np.maximum(terms, 0)
         total = float(terms.sum(dtype=np.float64))
-        if total > 0 and effect > 0:
+        if total > 0:
             return [
                 Reason(
                     model.name, through, int(position), float(term), effect * float(term) / total

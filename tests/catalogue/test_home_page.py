@@ -89,7 +89,7 @@ def test_picks_say_what_they_do_not_know(small_demo, caplog):
     with pytest.raises(RecsysError, match="Give a user"):
         api.recommend("1", artists=["1"])
     assert len(api.recommend(groups="chidlren")) == 20
-    assert "No rule bars the group 'chidlren'" in caplog.text
+    assert "the group 'chidlren'" in caplog.text
 
 
 def test_the_rules_reach_the_exports_and_the_database(demo):

@@ -15,6 +15,7 @@ PLAYS[0] = PLAYS[:, 0] = 0  # a user with no listens, and an artist with no list
 DATA = dataset(PLAYS, trust=DRAWN.trust.toarray())
 A = ((DATA.trust + DATA.trust.T).toarray() > 0).astype(float)
 B, SHARES = (PLAYS > 0).astype(float), normalize(PLAYS, "l1")
+WEIGHTS = np.minimum(B.sum(axis=1) / 5, 1) ** 2
 LIKES = normalize(np.log1p(PLAYS), "l1") * B.sum(axis=1, keepdims=True)
 
 
@@ -43,15 +44,17 @@ REFERENCES = {
     "feltpn": lambda fitter: (cosine_similarity(SHARES) * expanded()) @ SHARES,
     "cf": lambda fitter: (cosine_similarity(B) * (1 - np.eye(len(B)))) @ B,
     "nbi": lambda fitter: B @ normalize(B.T, "l1") @ normalize(B, "l1"),
-    "popular": lambda fitter: np.tile(B.sum(axis=0), (len(B), 1)),
-    "friends": lambda fitter: (expanded() + A) @ normalize(LIKES),  # declared friends count twice
+    "popular": lambda fitter: np.tile(WEIGHTS @ B, (len(B), 1)),
+    "friends": lambda fitter: A @ normalize(LIKES),
     "neighbors": through_neighbors,
 }
 
 
 @pytest.mark.parametrize("name", REFERENCES)
 def test_model_matches_its_formula(name):
-    fitter = fitter_for(DATA, cfbis__k=5, cfbis__reverse_k=7)
+    fitter = fitter_for(
+        DATA, cfbis__k=5, cfbis__reverse_k=7, friends__stored_once=True, privacy__min_listeners=1
+    )
     scores = make_lists(fitter, name, everyone(DATA), DATA.artists).matrix(B.shape).toarray()
     np.testing.assert_allclose(scores, REFERENCES[name](fitter) * (1 - B), rtol=2e-5)
     assert scores.any()

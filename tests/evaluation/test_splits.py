@@ -123,7 +123,8 @@ def test_no_list_model_beats_chance_on_structureless_data(how):
     )
     options = Options(models, repeats=3 if how == "random" else 2, split=how, holdout=0.1)
     data = with_tags(with_times(replace(NOISE, ratings=empty(*NOISE.ratings.shape))))
-    table = evaluate_data(data, settings(), "lists", options).table()
+    unpooled = settings(friends__stored_once=True, privacy__min_listeners=1)  # for full lists
+    table = evaluate_data(data, unpooled, "lists", options).table()
     chance = 10 / (NOISE.artists - 0.9 * NOISE.listens.nnz / NOISE.users)
     assert table["recall"].between(0.5 * chance, 1.3 * chance).all(), table
 

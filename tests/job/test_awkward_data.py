@@ -69,10 +69,10 @@ def test_plain_inserts_may_repeat_pairs_and_skip_the_id_tables(project, tmp_path
         [("1", "a", 5), ("1", "b", 5), ("2", "a", 1), ("2", "c", 1), ("2", "d", 1), ("3", "c", 0)],
     )
     clean.insert("ratings", [("1", "a", 1), ("2", "a", 3.5)])
-    clean.insert("trust_edges", [("1", "2")])
+    clean.insert("trust_edges", [("1", "2"), ("2", "1")])
     pairs = pd.DataFrame({"user_id": ["1", "2"], "artist_id": ["a", "a"]})
     for each in project, clean:
-        each.api().run()
+        each.api(privacy__min_listeners=1).run()
     assert project.results() == clean.results()
     assert project.api().predict(pairs).equals(clean.api().predict(pairs))
     assert "c" not in project.lists()["3"]
@@ -89,7 +89,7 @@ def test_ids_stay_as_typed(project):
     project.insert(
         "listens", [(user, artist, 1) for user, artist in zip(users, artists, strict=True)]
     )
-    project.api().run()
+    project.api(privacy__min_listeners=1).run()
     assert project.lists() == {
         u: sorted(set(artists) - {a}) for u, a in zip(users, artists, strict=True)
     }
@@ -123,7 +123,7 @@ def test_results_depend_on_neither_row_order_nor_threads(project, tmp_path):
 def test_ties_go_by_id_as_text(project):
     project.insert("listens", [("fan", artist, 1) for artist in ("9", "10", "b", "B")])
     project.insert("users", [("new",)])
-    project.api().run()
+    project.api(privacy__min_listeners=1).run()
     assert project.lists()["new"] == ["10", "9", "B", "b"]
 
 
@@ -132,7 +132,7 @@ def test_a_shorter_list_is_the_start_of_a_longer_one(project, users):
     project.fill(users=users, artists=400, listens_per_user=25)
     tables, found = ("recommendations", "feltpn_recommendations", "predicted_ratings"), {}
     for length in 3, 5, 200:
-        project.api(lists__length=length).run()
+        project.api(lists__length=length, privacy__min_listeners=1).run()
         found[length] = [project.lists(table) for table in tables]
     assert {len(artists) for artists in found[200][0].values()} == {200}
     for length in 3, 5:
@@ -183,7 +183,8 @@ def test_any_one_kind_of_input_is_enough(project, only_table, users):
     project.fill(users=users, listens_per_user=40, artists=300)
     for table in {"listens", "ratings", "trust_edges"} - {only_table}:
         project.warehouse(f"DELETE FROM {table}")
-    project.api().run()
+    # With friendships alone, no artist has a listener.
+    project.api(privacy__min_listeners=1 if only_table == "trust_edges" else 3).run()
     assert [len(artists) for artists in project.lists().values()] == [20] * users
     results = project.results()
     assert bool(results["inferred_trust_edges"]) == (only_table == "trust_edges")
@@ -199,7 +200,7 @@ def test_friendships_alone_and_users_who_share_nothing(project):
         ("3", "1"),
     ]
     project.insert("listens", [("1", "a", 1), ("2", "b", 1)])
-    project.api().run(accept=True)
+    project.api(friends__stored_once=True, privacy__min_listeners=1).run(accept=True)
     assert project.lists() == {"1": ["b"], "2": ["a"], "3": ["b", "a"]}
 
 

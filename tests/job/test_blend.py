@@ -14,7 +14,7 @@ def learned(tmp_path_factory):
         users=500, artists=1200, listens_per_user=30
     )
     project.warehouse("""
-        INSERT INTO trust_edges VALUES ('newcomer', '1');
+        INSERT INTO trust_edges VALUES ('newcomer', '1'), ('1', 'newcomer');
         INSERT INTO listens SELECT 'loner', artist_id, play_count, NULL
             FROM listens WHERE user_id = '2';
         INSERT INTO listens SELECT 'critic', artist_id, play_count, NULL

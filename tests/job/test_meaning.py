@@ -154,7 +154,7 @@ def test_only_what_raises_a_score_is_given_as_its_reason(demo):
     rows = api.sql("FROM shelves WHERE score < 0 AND source = 'blend' ORDER BY ALL LIMIT 8")
     for row in rows.itertuples():
         parts = api.explanation(row.user_id, row.artist_id, row.shelf).parts
-        assert all(part.amount * part.contribution > 0 for part in parts if part.through_id)
+        assert all(part.amount > 0 for part in parts if part.through_id and part.contribution > 0)
     assert len(rows) == 8
     small = Part("svd", "artist", "a", "A", None, 1, 0.1)
     larger = Part("popular", "none", None, None, None, 9, 2)

@@ -52,6 +52,7 @@ def rows(table, digits=None):
 def network(project):
     project.insert("trust_edges", FRIENDSHIPS)
     project.insert("listens", rows(PLAYS))
+    project.configure(friends__stored_once=True)
     return project
 
 
@@ -83,15 +84,12 @@ def test_feltpn_and_ltpn(network):
     assert network.published(query.format("recommendations WHERE source = 'ltpn'")) == rows(LTPN, 6)
 
 
-def test_explanation_names_each_friend_and_their_part(network):
+def test_explanation_names_each_declared_friend_and_their_part(network):
     api = network.api(friends__below=2)
     api.run()
     found = api.explain("5", "a")
-    assert found[["through_id", "friendship"]].to_numpy().tolist() == [
-        ["2", "inferred"],
-        ["4", "declared"],
-    ]
-    assert found.contribution.tolist() == pytest.approx([0.230089, 0.064368], abs=1e-6)
+    assert found[["through_id", "friendship"]].to_numpy().tolist() == [["4", "declared"]]
+    assert found.contribution.tolist() == pytest.approx([0.064368], abs=1e-6)
 
 
 @pytest.mark.parametrize("formula", PREDICTIONS)
