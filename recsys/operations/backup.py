@@ -24,6 +24,7 @@ from recsys.releases.ledger import Ledger
 from recsys.releases.manifest import Release
 from recsys.releases.publisher import Publisher, finish, holding, mark_of
 from recsys.releases.repair import reconcile, sole_run
+from recsys.sources.inheriting import keep_owners_of_rules
 from recsys.warehouse.aliases import resolve_aliases
 from recsys.warehouse.connection import create_warehouse, open_warehouse
 from recsys.warehouse.database import Connection, attach, connect, run_named
@@ -234,6 +235,7 @@ def _keep_rules(living: Connection, restored: Path) -> None:
     for name in (table.name for table in excluding_tables() if table is not ALIASES):
         living.execute(f"INSERT INTO restored.{name} FROM {name} EXCEPT FROM restored.{name}")
     run_named(living, "history/keep_on_restore")
+    keep_owners_of_rules(living, "restored")
     living.execute("CHECKPOINT restored; DETACH restored")
 
 

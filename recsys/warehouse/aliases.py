@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from recsys.data.inputs import ids_query
 from recsys.errors import InputError, RecsysError
 from recsys.warehouse.database import Connection, Rows, run_named, scalar
+from recsys.warehouse.ledgers import claim_stored
 
 log = logging.getLogger(__name__)
 
@@ -94,7 +95,9 @@ class Alias:
             INSERT INTO artist_aliases SELECT $1, $2
             WHERE NOT EXISTS (FROM artist_aliases WHERE alias_id = $1)
         """
-        return bool(scalar(db, sql, [self.alias_id, self.artist_id]))
+        is_new = bool(scalar(db, sql, [self.alias_id, self.artist_id]))
+        claim_stored(db, "artist_aliases", "alias_id = ?", [self.alias_id])
+        return is_new
 
 
 def remove_alias(db: Connection, alias: str) -> bool:

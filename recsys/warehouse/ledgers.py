@@ -10,7 +10,9 @@ the table's own columns, so erasure finds a user's rows in it as in any other ta
 """
 
 from collections.abc import Sequence
+from typing import Any
 
+from recsys.data.inputs import INPUTS
 from recsys.warehouse.database import Connection
 
 BY_HAND = ""
@@ -57,6 +59,16 @@ def claim(db: Connection, table: str, keys: Sequence[str], rows: str) -> None:
             WHERE source_name = '{BY_HAND}' AND {same};
             INSERT INTO {ledger} BY NAME SELECT '{BY_HAND}' AS source_name, *
             FROM ({rows}) AS a SEMI JOIN {ledger} AS b ON {same}""")
+
+
+def claim_stored(db: Connection, table: str, where: str, parameters: Any) -> None:
+    """Note that an admin gave the table's rows that pass the SQL test `where`."""
+    declared = INPUTS[table]
+    columns = ", ".join(column.name for column in declared.stored)
+    rows = f"SELECT DISTINCT {columns} FROM {table} WHERE {where}"
+    db.execute(f"CREATE OR REPLACE TEMP TABLE claimed AS {rows}", parameters)
+    claim(db, table, declared.keys, "FROM claimed")
+    db.execute("DROP TABLE claimed")
 
 
 def follow_moved_artists(db: Connection, moves: str) -> None:

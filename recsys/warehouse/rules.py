@@ -10,6 +10,7 @@ from recsys.warehouse.aliases import id_of_artist, is_known, resolve_aliases
 from recsys.warehouse.database import Connection, literal, run_named, scalar
 from recsys.warehouse.forgotten import forgotten_among
 from recsys.warehouse.in_force import BLOCKS, define_in_force
+from recsys.warehouse.ledgers import claim_stored
 from recsys.warehouse.withheld import unblock_placeholder, withheld_artists
 
 log = logging.getLogger(__name__)
@@ -102,7 +103,10 @@ class Rule:
             INSERT INTO {self.table} ({", ".join(self.columns)}) SELECT $subject, $other
             WHERE NOT EXISTS (FROM {self.table} WHERE {self.matches})
         """
-        return bool(scalar(db, sql, {"subject": self.subject, "other": self.other}))
+        given = {"subject": self.subject, "other": self.other}
+        is_new = bool(scalar(db, sql, given))
+        claim_stored(db, self.table, self.matches, given)
+        return is_new
 
     def remove(self, db: Connection) -> bool:
         """Whether it was there. A block is lifted whichever of an artist's ids it was made for."""

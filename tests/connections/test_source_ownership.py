@@ -31,6 +31,27 @@ def test_replace_leaves_the_blocks_of_admins_and_imports(pg, empty):
     assert blocks.fetch("DELETE FROM t") == ["apart", "before", "imported", "inserted"]
 
 
+def test_a_block_that_the_admin_repeats_outlasts_the_sources(sqlite, empty):
+    blocks = Sourced(sqlite, empty, "blocked_artists")
+    blocks.add((1, "x"), (2, "y"))
+    blocks.fetch()
+    empty.api().block(artist="x")
+    assert blocks.fetch("DELETE FROM t") == ["x"]
+
+
+@pytest.mark.parametrize("is_in_backup", [False, True])
+def test_a_source_can_lift_a_block_that_a_restore_kept(sqlite, empty, tmp_path, is_in_backup):
+    blocks = Sourced(sqlite, empty, "blocked_artists", key=["id"])
+    if is_in_backup:
+        blocks.fetch()
+    empty.cli("backup", tmp_path / "backup")
+    blocks.add((1, "x"))
+    blocks.fetch()
+    empty.api().restore(tmp_path / "backup")
+    assert blocks.stored() == ["x"]
+    assert blocks.fetch("DELETE FROM t") == []
+
+
 def test_a_block_that_the_admin_lifted_goes_with_the_sources(sqlite, empty):
     blocks = Sourced(sqlite, empty, "blocked_artists")
     empty.api().block(artist="x")
