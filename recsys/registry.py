@@ -28,6 +28,8 @@ MODELS = {
     "similar": "recsys.models.similar_artists:SimilarArtists",
     "circle": "recsys.models.circle:Circle",
     "user_regression": "recsys.models.user_regression:UserRegression",
+    "feedback": "recsys.models.feedback:Feedback",
+    "group_chart": "recsys.models.group_charts:GroupCharts",
 }
 """For `lists.model`, `lists.signals`, `evaluate lists` and `tune`."""
 

@@ -3,6 +3,7 @@
 Its modules import heavy libraries inside their methods, so that a look-up starts quickly.
 """
 
+from recsys.api.audiences import Audiences
 from recsys.api.connections import Connections
 from recsys.api.evaluation import Evaluation
 from recsys.api.inputs import Inputs
@@ -10,7 +11,7 @@ from recsys.api.lookups import Lookups
 from recsys.api.operations import Operations
 
 
-class Recommender(Inputs, Connections, Operations, Lookups, Evaluation):
+class Recommender(Inputs, Connections, Operations, Lookups, Audiences, Evaluation):
     """One project: its config file, warehouse and releases. It holds no lock between calls.
 
     >>> recommender = Recommender.init("music/config.toml")

@@ -9,6 +9,7 @@ from pathlib import Path
 import click
 
 from recsys.cli import (
+    audience_commands,
     connection_commands,
     evaluation_commands,
     import_commands,
@@ -25,6 +26,7 @@ COMMAND_MODULES = [
     connection_commands,
     run_commands,
     lookup_commands,
+    audience_commands,
     release_commands,
     evaluation_commands,
 ]

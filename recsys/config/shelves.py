@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, StringConstraints, field_validator
 
-from recsys.config.section import Length, Section
+from recsys.config.section import Count, Length, Section
 
 ShelfName = Annotated[str, StringConstraints(min_length=1, max_length=100)]
 
@@ -17,6 +17,9 @@ class Shelf(Section):
     tags: list[str] = Field([], description="Only artists with one of these tags; empty: any.")
     days: Length = Field(
         90, description="new: how recent an artist is; rediscover: how long it has gone unplayed."
+    )
+    repeat_after_days: Count = Field(
+        0, description="Leave out what was shown on this shelf within so many days."
     )
 
     @field_validator("tags", mode="before")

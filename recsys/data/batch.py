@@ -7,8 +7,10 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
+from recsys.data import feedback
 from recsys.data.dataset import Dataset
 from recsys.data.exclusions import Exclusions, pack_bits
+from recsys.data.promotions import Promotions
 from recsys.data.rules import Rules
 from recsys.data.sparse import Array, Matrix, empty, from_pairs, ones, renumbered, union
 
@@ -55,11 +57,16 @@ class UserBatch:
     rules: Rules
     matrices: Mapping[str, Matrix] = field(default_factory=dict)
     """Their rows of the further inputs: see `Dataset.matrices`."""
+    memberships: Matrix | None = None
+    """1 for each of `group_names` that the user is in."""
+    group_names: tuple[str, ...] = ()
+    promotions: Promotions | None = None
+    """Those in force when the batch was pulled."""
 
     user_axes: ClassVar = {
         **dict.fromkeys(["keys", "listens", "ratings", "last_heard", "wants_friends"], (0,)),
         **dict.fromkeys(["declared", "declared_by"], (0, 1)),
-        "matrices": (0,),
+        **dict.fromkeys(["matrices", "memberships"], (0,)),
     }
 
     @staticmethod
@@ -70,9 +77,10 @@ class UserBatch:
             seen = data.seen
             times = csr_array((data.events.latest(seen), seen.indices, seen.indptr), seen.shape)
         keys = users.astype(np.uint64) if data.user_keys is None else data.user_keys
-        own, edges = (data.listens, data.ratings, times), (data.trust, data.trust.T.tocsr())
         return UserBatch(
-            users, keys, *own, *edges, ~data.rules.opted_out, data.rules, data.matrices
+            *(users, keys, data.listens, data.ratings, times),
+            *(data.trust, data.trust.T.tocsr(), ~data.rules.opted_out, data.rules, data.matrices),
+            *(data.memberships, data.group_names, Promotions.of(data.tables.get("promotions"))),
         )
 
     @staticmethod
@@ -88,12 +96,26 @@ class UserBatch:
         return len(self.users)
 
     def __getitem__(self, rows: Array) -> "UserBatch":
-        parts = {name: part for name, part in vars(self).items() if name != "matrices"}
+        by_user = (name for name in ("users", "rules", *self.user_axes) if name != "matrices")
+        parts = {name: getattr(self, name) for name in by_user}
         return replace(
             self,
             **{name: part[rows] for name, part in parts.items() if part is not None},
             matrices={name: matrix[rows] for name, matrix in self.matrices.items()},
         )
+
+    def in_groups(self, names: tuple[str, ...]) -> "UserBatch":
+        """With each of its users in all of these groups, and in no other."""
+        memberships = csr_array(np.ones((len(self), len(names)), np.float32))
+        return replace(self, memberships=memberships, group_names=names)
+
+    def with_feedback(self, now: int) -> "UserBatch":
+        """With the follows, likes, skips and dislikes counted among the plays."""
+        if not feedback.has_feedback(self.matrices):
+            return self
+        listens, ratings = feedback.counted(self.listens, self.ratings, self.matrices)
+        times = feedback.counted_times(self.last_heard, listens, self.matrices, now)
+        return replace(self, listens=listens, ratings=ratings, last_heard=times)
 
     def friends(self, mutual_only: bool) -> Matrix:
         """1 for each friendship that both people declared, or else that either did."""
@@ -125,8 +147,12 @@ class UserBatch:
         if group_blocks is not None:
             flags = np.unpackbits(group_blocks, axis=1, count=artists.old_count, bitorder="little")
             group_blocks = pack_bits(artists.flags(flags, False))
+        promotions = self.promotions
+        if promotions:
+            promotions = promotions._replace(artists=artists.positions(promotions.artists))
         return replace(
             self,
+            promotions=promotions,
             users=users.positions(self.users),
             listens=artists.columns(self.listens),
             ratings=artists.columns(self.ratings),

@@ -1,12 +1,13 @@
 """Splits a dataset into training data and held-out rows, for the job and for `evaluate` alike."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from recsys.data.dataset import Dataset
 from recsys.data.events import Events
+from recsys.data.feedback import SKIPS, STATE
 from recsys.data.hashing import uniform
 from recsys.data.ranked import RankedLists
 from recsys.data.sparse import (
@@ -87,6 +88,7 @@ def split_at_time(data: Dataset, targets: Matrix, cut: int, end: int) -> Split:
         ratings=keep_entries(data.ratings, data.rating_times.latest(data.ratings) <= cut),
         listen_times=data.listen_times.keep(data.listen_times.times <= cut),
         rating_times=data.rating_times.keep(data.rating_times.times <= cut),
+        matrices=_without_feedback(data, keep_entries(first, first.data > cut)),
     )
     window = keep_entries(first, (first.data > cut) & (first.data <= end))
     held = ones(
@@ -152,7 +154,14 @@ def hide_pairs(data: Dataset, pairs: Matrix) -> Dataset:
         ratings=without(data.ratings, pairs),
         listen_times=others(data.listen_times),
         rating_times=others(data.rating_times),
+        matrices=_without_feedback(data, pairs),
     )
+
+
+def _without_feedback(data: Dataset, pairs: Matrix) -> Mapping[str, Matrix]:
+    """The further inputs, less the feedback that would give these hidden pairs away."""
+    hidden = [name for name in (STATE, SKIPS) if name in data.matrices]
+    return {**data.matrices, **{name: without(data.matrices[name], pairs) for name in hidden}}
 
 
 def keep_users(data: Dataset, kept: Array) -> Dataset:

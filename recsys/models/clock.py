@@ -59,8 +59,17 @@ class Clock(Component):
         return (np.maximum(self.now - np.maximum(times, self.ticks[0]), 0) / DAY).astype(np.float32)
 
 
+def agreed_time(last_times: Array, recent: int) -> int:
+    """The latest of the users' last times that can be believed."""
+    return (
+        int(last_times[last_times <= _horizon(last_times, recent)].max()) if last_times.any() else 0
+    )
+
+
 def _horizon(last_times: Array, recent: int) -> np.uint32:
     """The latest time that can be believed, given each user's last time.
+
+    Those whose last time is `recent` or later are the active users.
 
     Some users are always the last ones. They may be ahead of the agreed time by a day, or in a
     quiet service by three times as long as it took for as many users to come before them.

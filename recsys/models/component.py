@@ -7,6 +7,7 @@ from typing import Any, ClassVar, NamedTuple, Self, TypeVar, cast
 
 from recsys.config.settings import Settings
 from recsys.data.dataset import Dataset
+from recsys.data.feedback import with_feedback
 from recsys.kernels.engine import Engine
 
 Fitted = TypeVar("Fitted", bound="Component")
@@ -125,7 +126,7 @@ class Fitter:
 
     def for_serving(self) -> "Fitter":
         """A fitter on the part of the data that users' lists may be made from."""
-        return self.on(self.data.for_serving(self.settings.friends.stored_once))
+        return self.on(with_feedback(self.data.for_serving(self.settings.friends.stored_once)))
 
     def under(self, settings: Settings) -> "Fitter":
         """A fitter for other settings. It keeps the fitted components that they do not change."""

@@ -1,6 +1,7 @@
 """The people whom a model scores artists for."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import ClassVar, Self
 
@@ -17,6 +18,7 @@ from recsys.data.sparse import (
     keep_entries,
     ones,
     per_entry,
+    renumbered,
     row_counts,
     row_of_entries,
     selects_all,
@@ -50,17 +52,23 @@ class Histories(Component):
     """The people who are selected."""
     last_heard: Matrix | None = None
     """For each of the people's likes, when it was last played or rated. None without times."""
+    matrices: Mapping[str, Matrix] = field(default_factory=dict)
+    """The people's rows of the further inputs, such as feedback. `matrix` reads them."""
+    memberships: Matrix | None = None
+    """People × `group_names`."""
+    group_names: tuple[str, ...] = ()
     friends_below: int | None = None
     """If set, `friends` and `expanded_friends` are empty for people with this many likes."""
 
-    inputs: ClassVar[tuple[str, ...]] = ("times",)
+    inputs: ClassVar[tuple[str, ...]] = ("times", "feedback", "memberships")
     needs: ClassVar[tuple[type[Component], ...]] = (Listening, Network)
 
     @classmethod
     def fit(cls, data: Dataset, settings: None, fitter: Fitter) -> Self:
         declared, users = fitter.fit(Network).graph, np.arange(data.users, dtype=np.int32)
         listening = fitter.fit(Listening)
-        return cls(listening, declared, declared, users, users, last_heard(listening, data))
+        times = last_heard(listening, data)
+        return cls(listening, declared, declared, users, users, times, *_further(data))
 
     @classmethod
     def of(cls, batch: UserBatch, fitted: Listening, friends: Matrix, timed: bool) -> Self:
@@ -71,7 +79,8 @@ class Histories(Component):
             known = empty(*likes.shape) if batch.last_heard is None else batch.last_heard
             found = values_at(known, row_of_entries(likes), likes.indices).astype(np.uint32)
             times = csr_array((found, likes.indices, likes.indptr), shape=likes.shape)
-        return cls(listening, friends, friends, batch.users, np.arange(len(batch)), times)
+        rows = np.arange(len(batch))
+        return cls(listening, friends, friends, batch.users, rows, times, *_further(batch))
 
     def without_friends(self, friendless: Array) -> Self:
         """With no friends for the people where `friendless` is true, selected or not."""
@@ -134,6 +143,20 @@ class Histories(Component):
     def users(self) -> Array:
         return self.positions[self.rows]
 
+    def matrix(self, name: str) -> Matrix:
+        """The selected people's rows of a further input. They are empty if the service has none."""
+        if name not in self.matrices:
+            return empty(len(self), self.listening.listens.shape[1])
+        return self._rows_of(self.matrices[name])
+
+    def groups_among(self, names: tuple[str, ...]) -> Matrix:
+        """Selected people × `names`: 1 for each of those groups that the person is in."""
+        if self.memberships is None:
+            return empty(len(self), len(names))
+        places = {name: place for place, name in enumerate(names)}
+        columns = np.array([places.get(name, -1) for name in self.group_names], np.int32)
+        return renumbered(self._rows_of(self.memberships), columns, len(names))
+
     def _rows_of(self, matrix: Matrix) -> Matrix:
         return matrix if selects_all(self.rows, matrix.shape[0]) else matrix[self.rows]
 
@@ -158,6 +181,12 @@ class ExpandedHistories(Histories):
         declared, users = fitter.fit(Network).graph, np.arange(data.users, dtype=np.int32)
         expanded = ones(declared + fitter.fit(InferredFriends).both_ways)
         return cls(fitter.fit(Listening), declared, expanded, users, users)
+
+
+def _further(
+    rows: Dataset | UserBatch,
+) -> tuple[Mapping[str, Matrix], Matrix | None, tuple[str, ...]]:
+    return rows.matrices, rows.memberships, rows.group_names
 
 
 def last_heard(listening: Listening, data: Dataset) -> Matrix | None:

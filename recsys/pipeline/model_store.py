@@ -15,6 +15,7 @@ from functools import cached_property
 from typing import Any, Generic, cast
 
 import numpy as np
+import pyarrow as pa
 
 from recsys.config.settings import Settings
 from recsys.data.batch import Renumbering, UserBatch
@@ -173,12 +174,20 @@ class KeptModel(Generic[FittedModel]):
         )
         return batch.renumbered(users, artists)
 
-    def batches_of(self, user_ids: Any) -> Iterator[tuple[Array, UserBatch]]:
-        """These users as they were last scored: their places among `user_ids`, and their rows."""
+    @property
+    def _users(self) -> list[str]:
+        """The artifacts that hold the users' rows, the newest first."""
         manifest = self.release.manifest
         names = [manifest.models[self.stage.name][1]]
-        names = [REFRESHED, *names] if REFRESHED in manifest.stages[self.stage.name] else names
-        for places, rows, artifact in find_users(self.release, names, user_ids):
+        return [REFRESHED, *names] if REFRESHED in manifest.stages[self.stage.name] else names
+
+    def user_ids(self) -> pa.Array:
+        """Everyone who has been scored with this model, and has not been erased."""
+        return Artifact.load(self.release.artifact_path(self._users[0])).user_ids.drop_null()
+
+    def batches_of(self, user_ids: Any) -> Iterator[tuple[Array, UserBatch]]:
+        """These users as they were last scored: their places among `user_ids`, and their rows."""
+        for places, rows, artifact in find_users(self.release, self._users, user_ids):
             batch = saving.load(UserBatch, artifact.arrays, artifact.metadata["values"])[rows]
             yield places, self.fit_batch(batch, Ids(artifact.user_ids, artifact.artist_ids))
 

@@ -10,9 +10,12 @@ from collections.abc import Iterable
 import numpy as np
 
 from recsys.config.models import Cfbis, Friends
+from recsys.config.settings import Settings
 from recsys.data.dataset import Dataset
+from recsys.data.promotions import Promotions
 from recsys.data.sparse import Array, only_columns, row_counts
 from recsys.models.component import Fitter
+from recsys.models.impression_discount import ImpressionDiscount
 from recsys.models.network import HUB_SAMPLE, Network
 from recsys.models.outliers import rating_scale
 from recsys.models.taste import Taste
@@ -88,6 +91,35 @@ def report_few_listeners(fitter: Fitter) -> list[str]:
         settings.privacy.min_listeners,
     )
     return ["lists may be short (see privacy.min_listeners)"]
+
+
+def report_rotation(fitter: Fitter) -> list[str]:
+    rates = fitter.fit(ImpressionDiscount)
+    if not rates.learned:
+        return []
+    return [f"impressions: {rates.take:.0%} taken at the top, half-life {rates.half_life:g} days"]
+
+
+def report_idle_promotions(data: Dataset, settings: Settings) -> list[str]:
+    """Those that name no shelf or group of this service, or a rank past the end of their list."""
+    promotions, idle = Promotions.of(data.tables.get("promotions")), set()
+    lengths = {"": settings.lists.length} | {
+        n: shelf.length for n, shelf in settings.shelves.items()
+    }
+    for _, shelf, group, rank, _ in zip(*promotions or (), strict=True):
+        if shelf not in lengths:
+            idle.add(f"there is no shelf {shelf!r}")
+        elif rank > lengths[shelf]:
+            idle.add(
+                f"rank {rank} is past the end of {f'the shelf {shelf!r}' if shelf else 'the list'}"
+            )
+        elif group and group not in data.group_names:
+            idle.add(f"the group {group!r} has no member")
+    if idle:
+        log.warning(
+            "Some promotions have no effect: %s.", _some(sorted(idle)[:MOST_NAMED], len(idle))
+        )
+    return ["some promotions have no effect"] if idle else []
 
 
 def _report_capped(ids: Ids, sizes: Array, most: int, setting: str, effect: str) -> list[str]:

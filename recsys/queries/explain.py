@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from recsys.config import Config
 from recsys.data.exclusions import Exclusions
+from recsys.data.feedback import DISLIKE, of_kind
 from recsys.data.sparse import Matrix, from_pairs, union
 from recsys.errors import RecsysError
 from recsys.models.tags import Tags
@@ -18,6 +19,7 @@ from recsys.queries.live_models import live_model
 from recsys.queries.lookups import Listing
 from recsys.queries.merged_artists import live_positions
 from recsys.releases.reference_tables import reading_catalogue
+from recsys.serving.adjustments import adjusted
 from recsys.serving.score_parts import Reason, explain_score
 from recsys.serving.shelves import FittedShelf
 from recsys.serving.steps import start_pages
@@ -51,12 +53,14 @@ class _Question:
             raise RecsysError(
                 f"The live lists were computed without {unknown}. Check the id, or run the job."
             )
-        pages = start_pages(self.model, batch)
+        self.pages = pages = start_pages(self.model, batch)
         self.person, self.blocks, self.excluded = pages.histories, pages.blocked, pages.excluded
 
     def about_list(self) -> Explanation:
         rows, place = self._rows(None), f"in the list of user {self.user_id}"
         listed = rows.get(self.artist_id)
+        if listed and listed.source == "promoted":
+            return self._promoted(place, listed)
         source = listed.source if listed else self.model.lists.names[0]
         parts = self._parts(source, self.excluded, listed)
         if listed:
@@ -70,6 +74,11 @@ class _Question:
         number = [each.name for each in shelves].index(name)
         shelf, rows = shelves[number], self._rows(name)
         place, listed = f"on the shelf {name!r} of user {self.user_id}", rows.get(self.artist_id)
+        if listed and listed.source == "promoted":
+            return self._promoted(place, listed)
+        if not listed and not self._obstacle() and self._shown_lately(shelf):
+            days = shelf.settings.repeat_after_days
+            return self._absent(place, f", as it was shown there within {days} days.", "", [])
         if shelf.settings.kind in ("because", "rediscover"):
             return self._about_own_source(shelf, place, rows)
         earlier = {artist: each for each in shelves[:number] for artist in self._rows(each.name)}
@@ -114,6 +123,14 @@ class _Question:
         why = self._obstacle(may_know=not because) or f", which holds {holds}."
         return self._absent(place, why, source, [])
 
+    def _promoted(self, place: str, listed: Listing) -> Explanation:
+        parts = [Part("promoted", "none", None, None, None, None, listed.score)]
+        return self._present(place, listed, "because an editor has promoted it", parts)
+
+    def _shown_lately(self, shelf: FittedShelf) -> bool:
+        unwanted = self.model.shelves and self.model.shelves.unwanted(shelf, self.pages)
+        return bool(unwanted and not unwanted.permitted(self._pairs([self.artist_id])).nnz)
+
     def _present(self, place: str, listed: Listing, why: str, parts: list[Part]) -> Explanation:
         summary = f"{self.name} is number {listed.rank} {place}, {why}."
         return Explanation(summary, listed.source, listed.score, parts)
@@ -125,6 +142,8 @@ class _Question:
     def _obstacle(self, may_know: bool = False) -> str:
         """The end of the sentence, if a rule keeps the artist from the user."""
         own = self.person.listening
+        if self.column in of_kind(self.person.matrices, DISLIKE, own.listens.shape).indices:
+            return ", who dislikes this artist."
         if not may_know and self.column in union(own.listens, own.ratings).indices:
             return ", who already knows this artist."
         with reading_catalogue(self.config) as db:
@@ -143,6 +162,8 @@ class _Question:
         score = sum(part.contribution for part in parts)
         lower = rows and score <= min(row.score for row in rows.values())
         others = "score higher" if lower else "were chosen before it"
+        if lowered := [p.signal for p in parts if p.signal in self.pages.adjustments]:
+            others += f" (it is lowered for: {', '.join(lowered)})"
         return f", as others {others}. It comes as close as it does {why}."
 
     @staticmethod
@@ -153,8 +174,14 @@ class _Question:
 
     def _parts(self, source: str, excluded: Exclusions, listed: Listing | None) -> list[Part]:
         lists = self.model.lists
-        model = lists.sources[lists.names.index(source)].model
-        parts = self._named(explain_score(model, self.person, excluded, self.column))
+        scorer = lists.sources[lists.names.index(source)]
+        parts = self._named(explain_score(scorer.model, self.person, excluded, self.column))
+        for name, adjust in self.pages.adjustments.items():
+            score = np.array([sum(part.contribution for part in parts)])
+            change = adjust(np.arange(1), self._pairs([self.artist_id]))
+            if change.any():
+                effect = adjusted(score, change, scorer.gives_log_odds) - score
+                parts.append(Part(name, "none", None, None, None, None, float(effect[0])))
         rest = listed.score - sum(part.contribution for part in parts) if listed else 0
         if listed and abs(rest) > 1e-5 * max(abs(listed.score), 1):
             # The published score includes what users who have since been erased added to it. On a
@@ -202,10 +229,8 @@ class _Question:
 
     @cached_property
     def _tags(self) -> pa.Array:
-        lists = self.model.lists
-        models = [*lists.leading, *(source.model for source in lists.sources)]
-        names = next((model.profiles.names for model in models if isinstance(model, Tags)), ())
-        return pa.array(names, pa.string())
+        tags = self.model.lists.model_of(Tags)
+        return pa.array(tags.profiles.names if tags else (), pa.string())
 
     def _rows(self, shelf: str | None) -> dict[str, Listing]:
         with reading_catalogue(self.config) as db:

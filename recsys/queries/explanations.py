@@ -97,6 +97,8 @@ def reasons_in_words(parts: Sequence[Part]) -> str:
         return ""
     if helpful[0].signal == "popular":
         return "because many people listen to it"
+    if helpful[0].signal == "group_chart":
+        return "because many people in their groups listen to it"
     return "because of what other people listen to"
 
 

@@ -19,6 +19,7 @@ from recsys.bundled_files import named_sql
 from recsys.config import Config
 from recsys.data.batch import UserBatch
 from recsys.data.sparse import Array, from_pairs
+from recsys.models.group_charts import GroupCharts
 from recsys.pipeline.stages.recommendations import RecommendationsStage
 from recsys.queries import lookups
 from recsys.queries.live_models import live_model
@@ -68,6 +69,7 @@ class _LiveModels:
         picks = from_pairs(np.zeros_like(columns), columns, shape)
         unwanted = self._blocked_for(groups)
         batch = UserBatch.anonymous(picks, self.model.now or 0, unwanted, len(self.users))
+        batch = batch.in_groups(tuple(dict.fromkeys(groups)))
         [(_, lists, details)] = self.stage.score(self.model, batch)
         sources = details["source"].codes
         rows = []
@@ -120,10 +122,11 @@ class _LiveModels:
                 with reading_catalogue(self.config) as db:
                     blocked = self._among(db, sql, [group])
                 self.group_blocks[group] = np.packbits(blocked) if blocked.any() else None
-            if (bits := self.group_blocks[group]) is None:
-                log.warning("No rule blocks any artist for the group %r; check its name.", group)
-            else:
+            charts = self.model.lists.model_of(GroupCharts)
+            if (bits := self.group_blocks[group]) is not None:
                 flags |= np.unpackbits(bits, count=len(flags)).view(np.bool_)
+            elif not charts or group not in charts.group_names:
+                log.warning("No rule or member names the group %r; check its name.", group)
         return flags
 
     def _among(self, db: Connection, query: str, parameters: list[str] | None = None) -> Array:

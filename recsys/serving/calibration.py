@@ -8,13 +8,12 @@ from recsys.kernels.product import top_entries
 from recsys.kernels.tastes import fair_order
 from recsys.models.artist_vectors import ArtistVectors
 from recsys.models.histories import Histories
+from recsys.serving.adjustments import ALIKE
 
-DEPTH = 250
-"""How far down the leading model's list an artist for a neglected taste is looked for."""
 FAVOURITES = 30
 """Tastes are found among this many of the user's likes."""
-ALIKE, TYPICAL = 0.25, 0.4
-"""The cosines from which a like joins a taste, and a listed artist counts for one."""
+TYPICAL = 0.4
+"""The cosine from which a listed artist counts for a taste."""
 FAIR = 0.7
 """A taste is owed this much of its share of the likes."""
 

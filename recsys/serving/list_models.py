@@ -1,7 +1,7 @@
 """The models that fill a user's list: one leads, and the others fill what it leaves short."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeVar
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from recsys.models.artist_vectors import ArtistVectors
 from recsys.models.component import Component, Fitter
 from recsys.models.feltpn import Feltpn
 from recsys.models.friends_taste import FriendsTaste
+from recsys.models.group_charts import GroupCharts
 from recsys.models.histories import Histories
 from recsys.models.influence_sets import InfluenceSets
 from recsys.models.model import Model, ModelRanker
@@ -22,12 +23,25 @@ from recsys.models.trending import Trending
 from recsys.ranking.blend import Blend
 from recsys.registry import model_class
 
+Found = TypeVar("Found", bound=Model)
+
+OTHER_SOURCES = "similar", "rediscover", "catalogue", "promoted"
+"""What places the rows that none of these models does: some kinds of shelf, and promotions."""
+
+Filler = tuple[int, Ranker, Array]
+"""A source's place in `ListModels.names`, its ranker, and the rows that it serves."""
+
 
 @dataclass(frozen=True)
 class ListSource:
     model: Model
     serves: Literal["everyone", "listeners", "newcomers"] = "everyone"
     """A newcomer is someone who likes no artist yet."""
+
+    @property
+    def gives_log_odds(self) -> bool:
+        """Else its scores are positive, and in rough proportion to the odds."""
+        return isinstance(self.model, Blend)
 
 
 @dataclass(frozen=True)
@@ -55,6 +69,11 @@ class ListModels:
             sources.append(ListSource(fitter.fit(Tags), "listeners"))
         if not lead or lead.personal:
             sources.append(ListSource(fitter.fit(FriendsTaste), "newcomers"))
+            if GroupCharts.suits(fitter.data):
+                overall = (
+                    fitter.fit(Trending).chart if trending else fitter.fit(Popularity).listeners
+                )
+                sources.append(ListSource(GroupCharts.leaning_on(overall, fitter), "newcomers"))
             sources += [ListSource(fitter.fit(Trending))] if trending else []
         if not isinstance(lead, Popularity):
             sources.append(ListSource(fitter.fit(Popularity)))
@@ -72,6 +91,7 @@ class ListModels:
             InfluenceSets,
             FriendsTaste,
             Tags,
+            GroupCharts,
             Trending,
             Popularity,
             ArtistVectors,
@@ -79,7 +99,16 @@ class ListModels:
 
     @property
     def names(self) -> list[str]:
-        return [source.model.name for source in self.sources]
+        """The values of the column `source`."""
+        return [*(source.model.name for source in self.sources), *OTHER_SOURCES]
+
+    def place_of(self, other_source: str) -> int:
+        return len(self.sources) + OTHER_SOURCES.index(other_source)
+
+    def model_of(self, kind: type[Found]) -> Found | None:
+        """The source or the signal of this type, if there is one."""
+        models = [*self.leading, *(source.model for source in self.sources)]
+        return next((model for model in models if isinstance(model, kind)), None)
 
     @property
     def leading(self) -> list[Model]:
@@ -92,7 +121,7 @@ class ListModels:
         """Whether each of a user's tastes is owed a part of their list."""
         return isinstance(self.sources[0].model, Blend) and self.vectors is not None
 
-    def rankers(self, histories: Histories) -> list[tuple[int, Ranker, Array]]:
+    def rankers(self, histories: Histories) -> list[Filler]:
         """For each source in order: its place, its ranker, and the rows that it serves."""
         listens = row_counts(histories.likes) > 0
         audiences = {"everyone": np.ones_like(listens), "listeners": listens, "newcomers": ~listens}

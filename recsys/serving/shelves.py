@@ -1,7 +1,6 @@
 """The shelves of a home page: several short lists for each user, which repeat no artist."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -23,21 +22,20 @@ from recsys.kernels.product import top_entries
 from recsys.models.clock import Clock
 from recsys.models.component import Fitter
 from recsys.models.histories import Histories
+from recsys.models.impression_discount import ImpressionDiscount
 from recsys.models.ranker import Filling, Listed, Ranker, SharedRanker
 from recsys.models.scores import SharedScores
 from recsys.models.similar_artists import RelatedArtists
-from recsys.serving.list_models import ListModels
+from recsys.serving.adjustments import AdjustedRanker, shown_lately
+from recsys.serving.list_models import Filler
+from recsys.serving.pages import Pages, Placed, Shelved
+from recsys.serving.promotions import promoted
 from recsys.serving.shelf_artists import days_since_arrival, rising_artists, tag_weights
 
 LOVED = 1 - 1e-4
 """A like of this size is at least the user's own average."""
 SEEDS_TRIED = 8
 """How many of a user's favourites are tried as the seed of a `because` shelf."""
-OWN_SOURCES = "similar", "rediscover", "catalogue"
-"""What places the rows that no model of the user's list does."""
-
-Filler = tuple[int, Ranker, Array]
-"""A source's place in `Shelves.sources`, its ranker, and the rows that it serves."""
 
 
 @dataclass(frozen=True)
@@ -64,96 +62,86 @@ class FittedShelf:
         return FittedShelf(name, settings, tuple(pools), catalogue)
 
 
-class Shelved(NamedTuple):
-    lists: RankedLists
-    """For each user in turn, a list for each shelf."""
-    shelves: Array
-    """For each listed artist, the place of its shelf."""
-    seeds: Array
-    """For each, the artist that its shelf is built on, or −1."""
-    sources: Array
-    """For each, the place in `Shelves.sources` of what listed it."""
-
-
 @dataclass(frozen=True)
 class Shelves:
     shelves: tuple[FittedShelf, ...]
-    by_taste: ListModels
-    """Ranks any artists for a user."""
     related: RelatedArtists
+    discount: ImpressionDiscount
     now: int
 
     @staticmethod
-    def fit(fitter: Fitter, lists: ListModels) -> "Shelves":
-        shelves = [FittedShelf.fit(fitter, *each) for each in fitter.settings.shelves.items()]
-        return Shelves(tuple(shelves), lists, fitter.fit(RelatedArtists), fitter.fit(Clock).now)
+    def fit(fitter: Fitter) -> "Shelves":
+        shelves = tuple(FittedShelf.fit(fitter, *each) for each in fitter.settings.shelves.items())
+        parts = fitter.fit(RelatedArtists), fitter.fit(ImpressionDiscount)
+        return Shelves(shelves, *parts, fitter.fit(Clock).now)
 
     @property
     def names(self) -> list[str]:
         return [shelf.name for shelf in self.shelves]
 
-    @property
-    def sources(self) -> list[str]:
-        return [*self.by_taste.names, *OWN_SOURCES]
-
-    def fill(
-        self,
-        histories: Histories,
-        blocks: Exclusions,
-        excluded: Exclusions,
-        best: RankedLists,
-        best_sources: Array,
-    ) -> Shelved:
-        """`excluded` is `blocks` with what the users have seen, and `best` their main lists."""
-        rows, shape = np.arange(len(histories), dtype=np.int32), excluded.shape
-        taken, used_seeds = empty(*shape), empty(*shape)
-        parts, seeds, sources = [], [], []
-        # A shelf starts from the main list, whose rows keep their scores and their sources.
-        from_list: list[Filler] = [
-            (source, Listed(best.keep(best_sources == source).block(shape[1])), rows)
-            for source in np.unique(best_sources)
-        ]
+    def fill(self, pages: Pages) -> Shelved:
+        histories, shape = pages.histories, pages.excluded.shape
+        rows, taken, used_seeds = np.arange(shape[0], dtype=np.int32), empty(*shape), empty(*shape)
+        parts, seeds = [], []
         for shelf in self.shelves:
-            seed = np.full(len(rows), -1, np.int32)
+            seed, unwanted = np.full(len(rows), -1, np.int32), self.unwanted(shelf, pages)
             if shelf.settings.kind == "because":
-                seed = self._seeds(shelf, histories, blocks.also(used_seeds), excluded.also(taken))
+                unusable = pages.blocked.also(used_seeds)
+                seed = self._seeds(shelf, histories, unusable, unwanted.also(taken))
                 used_seeds = union(used_seeds, from_pairs(rows[seed >= 0], seed[seed >= 0], shape))
-            rankers = self._rankers(shelf, histories, seed, from_list)
-            unwanted = blocks if shelf.settings.kind == "rediscover" else excluded
-            filling = Filling(shape, shelf.settings.length)
+            fillers, filling = (
+                self._fillers(shelf, pages, seed),
+                Filling(shape, shelf.settings.length),
+            )
             # An artist of an earlier shelf is repeated only if this one would else be short.
             for left_out in unwanted.also(taken), unwanted:
                 for pool in filter(np.any, shelf.pools):
-                    for source, ranker, people in rankers:
+                    for source, ranker, people in fillers:
                         filling.add(ranker, people, left_out.within(pool), source)
-            top, placed_by = filling.lists()
-            taken = union(taken, top.block(shape[1]))
-            parts.append(top)
-            seeds.append(seed[top.owners()])
-            sources.append(placed_by)
-        found = RankedLists.join(parts)
+            placed = Placed(*filling.lists())
+            parts.append(promoted(pages, placed, shelf.name, filling.length, shelf.pools[-1]))
+            taken = union(taken, parts[-1].lists.block(shape[1]))
+            seeds.append(seed[parts[-1].lists.owners()])
+        found = RankedLists.join(part.lists for part in parts)
         order = np.argsort(found.owners(), kind="stable")
-        counts = np.column_stack([part.counts for part in parts]).ravel()
+        counts = np.column_stack([part.lists.counts for part in parts]).ravel()
         lists = RankedLists(
             np.repeat(rows, len(parts)), counts, found.columns[order], found.scores[order]
         )
         places = np.repeat(np.tile(np.arange(len(parts), dtype=np.int32), len(rows)), counts)
-        return Shelved(lists, places, np.concatenate(seeds)[order], np.concatenate(sources)[order])
+        sources = np.concatenate([part.sources for part in parts])
+        return Shelved(lists, places, np.concatenate(seeds)[order], sources[order])
 
-    def _rankers(
-        self, shelf: FittedShelf, histories: Histories, seeds: Array, from_list: list[Filler]
-    ) -> list[Filler]:
+    def unwanted(self, shelf: FittedShelf, pages: Pages) -> Exclusions:
+        """What the shelf must not hold for each user."""
+        unwanted = pages.blocked if shelf.settings.kind == "rediscover" else pages.excluded
+        if days := shelf.settings.repeat_after_days:
+            return unwanted.also(shown_lately(pages.histories, self.discount, shelf.name, days))
+        return unwanted
+
+    def _fillers(self, shelf: FittedShelf, pages: Pages, seeds: Array) -> list[Filler]:
         """What fills the shelf, in order."""
-        rows = np.arange(len(histories), dtype=np.int32)
-        similar, rediscover, catalogue = range(len(self.by_taste.sources), len(self.sources))
+        rows, width = np.arange(len(seeds), dtype=np.int32), pages.excluded.shape[1]
+
+        def own(source: str, ranker: Ranker, people: Array = rows) -> Filler:
+            return pages.models.place_of(source), AdjustedRanker(ranker, pages.adjustments), people
+
         if shelf.settings.kind == "rediscover":
-            return [(rediscover, Listed(self._forgotten(histories, shelf.settings.days)), rows)]
+            return [
+                own("rediscover", Listed(self._forgotten(pages.histories, shelf.settings.days)))
+            ]
         if shelf.settings.kind == "because":
-            return [(similar, Listed(self.related.table[np.maximum(seeds, 0)]), rows[seeds >= 0])]
-        rankers = from_list + self.by_taste.rankers(histories)
-        if shelf.catalogue:
-            rankers.append((catalogue, SharedRanker(shelf.catalogue), rows))
-        return rankers
+            return [
+                own("similar", Listed(self.related.table[np.maximum(seeds, 0)]), rows[seeds >= 0])
+            ]
+        # It starts from the main list, whose rows keep their scores and their sources.
+        lists, sources = pages.unpromoted
+        fillers: list[Filler] = [
+            (source, Listed(lists.keep(sources == source).block(width)), rows)
+            for source in np.unique(sources)
+        ]
+        last = [own("catalogue", SharedRanker(shelf.catalogue))] if shelf.catalogue else []
+        return fillers + pages.rankers() + last
 
     def _seeds(
         self, shelf: FittedShelf, histories: Histories, unusable: Exclusions, excluded: Exclusions

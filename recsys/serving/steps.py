@@ -12,72 +12,96 @@ from recsys.data.sparse import Array, with_values
 from recsys.kernels.tastes import closest_likes
 from recsys.models.histories import Histories
 from recsys.models.ranker import Filling
-from recsys.serving.calibration import ALIKE, DEPTH, calibrated
-from recsys.serving.home_page import HomePageModel, Pages
+from recsys.serving.adjustments import ALIKE, DEPTH, aversion, reordered, rotation
+from recsys.serving.calibration import calibrated
+from recsys.serving.home_page import HomePageModel
 from recsys.serving.list_models import ListModels
+from recsys.serving.pages import Pages, Placed
+from recsys.serving.promotions import promoted
 
 
 def start_pages(model: HomePageModel, batch: UserBatch) -> Pages:
-    """Empty pages, with what each user must not be shown."""
-    friends, timed = batch.friends(model.mutual_only), model.now is not None
-    histories, rules = (
-        Histories.of(batch, model.listening, friends, timed),
-        batch.rules.for_serving(),
+    """Empty pages, with what each user must not be shown, and what their scores will lose."""
+    batch, rules = batch.with_feedback(model.now or 0), batch.rules.for_serving()
+    friends = batch.friends(model.mutual_only)
+    histories = Histories.of(batch, model.listening, friends, timed=model.now is not None)
+    vectors, discount = model.lists.vectors, model.discount
+    adjustments = {
+        "dislikes and skips": aversion(histories, vectors) if vectors else None,
+        "shown before": rotation(histories, discount) if discount else None,
+    }
+    return Pages(
+        model.lists,
+        histories,
+        rules.artist_exclusions(),
+        rules.artist_exclusions(batch.listens, batch.ratings),
+        {name: adjust for name, adjust in adjustments.items() if adjust},
+        batch.promotions,
     )
-    excluded = rules.artist_exclusions(batch.listens, batch.ratings)
-    return Pages(model, histories, rules.artist_exclusions(), excluded)
 
 
-def score_candidates(pages: Pages) -> None:
+def score_candidates(model: HomePageModel, pages: Pages) -> None:
     """The leading model's best artists: more than a list needs, if a later step chooses."""
-    model = pages.model
     _, ranker, rows = model.lists.rankers(pages.histories)[0]
-    depth = max(model.length, DEPTH) if model.lists.calibrates else model.length
-    top = ranker.top(rows, pages.excluded[rows], depth) if len(rows) else pages.lists
-    pages.lists = RankedLists.of_matrix(top.matrix(pages.excluded.shape))
+    depth = max(model.length, DEPTH if model.lists.calibrates or pages.adjustments else 0)
+    top = ranker.top(rows, pages.excluded[rows], depth) if len(rows) else pages.candidates
+    pages.candidates = RankedLists.of_matrix(top.matrix(pages.excluded.shape))
 
 
-def make_room_for_each_taste(pages: Pages) -> None:
-    lists, length = pages.model.lists, pages.model.length
-    if lists.calibrates and lists.vectors:
-        pages.lists = calibrated(pages.lists, pages.histories, lists.vectors, length)
+def apply_feedback_and_rotation(model: HomePageModel, pages: Pages) -> None:
+    width, log_odds = pages.excluded.shape[1], model.lists.sources[0].gives_log_odds
+    for adjust in pages.adjustments.values():
+        pages.candidates = reordered(pages.candidates, adjust, width, log_odds)
 
 
-def fill_short_lists(pages: Pages) -> None:
+def make_room_for_each_taste(model: HomePageModel, pages: Pages) -> None:
+    if model.lists.calibrates and (vectors := model.lists.vectors):
+        pages.candidates = calibrated(pages.candidates, pages.histories, vectors, model.length)
+
+
+def fill_short_lists(model: HomePageModel, pages: Pages) -> None:
     """Cuts each list to its length, and lets the other models fill those that are short."""
-    filling = Filling(pages.excluded.shape, pages.model.length)
-    filling.take(pages.lists)
-    for source, ranker, rows in pages.model.lists.rankers(pages.histories)[1:]:
+    filling = Filling(pages.excluded.shape, model.length)
+    filling.take(pages.candidates)
+    for source, ranker, rows in pages.rankers()[1:]:
         filling.add(ranker, rows, pages.excluded, source)
-    pages.lists, pages.sources = filling.lists()
+    pages.main = pages.unpromoted = Placed(*filling.lists())
 
 
-def give_reasons(pages: Pages) -> None:
+def place_promotions(model: HomePageModel, pages: Pages) -> None:
+    pages.main = promoted(pages, pages.main, "", model.length)
+
+
+def give_reasons(model: HomePageModel, pages: Pages) -> None:
     """For each listed artist, the user's own that is most like it, if any is alike."""
-    vectors = pages.model.lists.vectors
-    pages.because = np.full(len(pages.lists.columns), -1, np.int32)
-    if pages.model.because and vectors:
+    vectors, (lists, sources) = model.lists.vectors, pages.main
+    pages.because = np.full(len(sources), -1, np.int32)
+    if model.because and vectors:
         likes = pages.blocked.permitted(pages.histories.likes)
         weights = with_values(likes, likes.data**0.25 * vectors.support[likes.indices])
-        listed = pages.lists.block(likes.shape[1])
-        pages.because = closest_likes(vectors.vectors, weights, listed, ALIKE)
+        pages.because = closest_likes(vectors.vectors, weights, lists.block(likes.shape[1]), ALIKE)
+        pages.because[sources == model.lists.place_of("promoted")] = -1
 
 
-def fill_shelves(pages: Pages) -> None:
-    if shelves := pages.model.shelves:
-        listed = pages.lists, pages.sources
-        pages.shelves = shelves.fill(pages.histories, pages.blocked, pages.excluded, *listed)
+def fill_shelves(model: HomePageModel, pages: Pages) -> None:
+    if model.shelves:
+        pages.shelves = model.shelves.fill(pages)
 
 
-Step = Callable[[Pages], None]
-LIST_STEPS: tuple[Step, ...] = score_candidates, make_room_for_each_taste, fill_short_lists
-STEPS: tuple[Step, ...] = *LIST_STEPS, give_reasons, fill_shelves
+Step = Callable[[HomePageModel, Pages], None]
+LIST_STEPS: tuple[Step, ...] = (
+    score_candidates,
+    apply_feedback_and_rotation,
+    make_room_for_each_taste,
+    fill_short_lists,
+)
+STEPS: tuple[Step, ...] = *LIST_STEPS, place_promotions, give_reasons, fill_shelves
 
 
 def make_pages(model: HomePageModel, batch: UserBatch) -> Pages:
     pages = start_pages(model, batch)
     for step in STEPS:
-        step(pages)
+        step(model, pages)
     return pages
 
 
@@ -90,7 +114,7 @@ class ServedRanker:
 
     def top(self, rows: Array, excluded: Exclusions, k: int) -> RankedLists:
         model = HomePageModel(self.lists, self.histories.listening, k)
-        pages = Pages(model, self.histories[rows], excluded, excluded)
+        pages = Pages(self.lists, self.histories[rows], excluded, excluded)
         for step in LIST_STEPS:
-            step(pages)
-        return pages.lists._replace(rows=rows)
+            step(model, pages)
+        return pages.main.lists._replace(rows=rows)

@@ -11,9 +11,10 @@ from recsys.data.batch import UserBatch
 from recsys.data.dataset import Dataset
 from recsys.data.events import Events
 from recsys.data.exclusions import pack_bits
+from recsys.data.feedback import FOLLOW, STATE
 from recsys.data.ranked import RankedLists
 from recsys.data.rules import Rules
-from recsys.data.sparse import from_pairs, row_of_entries
+from recsys.data.sparse import from_pairs, keep_entries, row_of_entries, with_values
 from recsys.kernels.engine import Engine
 from recsys.models.cfbis import SupportedPredictions
 from recsys.models.component import Fitter
@@ -125,3 +126,15 @@ def anonymous(picks, fitted, now=0):
     """The histories of people who have only picked some artists. `fitted` are the users'."""
     batch = UserBatch.anonymous(picks, now, np.zeros(picks.shape[1], bool), len(fitted))
     return Histories.of(batch, fitted.listening, batch.declared, fitted.last_heard is not None)
+
+
+def with_responses(data):
+    """Each user follows the artists that they play most, and is in one of three groups."""
+    follows = keep_entries(data.listens, data.listens.data > 100)
+    users = np.arange(data.users)
+    return replace(
+        data,
+        matrices={STATE: with_values(follows, np.full(follows.nnz, FOLLOW))},
+        memberships=from_pairs(users, users % 3, (data.users, 3)),
+        group_names=("a", "b", "c"),
+    )

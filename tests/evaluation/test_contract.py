@@ -24,6 +24,7 @@ from tests.evaluation.datasets import (
     lists_of,
     random_data,
     supported,
+    with_responses,
     with_rules,
     with_tags,
     with_times,
@@ -31,6 +32,7 @@ from tests.evaluation.datasets import (
 
 # Enough users for several blocks.
 DATA = with_tags(with_times(with_rules(random_data(users=300, artists=120, clans=4))), clans=4)
+DATA = with_responses(DATA)
 DEEP = 25
 
 

@@ -19,6 +19,7 @@ from tests.evaluation.datasets import (
     random_data,
     settings,
     sparse,
+    with_responses,
     with_rules,
     with_tags,
     with_times,
@@ -122,7 +123,9 @@ def test_no_list_model_beats_chance_on_structureless_data(how):
         [name for name in MODELS if name not in timed] if how == "random" else [*timed, "blend"]
     )
     options = Options(models, repeats=3 if how == "random" else 2, split=how, holdout=0.1)
-    data = with_tags(with_times(replace(NOISE, ratings=empty(*NOISE.ratings.shape))))
+    data = with_responses(
+        with_tags(with_times(replace(NOISE, ratings=empty(*NOISE.ratings.shape))))
+    )
     unpooled = settings(friends__stored_once=True, privacy__min_listeners=1)  # for full lists
     table = evaluate_data(data, unpooled, "lists", options).table()
     chance = 10 / (NOISE.artists - 0.9 * NOISE.listens.nnz / NOISE.users)

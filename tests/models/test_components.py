@@ -19,6 +19,7 @@ from tests.evaluation.datasets import (
     fitter_for,
     lists_of,
     random_data,
+    with_responses,
     with_rules,
     with_tags,
     with_times,
@@ -30,7 +31,7 @@ def drawn(seed):
     return with_tags(with_times(data, seed), 4, seed)
 
 
-DATA, OTHER = drawn(1), drawn(2)
+DATA, OTHER = with_responses(drawn(1)), with_responses(drawn(2))
 FIELDS = {
     "listens": ["listens"],
     "ratings": ["ratings"],
@@ -91,7 +92,7 @@ def test_it_scores_people_that_it_was_not_fitted_on(name):
     clan = np.arange(1, DATA.artists, 4)
     picks = from_pairs(np.zeros(6), clan[:6], (1, DATA.artists))
     [listed] = lists_of(lists(model, anonymous(picks, histories, now=1_630_000_000)))
-    if name in ("feltpn", "ltpn", "friends", "friend_svd", "circle"):
+    if name in ("feltpn", "ltpn", "friends", "friend_svd", "circle", "feedback", "group_chart"):
         assert not listed
     elif model.personal:
         assert np.isin(listed, clan).sum() >= 8

@@ -19,7 +19,8 @@ from recsys.kernels.factors import unit_quantised
 from recsys.kernels.tastes import fair_order
 from recsys.models.histories import Histories
 from recsys.models.similar_artists import SimilarArtists
-from recsys.serving.home_page import HomePageModel, Pages
+from recsys.serving.home_page import HomePageModel
+from recsys.serving.pages import Pages, Placed
 from recsys.serving.selection import select_lists
 from recsys.serving.steps import ServedRanker, give_reasons
 from tests.evaluation.datasets import anonymous, fitter_for
@@ -114,6 +115,6 @@ def test_a_reason_is_one_of_the_users_own_artists_of_the_same_genre(selection):
     )
     model = HomePageModel(selection.lists, person.listening, 4, because=True)
     nothing = Exclusions(empty(1, artists))
-    pages = Pages(model, person, nothing, nothing, listed)
-    give_reasons(pages)
+    pages = Pages(model.lists, person, nothing, nothing, main=Placed(listed, np.zeros(4, int)))
+    give_reasons(model, pages)
     assert pages.because.tolist() == [0, 130, 260, -1]
