@@ -254,7 +254,7 @@ def _refuse_unread(
     """Refuse to ignore a column that would probably change what the rows mean."""
     decided = positions.keys() | work.options.columns.keys()
     needed = {"artists": ["artist_id", "name"], "blocked_friends": ["friend_id"]}
-    needed["blocked_artists"] = [] if work.options.user else ["user_id"]
+    needed["blocked_artists"] = needed["outside_lists"] = [] if work.options.user else ["user_id"]
     for column, heading in unread.items():
         is_count = any(plain(heading) in group for group in tables.PLAY_COUNT.groups)
         if table is tables.PLAYS and is_count and not work.options.columns:

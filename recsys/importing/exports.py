@@ -266,11 +266,8 @@ EXPORTS = [
         "A portable player's .scrobbler.log",
         _SCROBBLE
         | {"number": r"-?\d*", "length": r"\d*", "mark": "[LS]", "played_at": r"\d+", "mbid": _ANY},
-        {"seconds_played": "nullif(`length`, '0')"},
-        {
-            "comments": "`artist_name` ^@ '#' AND coalesce(`mark`, '#') ^@ '#'",
-            "skips": "`mark` = 'S'",
-        },
+        {"seconds_played": "if(`mark` = 'S', '0', nullif(`length`, '0'))"},
+        {"comments": "`artist_name` ^@ '#' AND coalesce(`mark`, '#') ^@ '#'"},
         member="scrobbler.log",
         utc_line="#TZ/UTC",
         may_lack_last_field=True,

@@ -34,8 +34,12 @@ def register(db: Connection, name: str, columns: Sequence[str], rows: Collection
 
 
 def gather(db: Connection, inputs: dict[int, Staged], unwanted: dict[str, str]) -> Counter[str]:
-    """Define `kept`. `unwanted` has SQL tests by reason; returns how many rows each left out."""
-    view(db, "valid", " UNION ALL ".join(staged.select(n) for n, staged in inputs.items()))
+    """Define `kept`. `unwanted` has SQL tests by reason; returns how many rows each left out.
+
+    Short plays are among the rows, marked `is_skip`. They have been counted as left out already.
+    """
+    selects = (staged.select(n, with_skips=True) for n, staged in inputs.items())
+    view(db, "valid", " UNION ALL ".join(selects))
     tests = dict(unwanted)
     if erased := forgotten_among(db, "SELECT user_id FROM valid UNION SELECT friend_id FROM valid"):
         register(db, "erased", ["id"], [(user_id,) for user_id in erased])
@@ -45,12 +49,14 @@ def gather(db: Connection, inputs: dict[int, Staged], unwanted: dict[str, str]) 
     sources = [n for n, export in exports.items() if export and export.hides_podcasts]
     if sources := [n for n in sources if "History_music" not in inputs[n].source.name]:
         tests["podcasts, told by their long plays"] = f"""source IN {sources} AND artist_name IN (
-            SELECT artist_name FROM valid WHERE source IN {sources} GROUP BY artist_name
+            SELECT artist_name FROM valid WHERE source IN {sources} AND NOT is_skip
+            GROUP BY artist_name
             HAVING 2 * sum(ms_played) FILTER (ms_played > {_PODCAST_MS}) > sum(ms_played))"""
     left_out: Counter[str] = Counter()
     allowed = "true"
     for reason, test in tests.items():
-        left_out[reason] = scalar(db, f"SELECT count(*) FROM valid WHERE {allowed} AND ({test})")
+        failing = f"FROM valid WHERE NOT is_skip AND {allowed} AND ({test})"
+        left_out[reason] = scalar(db, f"SELECT count(*) {failing}")
         allowed += f" AND ({test}) IS NOT TRUE"
     view(db, "allowed", f"FROM valid WHERE {allowed}")
     table = next(iter(inputs.values())).source.layout.table
@@ -105,7 +111,7 @@ def _identify_artists(db: Connection, table: Table, histories: list[int]) -> Non
         is_scrobbled += " AND verified_mbid IS NULL"
     distinct = db.execute(f"""
         SELECT {", ".join(MENTION)}, bool_and({is_scrobbled}) FROM allowed
-        GROUP BY ALL ORDER BY min(position)""").fetchall()
+        GROUP BY ALL ORDER BY min(row_order)""").fetchall()
     mentions = [Mention(*row[:-1]) for row in distinct]
     scrobbled = {mention for mention, row in zip(mentions, distinct, strict=True) if row[-1]}
     artists, keys, aliases = (db.sql(f"FROM {name}").fetchall() for name in _CATALOGUE)

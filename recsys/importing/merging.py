@@ -12,6 +12,7 @@ import numpy as np
 
 from recsys.errors import InputError
 from recsys.importing import tables
+from recsys.importing.feedback import SKIPS_AS_FEEDBACK, merge_feedback
 from recsys.importing.gathering import gather, one_per_key, register, sorted_hashes, view
 from recsys.importing.options import ImportOptions
 from recsys.importing.plays import Copies, Counts, merge_plays
@@ -30,7 +31,7 @@ class Arrivals(NamedTuple):
 
     table: Table
     rows: str
-    """SQL for them: the table's columns, `source` (the file's number), `position` and `carried`."""
+    """SQL for them: the table's columns, `source` (the file's number), `row_order`, `carried`."""
     merge: Callable[[str, Copies], Counts]
     """Merges the rows of such a query into the table."""
 
@@ -92,6 +93,12 @@ class StagedImport:
         view(db, "kept", rows)
         if table is tables.PLAYS:
             return merge_plays(db, inputs, self.options.mode == "replace", copies)
+        if table is tables.FEEDBACK:
+            counts = merge_feedback(db, inputs, self.options.mode == "replace", copies)
+            has_states = scalar(db, "SELECT EXISTS (FROM kept WHERE kind <> 'skip')")
+            is_restated = has_states and (counts.added or counts.changed)
+            self.summary.changed_rules |= bool(is_restated or counts.removed)
+            return counts
         return self._merge(db, table, "kept", len(inputs) > 1)
 
     def _apply_to(
@@ -115,6 +122,14 @@ class StagedImport:
         summary.changed += counts.changed
         summary.unchanged += counts.incoming - counts.added - counts.changed
         summary.removed += counts.removed
+        if any(staged.may_have_skips for staged in inputs.values()):
+            merge = partial(self.merge, db, tables.FEEDBACK, inputs)
+            skips = load(db, Arrivals(tables.FEEDBACK, SKIPS_AS_FEEDBACK, merge))
+            if skips.incoming or skips.removed:
+                note = f"Skips are kept in feedback: {skips.added:,} added"
+                summary.notes.append(
+                    note + f", {skips.removed:,} removed" * bool(skips.removed) + "."
+                )
         if table is tables.ARTISTS:
             for part, part_rows in _tags_and_debuts(list(inputs.values())):
                 _, *done = load(db, Arrivals(part, part_rows, partial(self.merge, db, part, {})))
@@ -131,7 +146,7 @@ class StagedImport:
             summary.new_artists += max(0, artists_now - artists)
         if self.options.dry_run:
             names = [c.name for c in table.columns if not c.is_extra or c.name == "artist_name"]
-            first = f"SELECT {', '.join(names)} FROM gathered ORDER BY position"
+            first = f"SELECT {', '.join(names)} FROM gathered ORDER BY row_order"
             shown = db.sql(f"{first} LIMIT {_PREVIEW_ROWS}").fetchall()
             summary.preview += [dict(zip(names, row, strict=True)) for row in shown]
 
@@ -195,7 +210,7 @@ class StagedImport:
 
 def affects_rules(table: Table) -> bool:
     """Whether the published results must obey a change to the table at once."""
-    return table in (*tables.RULES, tables.GROUPS, tables.TAGS)
+    return table in (*tables.RULES, tables.GROUPS, tables.TAGS, tables.FEEDBACK)
 
 
 def _gather(db: Connection, inputs: dict[int, Staged], unwanted: dict[str, str]) -> Counter[str]:
@@ -204,7 +219,8 @@ def _gather(db: Connection, inputs: dict[int, Staged], unwanted: dict[str, str])
     left_out = gather(db, inputs, unwanted)
     if scalar(db, "SELECT count(*) FROM moves"):
         ledgers.follow_moved_artists(db, "moves")
-    db.execute("DROP VIEW IF EXISTS temp.gathered; ALTER VIEW kept RENAME TO gathered")
+    db.execute("DROP VIEW IF EXISTS temp.identified; ALTER VIEW kept RENAME TO identified")
+    view(db, "gathered", "FROM identified WHERE NOT is_skip")
     return left_out
 
 
@@ -215,7 +231,7 @@ def _tags_and_debuts(inputs: Sequence[Staged]) -> Iterator[tuple[Table, str]]:
     parts = {"tags": (tables.TAGS, tags), "debuted_at": (tables.DEBUTS, debuts)}
     for column, (table, cells) in parts.items():
         if any(column in staged.source.layout.cells for staged in inputs):
-            yield table, f"SELECT artist_id, source, position, carried, {cells}"
+            yield table, f"SELECT artist_id, source, row_order, carried, {cells}"
 
 
 def _define_changes(
@@ -236,7 +252,7 @@ def _define_changes(
 
     repeated = {name: value.repeated for name, value in values.items()}
     order = "source" if has_several_files and mode != "add" else None
-    define("incoming", f"source, position FROM {rows}", repeated, order)
+    define("incoming", f"source, row_order FROM {rows}", repeated, order)
     wanted, recounted = "true", 0
     if mode in (None, "upsert") and scalar(db, f"SELECT count(*) FROM {table.name}"):
         names = {"table": table.name, "key": table.keys[0], "columns": ", ".join([keys, *values])}

@@ -50,8 +50,13 @@ class Staged:
     def rejected(self) -> int:
         return self.faulty + len(self.unsplit)
 
-    def select(self, number: int) -> str:
-        """SQL for the valid rows, with every column of their table. `position` orders them."""
+    @property
+    def may_have_skips(self) -> bool:
+        """Whether it says how long each play lasted."""
+        return any(name.endswith("_played") for name in self.source.layout.cells)
+
+    def select(self, number: int, with_skips: bool = False) -> str:
+        """SQL for the valid rows, with every column of their table. `row_order` orders them."""
         layout = self.source.layout
         cells = {c.name: _TYPES.get(c.kind, "VARCHAR") for c in layout.table.columns}
         cells = dict.fromkeys(("user_id", "friend_id", *MENTION, "carried"), "VARCHAR") | cells
@@ -67,11 +72,14 @@ class Staged:
             # Services date a play of unknown time to the start of 1970.
             given["played_at"] = "if(played_at >= '1971-01-01', played_at, NULL)"
         listed = [f"{given.get(name, 'NULL')}::{kind} AS {name}" for name, kind in cells.items()]
+        is_skip = "false"
+        if with_skips and self.left_out[tables.SKIPS]:
+            is_skip = f"verdict IS NOT DISTINCT FROM '{tables.SKIPS}'"
         return f"""
-            SELECT {", ".join(listed)}, {number} AS source,
-                {number << 40}::BIGINT + file_row_number AS position
+            SELECT {", ".join(listed)}, {is_skip} AS is_skip, {number} AS source,
+                {number << 40}::BIGINT + file_row_number AS row_order
                 {", variant" * (layout.table is tables.PLAYS)}
-            FROM {self.rows} WHERE verdict IS NULL"""
+            FROM {self.rows} WHERE verdict IS NULL OR {is_skip}"""
 
     def bad_rows(self, db: Connection, most: int | None = None) -> list[BadRow]:
         found = run_named(db, "import/bad_rows", [most], rows=self.rows).fetchall()
@@ -174,7 +182,7 @@ def _check(work: Workspace, source: Source, path: Path, variables: dict[str, obj
     if "artist_mbid" in kinds:
         others = ", ".join(["NULL", *(name for name in ways if name != "artist_mbid")])
         is_nobody = f"coalesce({others}) IS NULL AND {HAS_SPECIAL_PURPOSE_ID}"
-        left_out["rows with only a special-purpose MusicBrainz id"] = is_nobody
+        left_out = {"rows with only a special-purpose MusicBrainz id": is_nobody} | left_out
     passed_on = dict(source.passed_on)
     if table is tables.PLAYS:  # what tells apart two plays of one artist at one time
         told = ("track", "ms_played")[: 1 + layout.stamps_end]

@@ -14,6 +14,7 @@ from recsys.data.inputs.columns import (
     USER,
 )
 from recsys.data.inputs.declaration import Table, plain
+from recsys.data.inputs.steering import FEEDBACK
 from recsys.data.inputs.tables import (
     ALIASES,
     ARTISTS,
@@ -24,6 +25,7 @@ from recsys.data.inputs.tables import (
     PLACEHOLDERS,
     PLAYS,
     RATINGS,
+    SKIPS,
     TAGS,
     TRUST,
     USERS,
@@ -34,6 +36,7 @@ __all__ = [
     "ALIASES",
     "ARTISTS",
     "DEBUTS",
+    "FEEDBACK",
     "GROUPS",
     "GROUP_BLOCKS",
     "ID_OR_NAME",
@@ -44,6 +47,7 @@ __all__ = [
     "PLAY_COUNT",
     "RATINGS",
     "RULES",
+    "SKIPS",
     "TABLES",
     "TAGS",
     "TIME_PLAYED",

@@ -125,7 +125,7 @@ def _pull_files(
             start = stage([_copy_start(path, size, folder)])
         rows = start.inputs[0].rows if start.inputs else "(SELECT -1 AS file_row_number)"
         last = f"SELECT coalesce(max(file_row_number), -1) FROM {rows}"
-        parts.append((stage([path]), f"position > ({last})"))
+        parts.append((stage([path]), f"row_order > ({last})"))
     plan.check_unchanged()
     files = _with_bad_rows(plan, before.files, [staged for staged, _ in parts])
     bad_rows = sum({file.digest: file.bad_rows for file in files if _exists(file, plan)}.values())

@@ -66,7 +66,7 @@ class Storing:
         removed = 0
         for table in inheriting.filled_tables(db):
             if table not in self._filled and scalar(db, f"SELECT EXISTS ({self._own(table)})"):
-                rows = f"SELECT *, 0 AS source, 0 AS position, '' AS carried FROM {table.name}"
+                rows = f"SELECT *, 0 AS source, 0 AS row_order, '' AS carried FROM {table.name}"
                 nothing = Arrivals(table, f"{rows} LIMIT 0", partial(staged.merge, db, table, {}))
                 removed += self._load(staged, db, nothing).removed
         return removed
@@ -220,7 +220,7 @@ class Storing:
 
     def _update_ledger(self, db: Connection, table: Table, relabels: bool) -> None:
         """For all but the new rows, which are recorded once they are stored."""
-        ledger, same = ledger_of(table.name), equal(["position", *stored_columns(table)])
+        ledger, same = ledger_of(table.name), equal(["row_order", *stored_columns(table)])
         outdated = "SELECT row_id FROM former WHERE fate NOT IN ('missing', 'unreadable')"
         if relabels:
             db.execute(f"""
@@ -261,10 +261,10 @@ class Storing:
         if merges_all:
             return arrivals.merge(rows, self._copies(merges_all)) if read else Counts(0, 0, 0)
         if adds_up:
-            rows = f"FROM ({rows}) WHERE position IN (SELECT position FROM new_rows)"
+            rows = f"FROM ({rows}) WHERE row_order IN (SELECT row_order FROM new_rows)"
         else:
             cells = f"{', '.join(stored_columns(table))}, 0 AS source"
-            rows = f"SELECT {cells}, position FROM new_rows"
+            rows = f"SELECT {cells}, row_order FROM new_rows"
             if self.source.key:  # several of the source's rows may make up one of the warehouse's
                 keys = ", ".join(table.keys)
                 rows += f"""

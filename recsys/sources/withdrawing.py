@@ -25,7 +25,7 @@ def withdraw(db: Connection, arrivals: Arrivals, name: str, added_column: str | 
         # The table has one row for each key, so that of another owner is put back.
         db.execute(f"""
             CREATE OR REPLACE TEMP TABLE shared AS
-            SELECT {", ".join(columns)}, 0 AS source, a.rowid AS position
+            SELECT {", ".join(columns)}, 0 AS source, a.rowid AS row_order
             FROM {ledger} AS a SEMI JOIN withdrawn AS b ON {names["same"]}
             WHERE source_name NOT IN ({literal(name)}, {literal(UNSORTED)})
             QUALIFY source_name = max(source_name) OVER (PARTITION BY {keys})""")

@@ -1,5 +1,6 @@
 """The feedback and the promotions that hold now, as temporary views."""
 
+from recsys.bundled_files import named_sql
 from recsys.warehouse.aliases import resolve_aliases
 from recsys.warehouse.database import Connection, run_named
 
@@ -10,7 +11,12 @@ BLOCKS = "(FROM with_aliases_resolved('blocked_artists') UNION ALL FROM dislikes
 def define_in_force(db: Connection) -> None:
     """Create the views of `sql/rules/in_force.sql`, and resolve the aliases."""
     resolve_aliases(db)
-    run_named(db, "rules/in_force")
+    run_named(db, "rules/in_force", latest_feedback=latest_feedback("feedback", "rowid"))
+
+
+def latest_feedback(rows: str, order: str) -> str:
+    """SQL for the rows of feedback that hold. The column `order` says which came later."""
+    return named_sql("rules/latest_feedback").format(rows=rows, order=order)
 
 
 def stop_clock(db: Connection) -> None:

@@ -108,7 +108,8 @@ def test_spotify_leaves_out_podcasts_skips_and_private_plays(importer):
     ]
     assert (summary.read, summary.added, summary.merged) == (7, 2, 2)
     assert list(summary.left_out.values()) == [1, 1, 1]
-    assert len(importer.rows("artists")) == 2
+    assert importer.named("feedback", "kind") == [("me", "Skipped", "skip")]
+    assert len(importer.rows("artists")) == 3
     assert "--column" in importer.refusal("plays", extended, user="me", columns={"played_at": "ts"})
 
 

@@ -20,6 +20,16 @@ def tables_with(project, pair):
     return {t.name for t in OF_A_USER if project.published(f"FROM {t.name} {where}", pair)}
 
 
+def test_it_leaves_every_table_at_once_and_clear_brings_it_back(service, tmp_path_factory):
+    pair, api = first_listed(service), service.api()
+    before = tables_with(service, pair)
+    file = tmp_path_factory.mktemp("files") / "thumbs.csv"
+    for kind in ("dislike", "clear", "dislike", "clear"):
+        file.write_text(f"user_id,artist_id,kind\n{pair[0]},{pair[1]},{kind}\n")
+        api.import_files("feedback", file)
+        assert tables_with(service, pair) == (set() if kind == "dislike" else before)
+
+
 def test_it_outlasts_a_rollback_and_a_restore(service, tmp_path_factory):
     pair, api = first_listed(service), service.api()
     backup = tmp_path_factory.mktemp("backups") / "one"

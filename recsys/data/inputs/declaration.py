@@ -61,7 +61,7 @@ class Column:
 class Merge(NamedTuple):
     """SQL for one value column. `is_latest` marks the last file's rows, or the newest stored."""
 
-    repeated: str = "arg_max({0}, position)"
+    repeated: str = "arg_max({0}, row_order)"
     """Combines the rows of an import that share a key."""
     stored: str = "max({0})"
     """Combines stored rows that share a key, as a run reads them."""

@@ -15,7 +15,7 @@ from recsys.data.inputs.declaration import Column, Fingerprint, Merge, Table
 
 FEEDBACK_KINDS = ("follow", "like", "skip", "dislike", "clear")
 
-_REPLACED = Merge("arg_max_null({0}, position)", updated="new.{0}")
+_REPLACED = Merge("arg_max_null({0}, row_order)", updated="new.{0}")
 """The last row's value holds, even an empty one."""
 
 FEEDBACK = Table(

@@ -31,10 +31,12 @@ from recsys.data.inputs.musicbrainz import HAS_SPECIAL_PURPOSE_ID
 from recsys.data.inputs.steering import FEEDBACK, IMPRESSIONS, OUTSIDE_LISTS, PROMOTIONS
 
 PLACEHOLDERS = "placeholders for an artist"
+SKIPS = "skips under 30 s"
+"""They are left out of `plays`, and stored in `feedback`."""
 _PAIR = ("user_id", "artist_id")
 _SUM = "sum({0}) FILTER (is_latest)"
 _IS_NEWER = "coalesce(new.rated_at >= old.rated_at, true)"
-_LAST_RATED = "(coalesce(rated_at, '-infinity'), position)"
+_LAST_RATED = "(coalesce(rated_at, '-infinity'), row_order)"
 
 USERS = Table(
     "users",
@@ -120,7 +122,7 @@ PLAYS = Table(
         PLACEHOLDERS: "artist_id IS NULL AND (is_placeholder(artist_name) "
         f"OR artist_name LIKE '[%]' AND {HAS_SPECIAL_PURPOSE_ID})",
         "rows of totals": "played_at IS NULL AND track IS NULL AND lower(artist_name) = 'total'",
-        "skips under 30 s": "least(ms_played / 1000, seconds_played, minutes_played * 60) < 30",
+        SKIPS: "least(ms_played / 1000, seconds_played, minutes_played * 60) < 30",
     },
     kind="event",
     about="a run counts each row as one more play",
