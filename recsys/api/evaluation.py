@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 from recsys.api.project import Project
 from recsys.errors import InputError
 from recsys.warehouse.connection import open_warehouse
-from recsys.warehouse.outcome_history import recent_outcomes, why_no_outcomes
+from recsys.warehouse.outcome_history import NO_EXPERIMENT, recent_outcomes, why_no_outcomes
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -49,13 +49,16 @@ class Evaluation(Project):
         return tune(self._ready(), seconds, Options(**options), self.overrides, write)
 
     def outcomes(self, limit: int = 20) -> "pd.DataFrame":
-        """How many listed artists were then played, by source, for the latest `limit` releases."""
+        """How many listed artists were then played, for the latest `limit` releases.
+
+        There is a row for each release, shelf and source. `shown` and `shown_played` need
+        impressions. `lift` is no measure of the lists' effect: only an experiment gives that.
+        """
         if limit < 1:
             raise InputError(f"limit cannot be {limit}: give 1 or more.")
         with open_warehouse(self._ready(), read_only=True) as db:
             found = recent_outcomes(db, limit)
-            if not found.rows:
-                log.info(why_no_outcomes(db))
+            log.info(NO_EXPERIMENT if found.rows else why_no_outcomes(db))
         return self._table(found)
 
     def report(self, path: str | Path = "report.html", examples: int = 3, **options: Any) -> Path:

@@ -185,7 +185,11 @@ def report(path: Path, examples: int, assignments: tuple[str, ...], **options: A
 def outcomes(limit: int, output: Output) -> None:
     """Show how many of the artists that each release listed were then played.
 
-    chart_played is the same count for a chart, and lift is played over chart_played.
+    chart_played is the same count for a chart, and lift is played over chart_played. It shows
+    how well the lists foresaw plays, not that they caused any: that takes an experiment.
+
+    shelf is empty for the main list. shown counts the listed artists that have an impression, and
+    shown_played those of them that were played.
 
     \b
     Example:

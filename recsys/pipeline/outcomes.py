@@ -6,15 +6,15 @@ no play before it can be counted again.
 """
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from scipy.sparse import vstack
 
+from recsys.bundled_files import named_sql
 from recsys.config import Config
 from recsys.data.sparse import (
     Array,
@@ -31,22 +31,23 @@ from recsys.pipeline.model_store import users_name
 from recsys.releases import store
 from recsys.releases.artifacts import Artifact, positions_of
 from recsys.releases.manifest import REFRESHED, Release
-from recsys.releases.release_file import reading, table_names
+from recsys.releases.release_file import reading, table_names, tables_of
 from recsys.warehouse.aliases import artists_by_alias
 from recsys.warehouse.database import Connection, limit_resources, run_named, scalar, transaction
 from recsys.warehouse.snapshot import Snapshot
+from recsys.warehouse.steering_inputs import has_rows
 
 log = logging.getLogger(__name__)
 
-Row = tuple[Any, ...]
-"""A row of the table `outcomes`."""
+_SUMS = ", ".join(f"{n} = o.{n} + n.{n}" for n in ("users", "listed", "played", "chart_played"))
 
 
 @dataclass(frozen=True)
 class LateOutcomes:
     """Counts that are recorded only if the job publishes."""
 
-    rows: Sequence[Row] = ()
+    rows: pa.Table | None = None
+    """In the columns of `surface_outcomes`."""
 
     def add_to(self, db: Connection) -> None:
         with _never_failing(), transaction(db):
@@ -62,12 +63,13 @@ def record_outcomes(config: Config, db: Connection, snapshot: Snapshot) -> LateO
         newest = store.load_release(config, max(store.kept_ids(config), default=None))
         live = store.live_run_id(config)
         if newest and live and live <= newest.run_id and (kept := _kept_seen(newest)):
-            rows = _count(config, snapshot, kept, artists_by_alias(db))
+            rows = _count(config, db, snapshot, kept)
             # Until a later release exists, every run counts the same plays, so it replaces what
             # the last run wrote. After a rollback the live release's earlier counts must stay,
             # so the new ones are added to them only when this run publishes.
             with transaction(db):
-                db.execute("DELETE FROM outcomes WHERE run_id >= ?", [newest.run_id])
+                for table in "outcomes", "surface_outcomes":
+                    db.execute(f"DELETE FROM {table} WHERE run_id >= ?", [newest.run_id])
                 if live < newest.run_id:
                     return LateOutcomes(rows)
                 _add(db, rows)
@@ -83,9 +85,10 @@ def _never_failing() -> Iterator[None]:
         log.warning("Could not record outcomes: %s", error)
 
 
-def _add(db: Connection, rows: Sequence[Row]) -> None:
-    for row in rows:
-        run_named(db, "outcomes/add", row)
+def _add(db: Connection, rows: pa.Table | None) -> None:
+    if rows is not None:
+        db.register("counted", rows)
+        run_named(db, "outcomes/add", sums=_SUMS)
 
 
 def _kept_seen(release: Release) -> list[Artifact]:
@@ -145,17 +148,18 @@ def _aligned(
 
 
 def _count(
-    config: Config, snapshot: Snapshot, kept: list[Artifact], aliases: dict[str, str]
-) -> list[Row]:
-    users, before, audiences = _aligned(kept, snapshot, aliases)
+    config: Config, warehouse: Connection, snapshot: Snapshot, kept: list[Artifact]
+) -> pa.Table | None:
+    users, before, audiences = _aligned(kept, snapshot, artists_by_alias(warehouse))
     new = snapshot.data.seen[users] > before
     active = np.flatnonzero(row_counts(new))
     if not len(active):
-        return []
+        return None
     new, users = new[active], users[active]
     with reading(config.published) as db:
         limit_resources(db, config.settings.compute)
-        length = scalar(db, "SELECT max(rank) FROM recommendations") or 1
+        published = _published_rows(db)
+        length = scalar(db, f"SELECT max(rank) FROM ({published})") or 1
         excluded = snapshot.data.rules[users].for_serving().artist_exclusions(before[active])
         counts, charted = first_permitted(_chart(db, snapshot, audiences), excluded, length)
         owners = np.repeat(np.arange(len(users)), counts)
@@ -169,7 +173,33 @@ def _count(
         }
         for name, columns in tables.items():
             db.register(name, pa.table(columns))
-        return run_named(db, "outcomes/count").fetchall()
+        offered = f"FROM ({published}) JOIN active_users USING (user_id)"
+        db.execute(f"CREATE TEMP VIEW offered AS {offered}")
+        count = named_sql("outcomes/count").format(is_shown=_is_shown(db, warehouse))
+        return db.sql(count).to_arrow_table()
+
+
+def _published_rows(db: Connection) -> str:
+    """SQL for the main list and the shelves, less those that hold only artists heard before."""
+    columns = "user_id, artist_id, rank"
+    rows = f"SELECT {columns}, source, NULL::VARCHAR AS shelf FROM recommendations"
+    if shelves := tables_of(db).get("shelves"):
+        source = "source" if "source" in shelves.columns else "'shelf'"
+        rows += f"""
+            UNION ALL SELECT {columns}, {source}, shelf FROM shelves t
+            WHERE NOT {shelves.names["offers_seen"]}"""
+    return rows
+
+
+def _is_shown(db: Connection, warehouse: Connection) -> str:
+    """SQL: does a row of `offered` have an impression? Only hashes pass between the two files."""
+    if not has_rows(warehouse, "impressions"):
+        return "NULL"
+    key = "hash(user_id, artist_id, coalesce(shelf, ''))"
+    warehouse.register("offered_keys", db.sql(f"SELECT {key} AS key FROM offered").to_arrow_table())
+    db.register("shown_keys", warehouse.sql(named_sql("outcomes/shown")).to_arrow_table())
+    warehouse.unregister("offered_keys")
+    return f"{key} IN (FROM shown_keys)"
 
 
 def _chart(db: Connection, snapshot: Snapshot, audiences: Array) -> Array:

@@ -2,6 +2,12 @@
 
 from recsys.warehouse.database import Connection, Rows, run_named, scalar
 
+NO_EXPERIMENT = (
+    "These counts cannot show that the lists caused any play. Lists foresee what users would have "
+    "played anyway, so lift can be well above 1 where they have no effect. To measure their "
+    "effect, run an experiment: see `recsys experiment`."
+)
+
 
 def recent_outcomes(db: Connection, releases: int) -> Rows:
     return Rows.of(run_named(db, "outcomes/history", [releases]))

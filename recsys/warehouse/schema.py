@@ -40,6 +40,15 @@ def _input_column(column: Column) -> sa.Column[Any]:
     return sa.Column(column.name, _TYPES[column.sql_type], *checks, nullable=column.is_nullable)
 
 
+def _outcome_columns() -> list[sa.Column[Any]]:
+    counts = "users", "listed", "played", "chart_played"
+    return [
+        sa.Column("run_id", sa.Integer, nullable=False),
+        _id("source"),
+        *(sa.Column(name, sa.BigInteger, nullable=False) for name in counts),
+    ]
+
+
 for _table in INPUTS.values():
     sa.Table(_table.name, metadata, *map(_input_column, _table.stored), *_checks(_table.check))
 
@@ -53,15 +62,13 @@ sa.Table(
     sa.Column("run_id", sa.Integer, nullable=False),
 )
 sa.Table("unblocked_placeholders", metadata, _id("artist_id"))
+sa.Table("outcomes", metadata, *_outcome_columns())
 sa.Table(
-    "outcomes",
+    "surface_outcomes",
     metadata,
-    sa.Column("run_id", sa.Integer, nullable=False),
-    _id("source"),
-    *(
-        sa.Column(name, sa.BigInteger, nullable=False)
-        for name in ("users", "listed", "played", "chart_played")
-    ),
+    *_outcome_columns(),
+    _id("shelf", nullable=True),
+    *(sa.Column(name, sa.BigInteger) for name in ("shown", "shown_played")),
 )
 sa.Table(
     "runs",

@@ -1,10 +1,14 @@
--- Adds counts to those of one release and source.
+-- Adds the counts in `counted` to those of the same release, shelf and source. `outcomes` has the
+-- main list alone.
 MERGE INTO outcomes o
-USING (VALUES (?, ?, ?, ?, ?, ?)) AS n(run_id, source, users, listed, played, chart_played)
-ON o.run_id = n.run_id AND o.source = n.source
-WHEN MATCHED THEN UPDATE SET
-    users = o.users + n.users,
-    listed = o.listed + n.listed,
-    played = o.played + n.played,
-    chart_played = o.chart_played + n.chart_played
-WHEN NOT MATCHED THEN INSERT
+USING (FROM counted WHERE shelf IS NULL) AS n ON o.run_id = n.run_id AND o.source = n.source
+WHEN MATCHED THEN UPDATE SET {sums}
+WHEN NOT MATCHED THEN INSERT VALUES (n.run_id, n.source, n.users, n.listed, n.played, n.chart_played);
+
+MERGE INTO surface_outcomes o
+USING counted AS n
+ON o.run_id = n.run_id AND o.source = n.source AND o.shelf IS NOT DISTINCT FROM n.shelf
+WHEN MATCHED THEN UPDATE SET {sums},
+    shown = list_sum([o.shown, n.shown]),
+    shown_played = list_sum([o.shown_played, n.shown_played])
+WHEN NOT MATCHED THEN INSERT;

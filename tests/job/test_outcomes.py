@@ -6,6 +6,7 @@ import duckdb
 import pytest
 
 from recsys.errors import HeldError
+from recsys.evaluation.report.outcomes import outcomes_section
 from recsys.pipeline import outcomes
 from recsys.releases.artifacts import Artifact
 from tests.project import Project
@@ -164,10 +165,34 @@ def test_a_failure_to_count_does_not_fail_the_run(served, monkeypatch, caplog):
     assert "Could not record outcomes" in caplog.text
 
 
+def test_shelves_are_counted_and_so_is_what_was_shown(served):
+    api = served.api(shelves={"mail": {"length": 5}})
+    run_id = api.run().run_id
+    listed = served.lists()[USER]
+    sql = "SELECT artist_id FROM shelves WHERE user_id = ? ORDER BY rank"
+    mailed = [artist for (artist,) in served.published(sql, [USER])]
+    first, second, unseen, *_ = (artist for artist in listed if artist not in mailed)
+    shown = [(first, None), (first, ""), (second, None), (unseen, "mail"), (mailed[0], "mail")]
+    served.insert("impressions", [(USER, artist, "2024-05-01", on) for artist, on in shown])
+    served.insert("impressions", [(OTHER, unseen, "2024-05-01")])
+    play(served, USER, [first, unseen, mailed[0], mailed[1]])
+    api.run()
+    found = api.outcomes().fillna({"shelf": "main"})
+    counts = found.groupby("shelf")[["listed", "played", "shown", "shown_played"]].sum()
+    on_both = len({*mailed[:2]} & {*listed})
+    assert counts.to_numpy().tolist() == [[5, 2, 1, 1], [20, 2 + on_both, 2, 1]]
+    assert played(served) == {run_id: 2 + on_both}
+    table = outcomes_section(found.replace({"shelf": {"main": None}}), "").table
+    assert set(table["where"]) == {"main list", "shelf mail"}
+    assert table["shown"].astype(int).sum() == 3
+
+
 def test_the_command_gives_a_reason_and_then_the_counts(served):
     assert "Import newer listens" in served.cli("outcomes").stderr
     play(served, USER, chart_for(served, USER)[:2])
     served.api().run()
+    assert "cannot show that the lists caused" in served.cli("outcomes").stderr
     rows = served.json("outcomes")
+    assert {(row["shelf"], row["shown"], row["shown_played"]) for row in rows} == {(None,) * 3}
     assert sum(row["chart_played"] for row in rows) == 2
     assert served.api().outcomes()["listed"].sum() == sum(row["listed"] for row in rows) == 20

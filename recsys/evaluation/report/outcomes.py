@@ -4,29 +4,44 @@ import pandas as pd
 
 from recsys.evaluation import plots
 from recsys.evaluation.report.parts import Section, plot
+from recsys.warehouse.outcome_history import NO_EXPERIMENT
 
-COUNTS = ["listed", "played", "chart_played"]
+COUNTS = ["listed", "played", "chart_played", "shown", "shown_played"]
 
 
 def outcomes_section(outcomes: pd.DataFrame, why_empty: str) -> Section:
     if outcomes.empty:
         return Section("Outcomes", why_empty)
-    releases = outcomes.groupby("run_id", as_index=False)[COUNTS].sum()
-    sources = outcomes.groupby("source")[COUNTS].sum().sort_values("listed", ascending=False)
-    cells = {
-        "source": sources.index,
-        "listed": sources["listed"].map("{:,}".format),
-        "played": sources["played"].map("{:,}".format),
-        "played from the chart": sources["chart_played"].map("{:,}".format),
-        "share played": (sources["played"] / sources["listed"]).map("{:.2%}".format),
-        "share for the chart": (sources["chart_played"] / sources["listed"]).map("{:.2%}".format),
+    outcomes = outcomes.astype(dict.fromkeys(COUNTS, float))
+    on_main_list = outcomes["shelf"].isna()
+    releases = outcomes[on_main_list].groupby("run_id", as_index=False)[COUNTS].sum()
+    where = ("shelf " + outcomes["shelf"].astype(str)).mask(on_main_list, "main list")
+    sums = outcomes.groupby([where, "source"])[COUNTS].sum().reset_index()
+    sums = sums.sort_values(["shelf", "listed"], ascending=[True, False])
+
+    def count(column: str) -> pd.Series:
+        return sums[column].map("{:,.0f}".format)
+
+    def share(part: str, whole: str) -> pd.Series:
+        return (sums[part] / sums[whole]).map("{:.2%}".format).where(sums[whole] > 0, "")
+
+    cells = {"where": sums["shelf"]} if not on_main_list.all() else {}
+    cells |= {
+        "source": sums["source"],
+        "listed": count("listed"),
+        "played": count("played"),
+        "played from the chart": count("chart_played"),
+        "share played": share("played", "listed"),
+        "share for the chart": share("chart_played", "listed"),
     }
+    if outcomes["shown"].notna().any():
+        cells |= {"shown": count("shown"), "share of those played": share("shown_played", "shown")}
     return Section(
         "Outcomes",
         "For the users who played something new while a release was live: how many of the artists "
         "listed for them they played, and how many they played from an equally long chart of "
         f"artists that they had not heard. The table sums {len(releases)} "
-        f"release{'s' * (len(releases) > 1)}; `recsys outcomes` shows each.",
+        f"release{'s' * (len(releases) > 1)}; `recsys outcomes` shows each. {NO_EXPERIMENT}",
         table=pd.DataFrame(cells),
         plots=[plot("Outcomes over releases", plots.outcomes, releases)],
     )

@@ -17,10 +17,12 @@ def verdict_section(
     headline, *points = measured
     points += _live_release(live)
     if not outcomes.empty:
-        listed, played, chart = outcomes[["listed", "played", "chart_played"]].sum()
+        main_list = outcomes[outcomes["shelf"].isna()]
+        listed, played, chart = main_list[["listed", "played", "chart_played"]].sum()
         points.append(
             f"In use, {played:,} of {listed:,} listed artists were then played, against {chart:,} "
-            "for a chart of the same length."
+            "for a chart of the same length. Only an experiment can show how many of those plays "
+            "the lists caused."
         )
     if not runs.empty and (last := runs.iloc[-1])["status"] in ("failed", "held", "interrupted"):
         points.append(
