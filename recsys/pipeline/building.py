@@ -10,7 +10,9 @@ import pyarrow as pa
 from recsys.config import Config
 from recsys.data.batch import UserBatch
 from recsys.data.inputs import catalogue_fingerprints
+from recsys.models.component import Fitter
 from recsys.pipeline import gate
+from recsys.pipeline.accuracy_drift import accuracy_caveat, accuracy_drift, compare_settings
 from recsys.pipeline.changed_users import CHECKSUMS, changed_inputs, keep_checksums
 from recsys.pipeline.computing import Computation
 from recsys.pipeline.computing import Progress as Progress
@@ -49,14 +51,20 @@ def build_release(
         decided = config.changed({"cfbis.input": plan.cfbis_input or "auto"}).settings
         users = _users_to_score(work, saver)
         Computation(work, decided, users, draft, saver, engine).take_steps(recorder, progress)
-        measured = any(stage.measures_accuracy for stage in plan.computed)
+        measured = next((stage for stage in plan.computed if stage.measures_accuracy), None)
         record.accuracy = manifest.accuracy if measured else None
         with recorder.stage("gate") as stage:
             gate.check_invariants(draft, record)
-            stage.note = gate.accuracy_caveat(manifest.accuracy) if measured else None
+            stage.note = accuracy_caveat(manifest.accuracy) if measured else None
             if before and plan.computed:
                 tables = [table.name for computed in plan.computed for table in computed.tables]
-                drift = gate.result_drift(settings.gate, draft, tables, manifest, before)
+                drift = list(gate.result_drift(settings.gate, draft, tables, manifest, before))
+                if measured:
+                    for saving in saver.pending:  # the comparison reads the new model back
+                        saving.result()
+                    fitter = Fitter(work.snapshot.data, decided, engine)
+                    effect = compare_settings(fitter, measured, release, before, work.live)
+                    drift += accuracy_drift(settings.gate, manifest, before, effect)
                 gate.hold_for(drift, record, accept)
             draft.finish()
     if work.checksums is not None:

@@ -83,14 +83,19 @@ class Training:
     """On all of the data, under the settings that the signals chose."""
 
 
+def still_fits(fitter: Fitter, learned: Learned) -> bool:
+    """Whether the signals are the same as when it was learned, and the data nearly so."""
+    changes = zip(_size(fitter), learned.size, strict=True)
+    return tuple(kind.name for kind in _suited(fitter)) == learned.signals and all(
+        abs(now - then) <= MOST_CHANGE * then for now, then in changes
+    )
+
+
 def resume(fitter: Fitter, learned: Learned) -> Training | None:
     """Folds on which to measure what was learned before; None if the data has moved on too far."""
-    kinds = _suited(fitter)
-    changes = zip(_size(fitter), learned.size, strict=True)
-    if tuple(kind.name for kind in kinds) != learned.signals or any(
-        abs(now - then) > MOST_CHANGE * then for now, then in changes
-    ):
+    if not still_fits(fitter, learned):
         return None
+    kinds = _suited(fitter)
     whole = fitter.under(fitter.settings.model_copy(update={"signals": learned.settings}))
     folds = islice(_folds(whole, learned.future), learned.folds)
     fitted = [(fold, Signals.fit(fold.fitter, kinds)) for fold in folds]

@@ -1,7 +1,7 @@
 """Chooses the lists that a run serves, and measures them on held-out rows."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import Literal, NamedTuple
@@ -62,6 +62,15 @@ class Validation(NamedTuple):
     trending: Array | None
     trending_leads: bool
 
+    @property
+    def chart(self) -> Array:
+        """Of the chart that users without a history are served."""
+        return self.trending if self.trending_leads and self.trending is not None else self.popular
+
+    def loses_to_chart(self, settings: Settings) -> bool:
+        """Whether the chart is served in place of the model."""
+        return settings.gate.beat_popular and _clearly_worse(self.own, self.chart)
+
 
 def select_lists(fitter: Fitter, earlier: WarmStart | None = None) -> Selection:
     settings, fitter = fitter.settings, fitter.for_serving()
@@ -74,16 +83,10 @@ def select_lists(fitter: Fitter, earlier: WarmStart | None = None) -> Selection:
         except TooLittleData:
             name, note = "feltpn", "too little data to learn a blend, so feltpn leads"
     if not warm_start:
-        future = learns_from_future(fitter.data)
-        folds = islice(
-            make_folds(fitter, future, validation_share=1), MEASURED_FOLDS if future else 1
-        )
-        scores = _validate([(fold, fold.fitter.fit(model_class(name))) for fold in folds])
-    chart = (
-        scores.trending if scores.trending_leads and scores.trending is not None else scores.popular
-    )
+        folds = folds_without_training(fitter)
+        scores = validate([(fold, fold.fitter.fit(model_class(name))) for fold in folds])
     lead: Model | None = None
-    if settings.gate.beat_popular and _clearly_worse(scores.own, chart):
+    if scores.loses_to_chart(settings):
         better = "trending" if scores.trending_leads else "popular"
         note = f"{name} is clearly worse than {better} here, and is not served"
     elif warm_start:
@@ -94,8 +97,14 @@ def select_lists(fitter: Fitter, earlier: WarmStart | None = None) -> Selection:
     lists = replace(
         ListModels.led_by(lead, fitter, scores.trending_leads), vectors=fitter.fit(ArtistVectors)
     )
-    accuracy = _summary(name, scores, scores.own if lead else chart)
+    accuracy = _summary(name, scores, scores.own if lead else scores.chart)
     return Selection(lists, fitter, accuracy, note + _described(accuracy), warm_start)
+
+
+def folds_without_training(fitter: Fitter) -> Iterator[Fold]:
+    """The folds that measure a model with no reranker to train, so that every user validates."""
+    future = learns_from_future(fitter.data)
+    return islice(make_folds(fitter, future, validation_share=1), MEASURED_FOLDS if future else 1)
 
 
 def _train_and_validate(
@@ -105,12 +114,12 @@ def _train_and_validate(
     basis = _basis(fitter.settings)
     if earlier and earlier.basis == basis and (training := resume(fitter, earlier.learned)):
         scores = _validate_blend(training)
-        noise = np.hypot(earlier.standard_error, _standard_error(scores.own))
+        noise = np.hypot(earlier.standard_error, standard_error(scores.own))
         if len(scores.own) and scores.own.mean() >= earlier.ndcg - 2 * noise:
             return training.fitter, earlier, scores
     training = train(fitter)
     scores = _validate_blend(training)
-    figures = float(scores.own.sum() / max(len(scores.own), 1)), _standard_error(scores.own)
+    figures = float(scores.own.sum() / max(len(scores.own), 1)), standard_error(scores.own)
     return training.fitter, WarmStart(training.learned, *figures, basis), scores
 
 
@@ -120,12 +129,12 @@ def _basis(settings: Settings) -> str:
 
 def _validate_blend(training: Training) -> Validation:
     learned, settings = training.learned, training.fitter.settings
-    return _validate(
+    return validate(
         [(fold, Blend.of(signals, learned.reranker, settings)) for fold, signals in training.folds]
     )
 
 
-def _validate(folds: Sequence[tuple[Fold, Model]]) -> Validation:
+def validate(folds: Sequence[tuple[Fold, Model]]) -> Validation:
     users, scores, lead_for_newcomers = [np.zeros(0, np.int32)], [], []
     future = any(fold.newcomers is not None for fold, _ in folds)
     for fold, lead in folds:
@@ -165,7 +174,7 @@ def _summary(name: str, scores: Validation, served: Array) -> Accuracy | None:
         float(scores.own.mean()),
         float(scores.popular.mean()),
         float(served.mean()),
-        _standard_error(served) if len(served) >= JUDGED_FROM else 1.0,
+        standard_error(served) if len(served) >= JUDGED_FROM else 1.0,
         len(served),
         "random" if scores.trending is None else "future",
         None if scores.trending is None else float(scores.trending.mean()),
@@ -182,12 +191,12 @@ def _described(accuracy: Accuracy | None) -> str:
     return f"; NDCG on what came next {figures}, trending {accuracy.trending_ndcg:.3f}"
 
 
-def _standard_error(values: Array) -> float:
+def standard_error(values: Array) -> float:
     return float(values.std(ddof=1) / np.sqrt(len(values))) if len(values) > 1 else 1.0
 
 
 def _clearly_worse(own: Array, popular: Array) -> bool:
     gap = popular - own
     return len(gap) >= JUDGED_FROM and bool(
-        gap.mean() > max(3 * _standard_error(gap), 0.1 * popular.mean())
+        gap.mean() > max(3 * standard_error(gap), 0.1 * popular.mean())
     )

@@ -5,8 +5,9 @@ import stat
 
 import pytest
 
-from recsys import RecsysError
+from recsys import Recommender, RecsysError
 from recsys.errors import HeldError
+from recsys.pipeline import accuracy_drift
 from recsys.releases.draft import Draft
 
 
@@ -73,14 +74,47 @@ def test_drift_holds_a_run(service, settings, reason):
     assert [path.name for path in service.config.releases.iterdir()] == ["1"]
 
 
-def test_a_fall_in_accuracy_holds_a_run(project):
-    api = project.fill(users=1500, artists=2000, listens_per_user=40, rated_share=0).api(
-        lists__model="nbi", gate__max_input_shrink=1
-    )
-    api.run(only="recommendations")
+def test_data_that_lowers_accuracy_holds_a_run_whatever_else_changes(project):
+    project.fill(users=1500, artists=2000, listens_per_user=40, rated_share=0)
+    project.configure(lists__model="nbi", gate__max_input_shrink=1)
+    project.api().run(only="recommendations")
     project.warehouse("UPDATE listens SET user_id = hash(rowid) % 1500 + 1")
-    with pytest.raises(HeldError, match="NDCG fell"):
-        api.run(only="recommendations")
+    for settings in {}, {"friends__max_friends": 500}, {"privacy__min_listeners": 4}:
+        with pytest.raises(HeldError, match=r"NDCG fell .*check the latest imports"):
+            project.api(**settings).run(only="recommendations")
+
+
+def test_too_much_novelty_is_held_on_the_demo(tmp_path):
+    demo = Recommender.demo(tmp_path / "demo")
+    live = demo.run(only="recommendations").accuracy
+    novel = Recommender(demo.config.path, {"lists.novelty": 0.6})
+    with pytest.raises(HeldError, match=r"NDCG fell .* on the same .*lists\.novelty"):
+        novel.run(only="recommendations", force=True)
+    # The data is the same, so each side is what its own run measured, on the same held-out rows.
+    held = demo.run_details(2)["accuracy"]
+    assert held["paired"]["before"] == pytest.approx(live["served_ndcg"])
+    assert held["paired"]["after"] == pytest.approx(held["served_ndcg"])
+    assert held["paired"]["users"] == live["users"]
+
+
+def test_stricter_privacy_is_never_held_and_excuses_nothing_else(project):
+    project.fill(users=400, artists=600, listens_per_user=30, rated_share=0)
+    project.configure(lists__model="rp3beta")
+    project.api().run(only="recommendations")
+    with pytest.raises(HeldError, match=r"undo the change to lists\.model\)"):
+        project.api(privacy__min_listeners=4, lists__model="popular").run(only="recommendations")
+    paired = project.api(privacy__min_listeners=100).run(only="recommendations").accuracy["paired"]
+    assert paired["after"] < 0.9 * paired["before"]
+    assert paired["high"] < 0
+    assert project.live() == 3
+
+
+def test_nothing_is_measured_again_unless_a_setting_of_the_lists_changed(service, monkeypatch):
+    monkeypatch.setattr(accuracy_drift, "measure_together", lambda *_: pytest.fail("measured"))
+    service.insert("listens", [("1", "new", 1)])
+    record = service.api(lists__because=True).run(only="recommendations")
+    assert record.status == "published"
+    assert "paired" not in record.accuracy
 
 
 @pytest.mark.parametrize(
