@@ -1,6 +1,7 @@
 """The methods of `Recommender` that query the live release."""
 
 from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +10,7 @@ from recsys.config import Config
 from recsys.errors import InputError
 from recsys.queries import lookups
 from recsys.queries.explanations import Explanation
+from recsys.queries.kept_releases import viewing
 from recsys.queries.overrides import warn_of_idle_overrides
 
 if TYPE_CHECKING:
@@ -24,19 +26,24 @@ class Lookups(Project):
         shelf: str | None = None,
         artists: Id | Iterable[Id] | None = None,
         groups: Id | Iterable[Id] | None = None,
+        run: int | None = None,
     ) -> "pd.DataFrame":
         """A user's list, or one `shelf` of theirs; or a list for someone who is not yet a user.
 
-        That person has picked `artists`, given by id or name, and belongs to `groups`.
+        That person has picked `artists`, given by id or name, and belongs to `groups`. For a user,
+        `run` names a preview or a kept release to ask in place of the live one.
         """
         if user is not None and artists is None and groups is None:
-            if shelf is None:
-                return self._table(lookups.recommend(self._live(), str(user)))
-            return self._table(lookups.shelf(self._live(), str(user), shelf))
+            with self._release(run) as config:
+                if shelf is None:
+                    return self._table(lookups.recommend(config, str(user)))
+                return self._table(lookups.shelf(config, str(user), shelf))
         if user is not None or shelf is not None or (artists is None and groups is None):
             raise InputError(
                 "Give a user, with or without a shelf; or else picked artists, groups, or both."
             )
+        if run is not None:
+            raise InputError("A run can be asked only for a user's list or shelf, not for picks.")
         from recsys.queries import picks
 
         return self._table(picks.recommend(self._live(), _texts(artists), _texts(groups)))
@@ -69,9 +76,17 @@ class Lookups(Project):
 
         return self._table(predictions.predict_one(self._live(), str(user), str(artist)))
 
-    def sql(self, query: str, parameters: Any = None, warehouse: bool = False) -> "pd.DataFrame":
-        """One read-only query on the published results, or on the warehouse."""
-        return self._table(lookups.run_query(self._live(), query, parameters, warehouse))
+    def sql(
+        self, query: str, parameters: Any = None, warehouse: bool = False, *, run: int | None = None
+    ) -> "pd.DataFrame":
+        """One read-only query on the published results, those of a kept `run`, or the warehouse."""
+        if warehouse and run is not None:
+            raise InputError("A query is for the warehouse or for a run's release, not for both.")
+        with self._release(run) as config:
+            return self._table(lookups.run_query(config, query, parameters, warehouse))
+
+    def _release(self, run: int | None) -> AbstractContextManager[Config]:
+        return viewing(self._live() if run is None else self._ready(), run)
 
     def _live(self) -> Config:
         config = self._ready()

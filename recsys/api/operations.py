@@ -28,10 +28,14 @@ class Operations(Project):
         force: bool = False,
         accept: bool = False,
         *,
+        preview: bool = False,
         fetch: bool = True,
         progress: Callable[[str, int, int], None] | None = None,
     ) -> RunRecord:
         """Fetch the sources, and run the job. A run that fails or is held raises.
+
+        A `preview` publishes nothing, and keeps its release for `diff` and `promote`. What the gate
+        holds it for is in the record's `audits["drift"]`.
 
         `progress` is called with a stage's name, and how many of its blocks are done, of how many.
         """
@@ -39,7 +43,7 @@ class Operations(Project):
         from recsys.pipeline.job import run_job
         from recsys.pipeline.plan import Request
 
-        request = Request(as_names(only), force, accept, fetch)
+        request = Request(as_names(only), force, accept, fetch, "preview" if preview else "run")
         return run_job(self.config, request, progress, write_metrics)
 
     def refresh(
@@ -97,6 +101,25 @@ class Operations(Project):
         from recsys.operations.backup import restore
 
         return restore(self.config, Path(folder).expanduser(), accept)
+
+    def diff(self, first: int | None = None, second: int | None = None) -> "pd.DataFrame":
+        """What differs between two releases: by default, the live one and the newest preview.
+
+        One release is compared with the live one.
+        """
+        from recsys.queries.diff import diff
+
+        return self._table(diff(self._ready(), first, second))
+
+    def promote(self, run_id: int | None = None, accept: bool = False) -> int:
+        """Make a preview live, by default the newest, and return its number.
+
+        If the gate held it, or another release has gone live since, it raises `HeldError` unless
+        `accept` is set.
+        """
+        from recsys.operations.promotion import promote
+
+        return promote(self.config, run_id, accept)
 
     def rollback(self, run_id: int | None = None) -> int:
         """Restore a kept release, and return its number."""

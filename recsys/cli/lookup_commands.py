@@ -7,9 +7,14 @@ import click
 
 from recsys.cli.options import open_recommender, set_option
 from recsys.cli.output import Output, row_output
+from recsys.cli.run_commands import RUN_NUMBER
 from recsys.text import printable
 
 log = logging.getLogger(__name__)
+
+run_option = click.option(
+    "--run", type=RUN_NUMBER, metavar="RUN", help="Look into this preview or kept release."
+)
 
 
 @click.command()
@@ -29,6 +34,7 @@ log = logging.getLogger(__name__)
     multiple=True,
     help="A group of whoever picked; repeatable.",
 )
+@run_option
 @set_option
 @row_output
 def recommend(
@@ -36,6 +42,7 @@ def recommend(
     shelf: str | None,
     artists: tuple[str, ...],
     groups: tuple[str, ...],
+    run: int | None,
     assignments: tuple[str, ...],
     output: Output,
 ) -> None:
@@ -45,12 +52,13 @@ def recommend(
     Examples:
       recsys recommend 42
       recsys recommend 42 --shelf new
+      recsys recommend 42 --run 12
       recsys recommend --artist Metallica --artist 227 --group children
     """
     if (user is None) != bool(artists or groups) or (shelf is not None and user is None):
         raise click.UsageError("Give USER, with or without --shelf; or else --artist or --group.")
     found = open_recommender(assignments).recommend(
-        user, shelf=shelf, artists=artists or None, groups=groups or None
+        user, shelf=shelf, artists=artists or None, groups=groups or None, run=run
     )
     output.rows(*found)
 
@@ -152,9 +160,12 @@ def predict(
 @click.command()
 @click.argument("query")
 @click.option("--warehouse", is_flag=True, help="Query the warehouse, not the published results.")
+@run_option
 @set_option
 @row_output
-def sql(query: str, warehouse: bool, assignments: tuple[str, ...], output: Output) -> None:
+def sql(
+    query: str, warehouse: bool, run: int | None, assignments: tuple[str, ...], output: Output
+) -> None:
     """Run one read-only query.
 
     \b
@@ -162,7 +173,7 @@ def sql(query: str, warehouse: bool, assignments: tuple[str, ...], output: Outpu
       recsys sql "SELECT source, count(*) FROM recommendations GROUP BY source"
       recsys sql --warehouse "SELECT count(*) FROM listens"
     """
-    found = open_recommender(assignments).sql(query, warehouse=warehouse)
+    found = open_recommender(assignments).sql(query, warehouse=warehouse, run=run)
     output.table(found)
     if not len(found):
         log.info("The query matched no rows.")

@@ -9,6 +9,7 @@ import click
 
 from recsys.cli.options import open_recommender, set_option
 from recsys.cli.output import Output, csv_text_options, row_output
+from recsys.cli.preview_commands import diff, promote
 from recsys.cli.signals import interruptible
 from recsys.errors import RecsysError
 from recsys.text import printable
@@ -278,4 +279,16 @@ def restore(config_path: Path, folder: Path, accept: bool, assignments: tuple[st
     click.echo(f"Restored. Release {live} is live." if live else "Restored. Next: recsys run.")
 
 
-COMMANDS = [rollback, block, unblock, merge, unmerge, forget, export, backup, restore]
+COMMANDS = [
+    diff,
+    promote,
+    rollback,
+    block,
+    unblock,
+    merge,
+    unmerge,
+    forget,
+    export,
+    backup,
+    restore,
+]

@@ -15,6 +15,7 @@ from recsys.cli.signals import interruptible
 from recsys.registry import STAGES
 
 STAGE_COLUMNS = ["stage", "status", "row_count", "seconds", "note"]
+RUN_NUMBER = click.IntRange(0, 2**31 - 1)
 
 
 @click.command()
@@ -27,6 +28,7 @@ STAGE_COLUMNS = ["stage", "status", "row_count", "seconds", "note"]
 @click.option("--force", is_flag=True, help="Compute even what is unchanged.")
 @click.option("--accept", is_flag=True, help="Publish in spite of drift.")
 @click.option("--no-fetch", is_flag=True, help="Do not fetch the sources first.")
+@click.option("--preview", is_flag=True, help="Keep the release for `diff`, and publish nothing.")
 @click.option("--dry-run", is_flag=True, help="Print what would run and why, and change nothing.")
 @set_option
 @row_output
@@ -35,6 +37,7 @@ def run(
     force: bool,
     accept: bool,
     no_fetch: bool,
+    preview: bool,
     dry_run: bool,
     assignments: tuple[str, ...],
     output: Output,
@@ -45,6 +48,7 @@ def run(
     Examples:
       recsys run
       recsys run --only friends --only feltpn --set friends.add=2
+      recsys run --preview --set lists.novelty=0.3
     """
     from recsys.cli.progress import progress_bars
 
@@ -53,7 +57,9 @@ def run(
         output.rows(*recommender.plan(only, force))
         return
     with interruptible(), progress_bars(recommender.config) as progress:
-        record = recommender.run(only, force, accept, fetch=not no_fetch, progress=progress)
+        record = recommender.run(
+            only, force, accept, preview=preview, fetch=not no_fetch, progress=progress
+        )
     _print_stages(output, record.stages)
 
 
@@ -145,7 +151,7 @@ def status(assignments: tuple[str, ...], output: Output) -> None:
 
 
 @click.command()
-@click.argument("run_id", type=click.IntRange(0, 2**31 - 1), required=False, metavar="[RUN]")
+@click.argument("run_id", type=RUN_NUMBER, required=False, metavar="[RUN]")
 @click.option(
     "--limit",
     type=click.IntRange(1, 2**31 - 1),
@@ -175,15 +181,15 @@ def runs(run_id: int | None, limit: int, assignments: tuple[str, ...], output: O
     output.rows(STAGE_COLUMNS, [[stage[name] for name in STAGE_COLUMNS] for stage in stages])
     if output.format == "table":
         click.echo()
-        output.rows(["item", "value"], list(_flattened(record)))
+        output.rows(["item", "value"], list(_as_text(record)))
 
 
-def _flattened(values: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
-    for name, value in values.items():
-        if isinstance(value, dict):
-            yield from _flattened(value, f"{prefix}{name}.")
-        elif value is not None:
-            yield prefix + name, value if isinstance(value, str) else json.dumps(value)
+def _as_text(values: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    from recsys.queries.release_settings import flattened
+
+    for name, value in flattened(values):
+        if value is not None:
+            yield name, value if isinstance(value, str) else json.dumps(value)
 
 
 COMMANDS = [run, refresh, schedule, status, runs]

@@ -1,6 +1,7 @@
 """What an operator does to the live release between runs: roll back, block, merge, forget."""
 
 from collections.abc import Callable, Sequence
+from itertools import takewhile
 
 from recsys.config import Config
 from recsys.errors import RecsysError
@@ -32,13 +33,16 @@ def rollback(config: Config, run_id: int | None = None) -> int:
 
 def _release_to_restore(config: Config, ledger: Ledger, run_id: int | None) -> int:
     states, live = ledger.states(), ledger.live_id()
+    if run_id in ledger.preview_ids():
+        raise RecsysError(f"Release {run_id} is a preview. `recsys promote` makes it live.")
     committed = [n for n in store.kept_ids(config) if states.get(n) != "staged"]
     kept = [n for n in committed if store.intact_release(config, n)]
     if run_id is None:
         manifest = ledger.manifest(live)
-        earlier = [n for n in kept if states.get(n) == "kept" and (not live or n < live)]
+        before_live = takewhile(lambda n: n != live, states)
+        earlier = [n for n in before_live if states[n] == "kept" and n in kept]
         previous = manifest.previous_run_id if manifest else None
-        run_id = previous if previous in kept else max(earlier, default=None)
+        run_id = previous if previous in kept else next(reversed(earlier), None)
     if run_id is None or run_id not in kept:
         wanted = "no earlier release" if run_id is None else f"no whole release {run_id}"
         raise RecsysError(

@@ -14,7 +14,10 @@ REPAIR = "`recsys run` repairs that."
 
 def damage(config: Config, live_id: int | None) -> Iterator[str]:
     kept = store.kept_ids(config)
-    if (kept or config.published.exists()) and not is_whole(config.published):
+    releases = [store.load_release(config, run_id) for run_id in kept]
+    only_previews = all(release and release.manifest.preview for release in releases)
+    was_published = not only_previews or (kept and sinks.receipt_of(config, sinks.PUBLISHED).run_id)
+    if (was_published or config.published.exists()) and not is_whole(config.published):
         yield f"{config.published} is missing or damaged. {REPAIR}"
     for run_id in sorted({*kept, *([live_id] if live_id else [])}):
         # A release that is gone by now has been pruned by a run.

@@ -26,7 +26,7 @@ def write_metrics(config: Config, record: RunRecord) -> None:
             if value is not None:
                 family.labels(labelled).set(value)
 
-    # A refresh has gauges of its own, so that it hides no run that failed or never came.
+    # Refreshes and previews have their own gauges, so that they hide no failed or missed run.
     records = [*journal(config), record]
     for kind in get_args(RunKind):
         if not (last := latest(records, kind)):

@@ -96,6 +96,8 @@ class Scheduler:
         """One run, with its retries. A held run is not retried: it would be held again."""
         for attempt in range(1, self.schedule.retries + 2):
             code, record = self._perform("run")
+            while code == BusyError.exit_code and not record and self._waited_for_preview():
+                code, record = self._perform("run")
             if code == 0 or self.stopping.is_set():
                 return
             if code == BusyError.exit_code and not record:
@@ -108,6 +110,12 @@ class Scheduler:
             log.warning("The run ended with status %d; trying again in %g s.", code, pause)
             if self.stopping.wait(pause):
                 return
+
+    def _waited_for_preview(self) -> bool:
+        """Whether one is being built. It publishes nothing, so it cannot stand in for a run."""
+        preview = history.latest(history.journal(self.config), "preview")
+        building = preview and preview.status == "running" and run_in_progress(self.config)
+        return bool(building) and not self.stopping.wait(1)
 
     def refresh(self) -> None:
         """The next refresh is the retry. Of failures in a row, only the first is reported."""

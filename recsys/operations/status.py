@@ -55,6 +55,7 @@ def read_status(config: Config, now: datetime | None = None) -> Status:
     if not running and not history.latest(records, "run"):
         with suppress(RecsysError):
             records = sorted([*history.last_stored(config), *records], key=lambda r: r.run_id)
+    records = [record for record in records if record.kind != "preview"]
     last, last_run = records[-1] if records else None, history.latest(records, "run")
     live = store.load_release(config, stamp.run_id) if stamp else None
 
@@ -62,9 +63,12 @@ def read_status(config: Config, now: datetime | None = None) -> Status:
     with suppress(PermissionError):
         problems += health.sinks_behind(config, running is not None)
     # A sink that failed speaks for itself, until it has caught up. A refresh does not make up
-    # for a failed run.
+    # for a failed run, but a later preview that has been promoted does.
+    promoted = live.manifest.fitted_by if live and _began_as_preview(config, live) else 0
     failed = [
-        r for r in (last_run, last) if r and not r.succeeded and r.error != history.SINKS_BEHIND
+        r
+        for r in (last_run, last)
+        if r and r.run_id > promoted and not r.succeeded and r.error != history.SINKS_BEHIND
     ]
     if failed:
         bad = failed[0]
@@ -76,7 +80,7 @@ def read_status(config: Config, now: datetime | None = None) -> Status:
     else:
         # A run that found nothing changed vouches for the release. A refresh never does.
         confirmed = (live and live.manifest.fitted_at) or published_at
-        if last_run and last_run.status == "unchanged":
+        if last_run and last_run.status == "unchanged" and last_run.run_id > promoted:
             confirmed = datetime.fromisoformat(last_run.started_at).replace(tzinfo=UTC)
         if now > _stale_at(config, confirmed):
             problems.append(
@@ -95,6 +99,12 @@ def read_status(config: Config, now: datetime | None = None) -> Status:
         "\n".join(problems) or None,
         describe_bad_rows(config),
     )
+
+
+def _began_as_preview(config: Config, live: Release) -> bool:
+    """Whether the live release, or the one that this refresh builds on, was promoted."""
+    fitted = store.load_release(config, live.manifest.fitted_by)
+    return bool(fitted and fitted.manifest.preview)
 
 
 def _stale_at(config: Config, confirmed: datetime) -> datetime:

@@ -37,8 +37,9 @@ def build_release(
 ) -> Release:
     plan, record, settings = work.plan, recorder.record, config.settings
     release, accept = Release(folder, _manifest(config, work, record.run_id)), plan.request.accept
+    goes_on = accept or recorder.is_preview  # a preview that is held is kept, to be looked at
     manifest, before = release.manifest, work.evidence.live
-    gate.hold_for(input_drift(settings.gate, manifest, work.evidence), record, accept)
+    gate.hold_for(input_drift(settings.gate, manifest, work.evidence), record, goes_on)
     if not work.changes:  # inputs that were accepted in spite of drift are the new measure
         accepted = record.audits["drift"]
         manifest.input_sizes = [work.evidence.size] if accepted else work.evidence.recent_sizes()
@@ -65,8 +66,10 @@ def build_release(
                     fitter = Fitter(work.snapshot.data, decided, engine)
                     effect = compare_settings(fitter, measured, release, before, work.live)
                     drift += accuracy_drift(settings.gate, manifest, before, effect)
-                gate.hold_for(drift, record, accept)
+                gate.hold_for(drift, record, goes_on)
             draft.finish()
+    if recorder.is_preview:
+        manifest.preview = {"held": [] if accept else record.audits["drift"]}
     if work.checksums is not None:
         keep_checksums(release, work.checksums)
     if work.live:

@@ -56,6 +56,7 @@ class Plan:
     steps: list[Step]
     inputs: Inputs
     publishes: bool
+    """Whether a release is built. A preview always is, even if it equals the live one."""
     tables: dict[str, ResultTable]
     cfbis_input: str
     """`ratings` or `listens`: what `cfbis.input` comes to in this run."""
@@ -114,7 +115,8 @@ def plan_run(
     tables = {
         table.name: table for stage in STAGES.values() for table in stage.tables_for(settings)
     }
-    return Plan(request, steps, inputs, computes or changed_inputs, tables, cfbis_input)
+    publishes = computes or changed_inputs or request.kind == "preview"
+    return Plan(request, steps, inputs, publishes, tables, cfbis_input)
 
 
 def plan_refresh(request: Request, settings: Settings, inputs: Inputs, live: Manifest) -> Plan:

@@ -73,7 +73,7 @@ def pull_work(
     stage.row_count = sum(inputs.row_counts[table] for table in learned_from())
     db.execute("CHECKPOINT")
     remember_inputs(config, inputs)
-    if request.kind == "run":
+    if request.kind != "refresh":
         plan, snapshot = _plan_and_pull(config, request, db, inputs, live, live_id)
         if not snapshot or not plan.publishes:
             return plan, None
@@ -89,7 +89,9 @@ def pull_work(
         changes = Changes.find(live, checksums, inputs, rules)
         snapshot = changes.pull(db, live, checksums, config.settings.shelves)
         stage.row_count = snapshot.data.listens.nnz + snapshot.data.ratings.nnz
-    evidence, outcomes = Evidence.gather(db, inputs), record_outcomes(config, db, snapshot)
+    evidence = Evidence.gather(db, inputs)
+    previewing = request.kind == "preview"
+    outcomes = LateOutcomes() if previewing else record_outcomes(config, db, snapshot)
     state = live, live_id, count_forgotten(db)
     return plan, Work(plan, snapshot, changes, checksums, rules, evidence, outcomes, *state)
 

@@ -42,8 +42,12 @@ class Recorder:
         note = f" ({stage.note})" if stage.note else ""
         log.info("%s: %s in %.1f s%s%s", name, stage.status, stage.seconds, rows, note)
 
+    @property
+    def is_preview(self) -> bool:
+        return self.record.kind == "preview"
+
     def warehouse(self, retry: bool = False) -> AbstractContextManager[Publisher]:
-        return holding(self.config, self.record.run_id, retry)
+        return holding(self.config, self.record.run_id, retry, urgent_only=self.is_preview)
 
     def unchanged(self, plan: Plan) -> None:
         for step in plan.steps if self.record.kind == "run" else ():
@@ -82,7 +86,8 @@ class Recorder:
             if on_end:
                 on_end(config, record)
             # If the warehouse is locked, the next command copies the record from the journal.
-            with holding(config.changed({"storage.lock_wait_seconds": 1}), record.run_id):
+            brief = config.changed({"storage.lock_wait_seconds": 1})
+            with holding(brief, record.run_id, urgent_only=self.is_preview):
                 pass
         except BusyError:
             pass

@@ -8,6 +8,7 @@ import duckdb
 from recsys.bundled_files import named_sql
 from recsys.config import Config
 from recsys.errors import RecsysError
+from recsys.queries.kept_releases import release_name
 from recsys.releases.reference_tables import reading_catalogue
 from recsys.releases.release_file import reading_live, table_names
 from recsys.releases.store import live_release
@@ -33,7 +34,10 @@ def recommend(config: Config, user_id: str) -> Rows:
     if len(found.rows) >= _live_setting(config, "lists.length", 1):
         return found
     if not _has_run(config, "recommendations"):
-        log.warning("The live release has no recommendations. `recsys run` computes them.")
+        log.warning(
+            "%s has no recommendations. `recsys run` computes them.",
+            release_name(config).capitalize(),
+        )
         return found
     limits = _ask_warehouse(config, "lookups/off_limits", user_id)
     known, groups = limits[0] if limits else ([], None)
@@ -47,7 +51,10 @@ def recommend(config: Config, user_id: str) -> Rows:
         if found.rows:
             chart = found.rows[0][-1]
             log.warning(
-                "User %r has no list in the live release; showing %s artists.", user_id, chart
+                "User %r has no list in %s; showing %s artists.",
+                user_id,
+                release_name(config),
+                chart,
             )
             return found
     with reading_catalogue(config) as db:
@@ -90,7 +97,9 @@ def shelf(config: Config, user_id: str, name: str) -> Rows:
         check_shelf(config, name)
         found = Rows.of(run_named(db, "lookups/shelf", [user_id, name]))
     if not found.rows:
-        log.warning("User %r has nothing on the shelf %r in the live release.", user_id, name)
+        log.warning(
+            "User %r has nothing on the shelf %r in %s.", user_id, name, release_name(config)
+        )
     return found
 
 
@@ -101,7 +110,7 @@ def _shelf_names(config: Config) -> list[str]:
 def check_shelf(config: Config, name: str) -> None:
     if name not in (names := _shelf_names(config)):
         choice = f"Choose from {', '.join(names)}" if names else "Add [shelves.NAME], and run"
-        raise RecsysError(f"The live release has no shelf {name!r}. {choice}.")
+        raise RecsysError(f"{release_name(config).capitalize()} has no shelf {name!r}. {choice}.")
 
 
 def similar(config: Config, artist: str, reverse: bool = False) -> Rows:

@@ -44,6 +44,9 @@ class Manifest:
     builds on, and how many users' lists are `appended` at the ends of the tables."""
     models: dict[str, list[str]] = field(default_factory=dict)
     """From format 2 on, each stage's artifacts: its model, its users, and any it borrows from."""
+    preview: dict[str, Any] | None = None
+    """None unless it was built as a preview. `held` lists the gate's reasons to hold it. In the
+    ledger's copy, promotion adds its `position` among the releases, and sets `previous_run_id`."""
 
     @property
     def fitted_by(self) -> int:

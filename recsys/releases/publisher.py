@@ -1,6 +1,7 @@
 """The one owner of the live release. Publishing is a sequence of three steps:
 
-1. `stage` moves a finished draft among the kept releases. Readers notice nothing.
+1. `stage` moves a finished draft among the kept releases. Readers notice nothing. A preview
+   stops here, and its promotion takes the other two steps.
 2. `commit` makes a kept release live, by one rename of the published file. A rollback is a commit.
 3. `update_sinks` brings each copy up to date with the live release, the blocks and the erasures.
 
@@ -54,12 +55,6 @@ class Publisher:
         self.replaced = False
         """Whether erasure has replaced the warehouse's file, so that `db` must not be used."""
 
-    def publish(self, draft: Release, sample: Any) -> None:
-        release = self.stage(draft, sample)
-        self.commit(release.run_id)
-        self.prune(release)
-        self.update_sinks()
-
     def stage(self, draft: Release, sample: Any) -> Release:
         """`sample` is that of the draft's inputs, with which the gate compares later runs."""
         if damaged := draft.damaged_files():
@@ -74,11 +69,15 @@ class Publisher:
         """Raises, with the live release unchanged, if the published file cannot be replaced."""
         self.begin_change()
         PublishedFile(self.config, self.db, run_id).sync()
-        self.ledger.set_live(run_id)
+        with transaction(self.db):
+            self.ledger.set_live(run_id)
         self._receipt(run_id).save(self.config)
 
-    def prune(self, live: Release) -> None:
-        store.prune(self.config, live, self.ledger.states())
+    def prune(self, previews_only: bool = False) -> None:
+        states, live = self.ledger.states(), self.ledger.manifest(self.ledger.live_id())
+        store.prune_previews(self.config, states)
+        if live and not previews_only:
+            store.prune(self.config, live, states)
         self.ledger.keep_only(store.kept_ids(self.config))
 
     def update_sinks(self, retry: bool = False, erase: bool = False) -> None:
@@ -101,6 +100,11 @@ class Publisher:
             self.replaced = erasure.replaced_warehouse
         apply_modes(config, exported_files(config))
         self._end_change()
+
+    def has_urgent_change(self) -> bool:
+        """Whether a change is unfinished, or the published file lacks a block or an erasure."""
+        held, wanted = sinks.receipt_of(self.config, PUBLISHED), self._receipt(None)
+        return mark_of(self.config).exists() or held.withheld != wanted.withheld
 
     def begin_change(self) -> None:
         """Call it before changing a rule or recording an erasure, too."""
@@ -140,10 +144,13 @@ class Publisher:
 
 
 @contextmanager
-def holding(config: Config, own_run: int | None = None, retry: bool = False) -> Iterator[Publisher]:
+def holding(
+    config: Config, own_run: int | None = None, retry: bool = False, urgent_only: bool = False
+) -> Iterator[Publisher]:
     """Hold the warehouse, with whatever an earlier command left undone finished first.
 
-    `own_run` is the run that the caller is part of. `retry` is passed to `update_sinks`.
+    `own_run` is the run that the caller is part of. `retry` is passed to `update_sinks`. With
+    `urgent_only`, as for a preview, the sinks are left alone unless `has_urgent_change`.
     """
     failures: Failures = {}
     while True:
@@ -154,7 +161,8 @@ def holding(config: Config, own_run: int | None = None, retry: bool = False) -> 
             publisher.failures = failures
             if not failures:  # else they have just been tried, before the file was replaced
                 repair.reconcile(config, db, own_run)
-                publisher.update_sinks(retry)
+                if not urgent_only or publisher.has_urgent_change():
+                    publisher.update_sinks(retry)
             if not publisher.replaced:
                 yield publisher
                 if not publisher.replaced:

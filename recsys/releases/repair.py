@@ -19,7 +19,7 @@ from recsys.warehouse.samples import store_sample, take_sample
 log = logging.getLogger(__name__)
 
 REFRESH_SECONDS = 900
-"""How long a run waits for a refresh."""
+"""How long a run or a preview waits for a refresh or a preview."""
 
 
 @contextmanager
@@ -33,9 +33,9 @@ def sole_run(config: Config) -> Iterator[None]:
 
 @contextmanager
 def taking_turn(config: Config, kind: history.RunKind) -> Iterator[None]:
-    """`sole_run`, except that a run waits for a refresh, which must not displace it."""
+    """`sole_run`, except that a run waits for a refresh or a preview to end."""
     with ExitStack() as queue, ExitStack() as held:
-        wait = REFRESH_SECONDS if kind == "run" else 0
+        wait = 0 if kind == "refresh" else REFRESH_SECONDS
         if not queue.enter_context(try_lock(config.state / "refresh.lock", wait=wait)):
             raise BusyError("Another run is in progress. `recsys status` shows it.")
         held.enter_context(sole_run(config))
@@ -67,7 +67,8 @@ def reconcile(config: Config, db: Connection, own_run: int | None) -> None:
     elif not known and (manifest := _from_history(db, published)):
         ledger.add(manifest, "live")
     if published in ledger.states() and published != ledger.live_id():
-        ledger.set_live(published or 0)
+        with transaction(db):
+            ledger.set_live(published or 0)
 
 
 def discard_damaged(config: Config) -> None:
@@ -82,10 +83,12 @@ def _adopt(db: Connection, manifests: list[Manifest], published: int | None) -> 
     """Add releases that the ledger lacks: those of 0.1.0, or newer than a copied-back warehouse."""
     ledger, inputs = Ledger(db), measure_inputs(db)
     written_back = scalar(db, "SELECT max(run_id) FROM inferred_trust_edges")
-    live = published or ledger.live_id() or written_back or manifests[-1].run_id
+    newest = max((manifest.run_id for manifest in manifests if not manifest.preview), default=0)
+    live = published or ledger.live_id() or written_back or newest
     with transaction(db):
         for manifest in manifests:
-            ledger.add(manifest, "rolled_back" if manifest.run_id > live else "kept")
+            state = "rolled_back" if manifest.run_id > live else "kept"
+            ledger.add(manifest, "staged" if manifest.preview else state)
             if not manifest.differs_from(inputs.fingerprints):
                 store_sample(db, manifest.run_id, take_sample(db, inputs.row_counts))
         if live in ledger.states():

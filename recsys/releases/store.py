@@ -98,23 +98,35 @@ def discard(config: Config, run_id: int) -> None:
         shutil.rmtree(folder.rename(config.releases / f"{TEMPORARY}{run_id}"), ignore_errors=True)
 
 
-def prune(config: Config, live: Release, states: Mapping[int, str]) -> None:
+def prune(config: Config, live: Manifest, states: Mapping[int, str]) -> None:
     """Keep the live release, the one before it, and then the newest that were not rolled back.
 
-    Refreshes take no run's place. One is kept only while it is live, or the one before.
+    Refreshes take no run's place. One is kept only while it is live, or the one before. `states`
+    is in the order of publishing. Staged releases take no place either, and are left alone.
     """
-    most, refresh = config.settings.storage.keep_releases, live.manifest.refresh
-    recent = [live.run_id, live.manifest.previous_run_id][:most]
+    most, refresh = config.settings.storage.keep_releases, live.refresh
+    recent = [live.run_id, live.previous_run_id][:most]
     preferred = [*recent, refresh["run_id"] if refresh else None]
-    kept = {run_id: load_release(config, run_id) for run_id in kept_ids(config)}
+    kept = {n: load_release(config, n) for n in kept_ids(config) if states.get(n) != "staged"}
+    places = {run_id: place for place, run_id in enumerate(states)}
     refreshes = {n for n, release in kept.items() if release and release.manifest.refresh}
     best_first = sorted(
         set(kept) - refreshes,
-        key=lambda run_id: (run_id in preferred, states.get(run_id) != "rolled_back", run_id),
+        key=lambda n: (n in preferred, states.get(n) != "rolled_back", places.get(n, -1)),
         reverse=True,
     )
     for run_id in [*best_first[most:], *refreshes.difference(recent)]:
         discard(config, run_id)
+
+
+def prune_previews(config: Config, states: Mapping[int, str]) -> None:
+    """A preview goes once `storage.keep_releases` later runs or previews are kept."""
+    releases = [load_release(config, run_id) for run_id in states]
+    runs = [release.run_id for release in releases if release and not release.manifest.refresh]
+    newest = runs[-config.settings.storage.keep_releases :]
+    for run_id, state in states.items():
+        if state == "staged" and run_id not in newest:
+            discard(config, run_id)
 
 
 def sweep(config: Config, spare: str = "", thorough: bool = False) -> list[Path]:

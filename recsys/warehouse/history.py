@@ -1,7 +1,7 @@
 """The record of each run: first in a journal file, and from there in the warehouse.
 
 A run may fail just because the warehouse is locked, and must be recorded all the same. The newest
-journal file of a run and of a refresh stay, so that `status` needs no lock.
+journal file of each kind of run stays, so that `status` needs no lock.
 """
 
 import json
@@ -17,8 +17,10 @@ from recsys.warehouse.connection import open_warehouse
 from recsys.warehouse.database import Connection, Rows, run_named, scalar, transaction
 from recsys.warehouse.files import write_state
 
-RunStatus = Literal["running", "published", "unchanged", "held", "failed", "interrupted"]
-RunKind = Literal["run", "refresh"]
+RunStatus = Literal[
+    "running", "published", "previewed", "unchanged", "held", "failed", "interrupted"
+]
+RunKind = Literal["run", "refresh", "preview"]
 SINKS_BEHIND = "The release is live, but a copy of it could not be brought up to date."
 
 
@@ -57,7 +59,7 @@ class RunRecord:
 
     @property
     def succeeded(self) -> bool:
-        return self.status in ("published", "unchanged") and not self.error
+        return self.status in ("published", "previewed", "unchanged") and not self.error
 
     def to_json(self) -> str:
         return json.dumps(self, default=vars)
@@ -91,12 +93,16 @@ def save(config: Config, record: RunRecord, stored: bool = False) -> None:
 
 
 def last_stored(config: Config) -> list[RunRecord]:
-    """The warehouse's last run and refresh, for when the journal is lost. It does not wait."""
+    """The warehouse's last run of each kind, for when the journal is lost. It does not wait."""
     with open_warehouse(config.changed({"storage.lock_wait_seconds": 0}), read_only=True) as db:
         return [
             RunRecord(run_id, status, started_at.isoformat(), error=error, stored=True, kind=kind)
             for run_id, kind, status, started_at, error in run_named(db, "history/last").fetchall()
         ]
+
+
+def mark_promoted(warehouse: Connection, run_id: int) -> None:
+    warehouse.execute("UPDATE runs SET status = 'published' WHERE run_id = ?", [run_id])
 
 
 def highest_run_id(warehouse: Connection) -> int:
