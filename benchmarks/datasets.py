@@ -35,6 +35,14 @@ FIRST_TAGGINGS = """
     SELECT userID AS user_id, artistID AS artist_id, min(make_date(year, month, day)) AS played_at
     FROM read_csv(?) WHERE year >= 2005 GROUP BY ALL
 """
+AS_SINGLE_PLAYS = """
+    INSERT INTO plays
+    SELECT user_id, artist_id, last_played_at - to_seconds(n * (hash(user_id) % 200000)::INT)
+    FROM (FROM listens SELECT *, unnest(range(greatest(1, floor(ln(play_count)))::INT)) AS n)
+    ORDER BY 3;
+    TRUNCATE listens; TRUNCATE ratings; CHECKPOINT
+"""
+"""As a service logs them: a row for each play, in order of time, about 2.5 for each pair."""
 GENERATED = {
     "36k": Shape(users=36_000, artists=30_000),
     "large": Shape(users=360_000, artists=300_000),
@@ -109,6 +117,9 @@ def project(name):
                 recommender.import_files(table, source)
         if name in GENERATED:
             load_sample(recommender.config, GENERATED[name])
+        if name == "large-lifelike":
+            with open_warehouse(recommender.config) as db:
+                db.execute(AS_SINGLE_PLAYS)
         (folder / "recipe").write_text(recipe)
     return load_config(folder / "config.toml")
 

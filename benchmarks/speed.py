@@ -107,18 +107,19 @@ def check_same_tables(ours, theirs, same_neighbors):
 def default(repeats):
     """The large ones take minutes, and so run once."""
     compile_kernels()
-    heading("Data", "Default run", "GB", "Unchanged run", "implicit ALS", "GB", "implicit / recsys")
+    heading("Data", "Default run", "GB", "Unchanged run", "ALS-64", "/ recsys", "BM25", "/ recsys")
     for name in available(WHOLE_RUNS):
-        config, ours, theirs = project(name), [], []
+        config, ours, theirs = project(name), [], {"als": [], "bm25": []}
         for _ in range(1 if name.startswith("large") else repeats):
             ours.append(first_run(config))
-            theirs.append(process(sys.executable, "-m", "benchmarks.als_job", name, THREADS))
-        ours, theirs, unchanged = (
-            median_cost(ours),
-            median_cost(theirs),
-            recsys(load_config(TIMED), "run"),
-        )
-        row(name, *ours, unchanged.seconds, *theirs, theirs.seconds / ours.seconds)
+            for peer, costs in theirs.items():
+                costs.append(
+                    process(sys.executable, "-m", "benchmarks.peer_job", peer, name, THREADS)
+                )
+        ours, unchanged = median_cost(ours), recsys(load_config(TIMED), "run")
+        peers = [median_cost(costs).seconds for costs in theirs.values()]
+        compared = (figure for seconds in peers for figure in (seconds, seconds / ours.seconds))
+        row(name, *ours, unchanged.seconds, *compared)
 
 
 def tenfold(repeats):

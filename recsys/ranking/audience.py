@@ -91,7 +91,7 @@ class Audience:
                     (alike**4 * np.sqrt(fans + 1))[nearest] @ self.vectors[used[nearest]]
                 )
             for direction in directions:
-                direction = divide(direction, np.linalg.norm(direction)).astype(np.float32)
+                direction = (direction / (np.linalg.norm(direction) or 1)).astype(np.float32)
                 columns.append(
                     divide(tastes @ direction - own * (self.vectors[artist] @ direction), lengths)
                 )
