@@ -14,7 +14,6 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import expit, logit
 
 from recsys.data.dataset import Dataset
 from recsys.data.events import DAY
@@ -25,9 +24,9 @@ from recsys.models.component import Component, Fitter
 
 COUNT, POSITION, LAST_DAY = "impressions.count", "impressions.position", "impressions.day"
 """The names of the users × artists matrices. Days count from 1970."""
-DEFAULTS = np.array([logit(0.3), 0.5, np.log(21)])
+DEFAULTS = np.array([np.log(0.3 / 0.7), 0.5, np.log(21)])
 """`take` as log-odds, `falloff`, and the logarithm of the half-life in days."""
-BOUNDS = [(logit(0.05), logit(0.9)), (0.1, 1.5), (np.log(3), np.log(60))]
+BOUNDS = [(np.log(0.05 / 0.95), np.log(0.9 / 0.1)), (0.1, 1.5), (np.log(3), np.log(60))]
 """However the fit turns out, artists sink, more from a high position, and come back."""
 FEWEST_TAKEN, FEWEST_REPEATS = 100, 1000
 """With fewer impressions that were taken, or that repeated an earlier one, the defaults stay."""
@@ -76,7 +75,7 @@ def _discounts(rates: tuple[float, ...], counts: Array, positions: Array, days: 
 
 
 def _unpacked(parameters: Array) -> tuple[float, ...]:
-    return float(expit(parameters[0])), float(parameters[1]), float(np.exp(parameters[2]))
+    return float(1 / (1 + np.exp(-parameters[0]))), float(parameters[1]), float(np.exp(parameters[2]))
 
 
 class _Trials(NamedTuple):
@@ -122,7 +121,8 @@ class _Trials(NamedTuple):
 
 
 def _fitted_rates(trials: _Trials) -> Array | None:
-    from scipy.optimize import minimize
+    from scipy.optimize import minimize  # slow to import, and seldom needed
+    from scipy.special import expit
 
     takes = np.count_nonzero(trials.taken)
     if takes < FEWEST_TAKEN or np.count_nonzero(trials.earlier) < FEWEST_REPEATS:
