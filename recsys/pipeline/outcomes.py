@@ -30,6 +30,7 @@ from recsys.kernels.exclude import first_permitted
 from recsys.pipeline.model_store import users_name
 from recsys.releases import store
 from recsys.releases.artifacts import Artifact, positions_of
+from recsys.releases.ledger import Ledger
 from recsys.releases.manifest import REFRESHED, Release
 from recsys.releases.release_file import reading, table_names, tables_of
 from recsys.warehouse.aliases import artists_by_alias
@@ -60,17 +61,21 @@ def record_outcomes(config: Config, db: Connection, snapshot: Snapshot) -> LateO
     The snapshot may lack the activity of users whose rows have not changed.
     """
     with _never_failing():
-        newest = store.load_release(config, max(store.kept_ids(config), default=None))
+        published = [n for n in Ledger(db).published_ids() if n in store.kept_ids(config)]
+        newest = store.load_release(config, published[-1]) if published else None
         live = store.live_run_id(config)
-        if newest and live and live <= newest.run_id and (kept := _kept_seen(newest)):
+        if newest and live and (live in published or live < newest.run_id):
+            if not (kept := _kept_seen(newest)):
+                return LateOutcomes()
             rows = _count(config, db, snapshot, kept)
             # Until a later release exists, every run counts the same plays, so it replaces what
             # the last run wrote. After a rollback the live release's earlier counts must stay,
             # so the new ones are added to them only when this run publishes.
             with transaction(db):
                 for table in "outcomes", "surface_outcomes":
-                    db.execute(f"DELETE FROM {table} WHERE run_id >= ?", [newest.run_id])
-                if live < newest.run_id:
+                    sql = f"DELETE FROM {table} WHERE run_id = ? OR run_id > ?"
+                    db.execute(sql, [newest.run_id, max(published)])
+                if live != newest.run_id:
                     return LateOutcomes(rows)
                 _add(db, rows)
     return LateOutcomes()

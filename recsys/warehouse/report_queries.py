@@ -5,6 +5,7 @@ import pandas as pd
 from recsys.warehouse.database import Connection
 
 RECENT_RUNS = 60
+_NOT_PREVIEWS = "kind IS DISTINCT FROM 'preview' OR status = 'published'"
 
 
 def recent_runs(db: Connection) -> pd.DataFrame:
@@ -18,7 +19,7 @@ def recent_runs(db: Connection) -> pd.DataFrame:
                 try_cast(accuracy ->> 'ndcg' AS DOUBLE) AS ndcg,
                 try_cast(accuracy ->> 'popular_ndcg' AS DOUBLE) AS popular_ndcg,
                 try_cast(accuracy ->> 'standard_error' AS DOUBLE) AS standard_error
-            FROM runs ORDER BY run_id DESC LIMIT {RECENT_RUNS}
+            FROM runs WHERE {_NOT_PREVIEWS} ORDER BY run_id DESC LIMIT {RECENT_RUNS}
         ) ORDER BY run_id
     """).df()
 
@@ -28,7 +29,10 @@ def recent_stages(db: Connection) -> pd.DataFrame:
     return db.sql(f"""
         SELECT run_id, stage, seconds FROM run_stages
         WHERE seconds IS NOT NULL
-            AND run_id IN (SELECT run_id FROM runs ORDER BY run_id DESC LIMIT {RECENT_RUNS})
+            AND run_id IN (
+                SELECT run_id FROM runs WHERE {_NOT_PREVIEWS}
+                ORDER BY run_id DESC LIMIT {RECENT_RUNS}
+            )
         ORDER BY run_id, started_at
     """).df()
 

@@ -196,3 +196,22 @@ def test_the_command_gives_a_reason_and_then_the_counts(served):
     assert {(row["shelf"], row["shown"], row["shown_played"]) for row in rows} == {(None,) * 3}
     assert sum(row["chart_played"] for row in rows) == 2
     assert served.api().outcomes()["listed"].sum() == sum(row["listed"] for row in rows) == 20
+
+
+def test_a_preview_takes_no_plays_from_the_live_release(served):
+    play(served, USER, served.lists()[USER][:2])
+    served.api().run(only="friends", preview=True)
+    assert played(served) == {}
+    served.api().run()
+    assert played(served) == {1: 2}
+
+
+def test_a_late_promotion_keeps_the_outcomes_of_the_release_that_it_replaced(served):
+    api = served.api()
+    api.run(only="friends", preview=True)
+    api.run(only="friends", force=True)
+    play(served, USER, served.lists()[USER][:1])
+    api.run()
+    api.promote(2, accept=True)
+    api.run()
+    assert played(served)[3] == 1
