@@ -9,7 +9,7 @@ from recsys.config.loading import DEMO_MARK
 from recsys.data.synthetic import Shape, generate
 from recsys.errors import RecsysError
 from recsys.warehouse.connection import open_warehouse
-from recsys.warehouse.database import scalar, transaction
+from recsys.warehouse.database import run_named, scalar, transaction
 from recsys.warehouse.project import init_project
 
 DEMO_SHELVES = {
@@ -18,6 +18,7 @@ DEMO_SHELVES = {
     "new": {"kind": "new", "days": 60},
     "trending": {"kind": "trending"},
     "rediscover": {"kind": "rediscover", "days": 120},
+    "email": {"kind": "for_you", "length": 5, "repeat_after_days": 28},
 }
 
 
@@ -39,6 +40,8 @@ def demo_project(folder: Path, users: int, overrides: Mapping[str, Any]) -> Conf
         loaded = scalar(db, "SELECT count(*) FROM users")
     if not loaded:
         load_sample(config, Shape(users=users, artists=max(2000, users * 5 // 6)).lifelike())
+        with open_warehouse(config) as db, transaction(db):
+            run_named(db, "demo/steering")
     return config
 
 

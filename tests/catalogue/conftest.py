@@ -16,5 +16,5 @@ def small_demo(tmp_path_factory):
 
 @pytest.fixture
 def demo(small_demo, tmp_path):
-    """The demo with its tags, groups and five shelves, published once."""
+    """The demo with its tags, groups and six shelves, published once."""
     return small_demo.copy_to(tmp_path)
