@@ -18,6 +18,7 @@ import numpy as np
 from recsys.data.dataset import Dataset
 from recsys.data.events import DAY
 from recsys.data.hashing import uniform
+from recsys.data.impressions import USUAL_POSITION
 from recsys.data.sparse import Array, row_of_entries, values_at
 from recsys.models.clock import Clock, agreed_time
 from recsys.models.component import Component, Fitter
@@ -32,7 +33,6 @@ FEWEST_TAKEN, FEWEST_REPEATS = 100, 1000
 """With fewer impressions that were taken, or that repeated an earlier one, the defaults stay."""
 MISSES_PER_TAKE = 10
 """The fit reads about so many of the impressions that passed, for each that was taken."""
-USUAL_POSITION = 5
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,8 @@ from recsys.machine import memory_limit
 from recsys.pipeline.plan import Request
 from recsys.releases.draft import ROWS_PER_INSERT
 from recsys.warehouse.database import Connection, run_named, scalar
+from recsys.warehouse.impressions import MOST_THREADS, PART_ROWS, WORKING_BYTES
+from recsys.warehouse.in_force import sum_impressions
 
 GIGABYTE = 1 << 30
 
@@ -33,6 +35,7 @@ class Sizes(NamedTuple):
         timed = counts["listen_times"] + counts["play_times"]
         users, artists = max(users, counts["users"]), max(artists, counts["artists"])
         further = sum(_pulled_bytes(db, table, counts[table.name]) for table in further_tables())
+        further += _steering_bytes(db, counts)
         tagged = counts["artist_tags"] > 0
         return Sizes(rows, timed, tagged, users, artists, user_id, artist_id, further)
 
@@ -44,6 +47,18 @@ def _pulled_bytes(db: Connection, table: Table, rows: int) -> int:
     sql = f"SELECT approx_count_distinct(hash(user_id, artist_id)) FROM {table.name}"
     pairs: int = scalar(db, sql)
     return 2 * (16 + 8 * len(table.matrices)) * pairs
+
+
+def _steering_bytes(db: Connection, counts: Mapping[str, int]) -> int:
+    """What feedback, groups, outside lists and impressions take. Only the last are aggregated."""
+    needed = 24 * sum(counts[table] for table in ("feedback", "user_groups", "outside_lists"))
+    if rows := counts["impressions"]:
+        sum_impressions(db)
+        sql = "SELECT sum(pairs) / sum(row_count) FROM impression_sums WHERE pairs > 0"
+        pairs = rows * min(scalar(db, sql) or 1, 1)
+        # Three values and an index, a surface's value and index, and room for growing arrays.
+        needed += int(28 * pairs) + WORKING_BYTES * min(rows, MOST_THREADS * PART_ROWS)
+    return needed
 
 
 def needed_bytes(settings: Settings, sizes: Sizes, learns: bool) -> float:

@@ -7,11 +7,11 @@ import pyarrow as pa
 
 from recsys.bundled_files import named_sql
 from recsys.data.inputs import INPUTS, Table, data_tables
-from recsys.data.inputs.steering import OUTSIDE_LISTS
+from recsys.data.inputs.steering import IMPRESSIONS, OUTSIDE_LISTS
 from recsys.data.inputs.tables import USERS
 from recsys.data.sparse import Array
 from recsys.warehouse.database import Connection, run_named, scalar
-from recsys.warehouse.in_force import define_in_force
+from recsys.warehouse.in_force import define_in_force, sum_impressions
 from recsys.warehouse.snapshot import Snapshot, pull
 from recsys.warehouse.table_files import identifier
 
@@ -29,10 +29,12 @@ def user_checksums(db: Connection) -> pa.Table:
     A row with two users, such as a friendship, belongs to both.
     """
     define_in_force(db)
+    sum_impressions(db)
     entries = " UNION ALL ".join(
         f"SELECT {owner.name}, {_row_hash(table, owner.name)}, {table.kind != 'rule'}, "
         f"{table.is_activity} FROM {table.name}"
         for table in INPUTS.values()
+        if table is not IMPRESSIONS
         for owner in table.id_columns("user")
     )
     sql = named_sql("refresh/user_checksums").format(entries=entries)

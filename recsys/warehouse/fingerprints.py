@@ -8,7 +8,7 @@ from recsys.config import Config
 from recsys.data.inputs import INPUTS, WITHHELD, Fingerprint
 from recsys.warehouse.database import Connection
 from recsys.warehouse.files import log_of, write_state
-from recsys.warehouse.in_force import define_in_force, stop_clock
+from recsys.warehouse.in_force import define_in_force, stop_clock, sum_impressions
 from recsys.warehouse.withheld import withheld_artists
 
 
@@ -20,10 +20,11 @@ class Inputs(NamedTuple):
 def measure_inputs(warehouse: Connection) -> Inputs:
     stop_clock(warehouse)
     define_in_force(warehouse)
+    sum_impressions(warehouse, anew=True)
     fingerprints = [each for table in INPUTS.values() for each in table.fingerprints]
     fingerprints.append(Fingerprint(WITHHELD, "artist_id", f"({withheld_artists(warehouse)})"))
     queries = (
-        f"SELECT '{each.name}', count({each.counted}), {each.checksum} FROM {each.rows}"
+        f"SELECT '{each.name}', {each.size}, {each.checksum} FROM {each.rows}"
         for each in fingerprints
     )
     rows = warehouse.execute(" UNION ALL ".join(queries)).fetchall()

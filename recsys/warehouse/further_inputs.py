@@ -14,12 +14,23 @@ from recsys.bundled_files import named_sql
 from recsys.data.inputs import Table
 from recsys.data.inputs.declaration import ARTIST_COLUMNS, USER_COLUMNS
 from recsys.data.sparse import Array, Matrix, from_counts, keep_entries, with_values
-from recsys.warehouse.database import Connection
+from recsys.warehouse.database import Connection, scalar
 from recsys.warehouse.table_files import identifier
 
 BATCH_ROWS = 1 << 18
 NO_ID = -1
 """The position of an empty id, such as the user of a row that is for everyone."""
+
+
+class UnlistedIds(Exception):
+    """A table of pairs has an id with no position, so the pull must search them all for ids."""
+
+
+def check_listed(db: Connection, table: str) -> None:
+    for kind in "user", "artist":
+        unlisted = f"FROM {table} ANTI JOIN {kind}_positions ON id = {kind}_id"
+        if scalar(db, f"SELECT EXISTS ({unlisted})"):
+            raise UnlistedIds
 
 
 def pull_matrices(db: Connection, table: Table, shape: tuple[int, int]) -> dict[str, Matrix]:

@@ -1,8 +1,8 @@
-"""The feedback and the promotions that hold now, as temporary views."""
+"""Temporary views of the feedback and promotions that hold now, and sums of the impressions."""
 
 from recsys.bundled_files import named_sql
 from recsys.warehouse.aliases import resolve_aliases
-from recsys.warehouse.database import Connection, run_named
+from recsys.warehouse.database import Connection, run_named, scalar
 
 BLOCKS = "(FROM with_aliases_resolved('blocked_artists') UNION ALL FROM dislikes)"
 """SQL for `artist_id` and `user_id` of each block. A dislike is a block for its user."""
@@ -11,7 +11,8 @@ BLOCKS = "(FROM with_aliases_resolved('blocked_artists') UNION ALL FROM dislikes
 def define_in_force(db: Connection) -> None:
     """Create the views of `sql/rules/in_force.sql`, and resolve the aliases."""
     resolve_aliases(db)
-    run_named(db, "rules/in_force", latest_feedback=latest_feedback("feedback", "rowid"))
+    if not scalar(db, "SELECT 1 FROM duckdb_views() WHERE temporary AND view_name = 'dislikes'"):
+        run_named(db, "rules/in_force", latest_feedback=latest_feedback("feedback", "rowid"))
 
 
 def latest_feedback(rows: str, order: str) -> str:
@@ -22,3 +23,10 @@ def latest_feedback(rows: str, order: str) -> str:
 def stop_clock(db: Connection) -> None:
     """From now on, no promotion starts or ends for this connection."""
     db.execute("SET VARIABLE measured_at = make_timestamp(epoch_us(now()))")
+
+
+def sum_impressions(db: Connection, anew: bool = False) -> None:
+    """Create the temporary table `impression_sums`, unless this connection has it already."""
+    if anew:
+        db.execute("DROP TABLE IF EXISTS temp.impression_sums")
+    run_named(db, "pull/impression_sums")

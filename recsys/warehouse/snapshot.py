@@ -17,17 +17,22 @@ from recsys.data.dataset import Dataset
 from recsys.data.events import UNKNOWN, Events
 from recsys.data.exclusions import pack_bits
 from recsys.data.inputs import data_tables, further_tables, ids_query
-from recsys.data.inputs.steering import FEEDBACK, IMPRESSIONS
 from recsys.data.plausible_times import implausible
 from recsys.data.rules import Rules
 from recsys.data.sparse import Array, Matrix, from_pairs, with_values
 from recsys.warehouse.aliases import check_aliases
 from recsys.warehouse.database import Connection, run_named, scalar
 from recsys.warehouse.forgotten import forgotten_among
-from recsys.warehouse.further_inputs import BATCH_ROWS, pull_columns, pull_matrices
+from recsys.warehouse.further_inputs import (
+    BATCH_ROWS,
+    UnlistedIds,
+    check_listed,
+    pull_columns,
+    pull_matrices,
+)
 from recsys.warehouse.group_rules import GroupRules
 from recsys.warehouse.in_force import BLOCKS, define_in_force
-from recsys.warehouse.steering_inputs import has_rows, pull_memberships, pull_steering
+from recsys.warehouse.steering_inputs import pull_memberships, pull_steering
 from recsys.warehouse.withheld import withheld_artists
 
 log = logging.getLogger(__name__)
@@ -88,14 +93,10 @@ def pull(
         # pairs for others takes time. Pulling those tables shows whether there are any.
         small = [t for t in data_tables() if not (t.partner and (t.parts or t.matrices))]
         return pull_ids(ids_query("user", small), ids_query("artist", small), complete=False)
-    except _UnlistedIds:
+    except UnlistedIds:
         return pull_ids(ids_query("user"), ids_query("artist"), complete=True)
     finally:
         db.execute("RESET preserve_insertion_order")
-
-
-class _UnlistedIds(Exception):
-    pass
 
 
 def _pull(
@@ -116,8 +117,8 @@ def _pull(
     artists = db.sql(named_sql("pull/artist_names")).to_arrow_table()
     run_named(db, "pull/alias_positions")
     shape = (len(users), len(artists))
-    if not complete:
-        _check_listed(db)
+    groups, is_run = pull_memberships(db, len(users)), ignored_times is None
+    matrices, tables = pull_steering(db, shape, groups, configured, not complete, is_run)
 
     entries = partial(_entries, db, strict=not complete)
     build = partial(_matrix, shape=shape, ignored=ignored_times)
@@ -135,9 +136,10 @@ def _pull(
     if rated.nnz < scalar(db, "SELECT count(*) FROM ratings"):
         rated = build(entries(named_sql("pull/merged_ratings")))[0]
     tags, tag_names = _tags(db, len(artists))
-    matrices, tables = pull_steering(db, shape, configured, with_sample=ignored_times is None)
     for table in further_tables():
         if table.matrices:
+            if not complete and table.kind != "rule":
+                check_listed(db, table.name)
             matrices |= pull_matrices(db, table, shape)
         if table.query or not table.matrices:
             tables[table.name] = pull_columns(db, table)
@@ -154,7 +156,7 @@ def _pull(
         users["key"].to_numpy(),
         matrices,
         tables,
-        *pull_memberships(db, len(users)),
+        *groups,
     )
     columns = users["id"], artists["artist_id"], artists["name"]
     user_column, artist_column, names = (column.combine_chunks() for column in columns)
@@ -180,7 +182,7 @@ def _entries(
             array[filled : filled + len(batch)] = part.to_numpy(zero_copy_only=False)
         filled += len(batch)
     if strict and filled < size:
-        raise _UnlistedIds
+        raise UnlistedIds
     return tuple(array[:filled] for array in arrays)
 
 
@@ -203,14 +205,6 @@ def _matrix(
         events.keep(~odd).by_pair(),
         np.unique(events.times[odd]),
     )
-
-
-def _check_listed(db: Connection) -> None:
-    """For the tables of pairs that are pulled as aggregates, which do not show lost rows."""
-    for table in (FEEDBACK, IMPRESSIONS, *(t for t in further_tables() if t.matrices)):
-        for kind in ("user", "artist") if table.kind != "rule" and has_rows(db, table.name) else ():
-            if has_rows(db, f"{table.name} ANTI JOIN {kind}_positions ON id = {kind}_id"):
-                raise _UnlistedIds
 
 
 def _tags(db: Connection, artists: int) -> tuple[Matrix | None, tuple[str, ...]]:

@@ -11,15 +11,15 @@ import pyarrow.compute as pc
 
 from recsys.bundled_files import named_sql
 from recsys.data.sparse import Array, Matrix, from_pairs
-from recsys.warehouse.database import Connection, literal, run_named, scalar
-from recsys.warehouse.further_inputs import as_columns, as_matrices, with_positions
+from recsys.warehouse.database import Connection, literal
+from recsys.warehouse.further_inputs import as_columns, as_matrices, check_listed, with_positions
+from recsys.warehouse.impressions import pull_impressions
 
 log = logging.getLogger(__name__)
 
 MOST_NAMES = 32
 """The most surfaces, and the most outside lists, that get a matrix without a setting naming them.
 Each matrix costs memory for every user, and one wrong column could bring a million names."""
-SAMPLE_ROWS = 500_000
 
 _LISTS_FOR_EVERYONE = """
     SELECT list_name, min(rank) AS rank, position AS artist_id
@@ -28,19 +28,28 @@ _LISTS_FOR_EVERYONE = """
 
 
 def pull_steering(
-    db: Connection, shape: tuple[int, int], configured: Collection[str], with_sample: bool
+    db: Connection,
+    shape: tuple[int, int],
+    groups: tuple[Matrix | None, tuple[str, ...]],
+    configured: Collection[str],
+    strict: bool,
+    with_sample: bool,
 ) -> tuple[dict[str, Matrix], dict[str, dict[str, Array]]]:
-    """`configured` has the names of the shelves and outside lists that must not be left out."""
+    """`configured` has the names of the shelves and outside lists that must not be left out.
+
+    With `strict`, every id of the feedback and the impressions must have a position.
+    """
     matrices: dict[str, Matrix] = {}
-    tables = {}
+    tables: dict[str, dict[str, Array]] = {}
     if has_rows(db, "feedback"):
+        if strict:
+            check_listed(db, "feedback")
         names = ["feedback.state", "feedback.day", "feedback.skips"]
         matrices |= as_matrices(db, named_sql("pull/feedback"), names, shape)
     if has_rows(db, "impressions"):
-        run_named(db, "pull/shown")
-        matrices |= _impressions(db, shape, configured)
-        if with_sample:
-            tables["impressions"] = _impression_sample(db)
+        surfaces = _names(db, "impressions", "surface", configured)
+        shown, tables = pull_impressions(db, shape, surfaces, groups, strict, with_sample)
+        matrices |= shown
     if has_rows(db, "promotions"):
         in_force = with_positions(db, "FROM promotions_in_force")
         tables["promotions"] = as_columns(db, f"FROM ({in_force}) ORDER BY ALL")
@@ -66,28 +75,6 @@ def pull_memberships(db: Connection, users: int) -> tuple[Matrix | None, tuple[s
 
 def has_rows(db: Connection, table: str) -> bool:
     return bool(db.execute(f"SELECT 1 FROM {table} LIMIT 1").fetchall())
-
-
-def _impressions(
-    db: Connection, shape: tuple[int, int], configured: Collection[str]
-) -> dict[str, Matrix]:
-    surfaces = _names(db, "impressions", "surface", configured)
-    last_days = "".join(
-        f", epoch(max(shown_at) FILTER (surface = {literal(name)})) / 86400" for name in surfaces
-    )
-    values = ["count", "position", "day", *(f"day:{name}" for name in surfaces)]
-    sql = named_sql("pull/impressions").format(surfaces=last_days)
-    return as_matrices(db, sql, [f"impressions.{value}" for value in values], shape)
-
-
-def _impression_sample(db: Connection) -> dict[str, Array]:
-    # Only a few times the expected share of the users are counted, unless there are few users.
-    rows, users = (
-        scalar(db, f"SELECT count(*) FROM {t}") for t in ("impressions", "user_positions")
-    )
-    share = min(2 * SAMPLE_ROWS / rows + 1000 / max(users, 1), 1)
-    sql = named_sql("pull/impression_sample")
-    return as_columns(db, sql.format(highest_hash=int(share * 2**64) - 1, most_rows=SAMPLE_ROWS))
 
 
 def _names(db: Connection, table: str, column: str, configured: Collection[str]) -> list[str]:

@@ -7,6 +7,7 @@ WITH promoted AS (
 ),
 entries(user_id, entry, makes_user, is_activity) AS NOT MATERIALIZED (
     {entries}
+    UNION ALL SELECT user_id, hash(checksum), true, false FROM impression_sums
     UNION ALL SELECT user_id, hash(artist_id, kind), false, false FROM latest_feedback
     UNION ALL SELECT user_id, hash(term), false, false FROM user_groups JOIN promoted USING (group_name)
 ),

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 from recsys.data.inputs import fingerprints_of
-from recsys.warehouse import steering_inputs
+from recsys.warehouse import impressions, steering_inputs
 from recsys.warehouse.changed_users import pull_users, user_checksums
 from recsys.warehouse.connection import open_warehouse
 from recsys.warehouse.fingerprints import measure_inputs
@@ -104,9 +104,44 @@ def test_impressions_are_aggregated_without_the_promoted_ones(small):
     assert entries(reading(small, pull), "impressions.count")["ann b"] == 2
 
 
+def test_many_parts_of_impressions_agree_with_sql(small, monkeypatch):
+    monkeypatch.setattr(impressions, "PART_ROWS", 100)
+    monkeypatch.setattr(impressions, "BATCH_ROWS", 700)
+    small.warehouse("""
+        INSERT INTO impressions
+        SELECT 'u' || hash(i, 1) % 40, 'x' || hash(i, 2) % 30,
+            TIMESTAMP '1970-01-01' + to_days((hash(i, 3) % 50)::INTEGER),
+            [NULL, '', 'mail'][1 + i % 3], nullif(hash(i, 4) % 9, 0)
+        FROM range(3000) AS rows(i);
+        INSERT INTO user_groups SELECT 'u' || i, 'uk' FROM range(20) AS rows(i)""")
+    promotions = [
+        *(("x1", None, None, 1, None, None, day(30)), ("x1", "mail", "uk", 1, None, day(9), None)),
+        *(("x2", "", "nobody", 1, None, None, None), ("x3", "other", None, 1, None, None, None)),
+        ("x4", None, None, 1, None, None, None),
+    ]
+    small.insert("promotions", promotions)
+    unpromoted = """NOT EXISTS (
+        FROM promotions p WHERE p.artist_id = i.artist_id
+            AND coalesce(shelf, '') = coalesce(surface, '')
+            AND coalesce(shown_at >= starts_at, true) AND coalesce(shown_at < ends_at, true)
+            AND (group_name IS NULL OR (i.user_id, group_name) IN (
+                SELECT (user_id, g.group_name) FROM user_groups g)))"""
+    found, last = reading(small, pull), "epoch(max(shown_at)) / 86400"
+    for name, value, where in [
+        ("count", "count(*)", unpromoted),
+        ("position", "geomean(coalesce(position, 5))", unpromoted),
+        ("day", last, unpromoted),
+        ("day:mail", last, "surface = 'mail'"),
+    ]:
+        sql = f"SELECT user_id || ' ' || artist_id, {value} FROM impressions i WHERE {where}"
+        expected = dict(small.warehouse(f"{sql} GROUP BY 1"))
+        assert entries(found, f"impressions.{name}") == pytest.approx(expected)
+        assert found.data.matrices[f"impressions.{name}"].has_canonical_format
+
+
 def test_the_surfaces_and_the_sample_are_bounded(small, monkeypatch):
     monkeypatch.setattr(steering_inputs, "MOST_NAMES", 1)
-    monkeypatch.setattr(steering_inputs, "SAMPLE_ROWS", 5)
+    monkeypatch.setattr(impressions, "SAMPLE_ROWS", 5)
     surfaces = ("usual", "usual", "other", "it's rare")
     small.insert("impressions", [(u, "a", day(1), s) for u in ("ann", "bob") for s in surfaces])
     found = reading(small, pull, None, ["it's rare"])
@@ -182,3 +217,18 @@ def test_the_warehouse_refuses_rows_that_mean_nothing(small):
     ]:
         with pytest.raises(duckdb.ConstraintException):
             small.insert(table, [row])
+
+
+def test_everyone_may_get_impressions_and_lose_them_and_one_may_be_forgotten(service):
+    api = service.api()
+    service.warehouse("""
+        INSERT INTO impressions
+        SELECT user_id, artist_id, '2024-05-01', 'mail', 1 FROM users, artists;
+        INSERT INTO feedback SELECT user_id, '1', 'skip', NULL FROM users;
+        INSERT INTO outside_lists SELECT 'old', user_id, 1, '1' FROM users""")
+    assert api.refresh(fetch=False).status == api.run().status == "published"
+    api.forget("2")
+    for table in "impressions", "feedback", "outside_lists":
+        assert service.warehouse(f"SELECT count(DISTINCT user_id) FROM {table}") == [(59,)]
+    service.warehouse("DELETE FROM impressions; DELETE FROM feedback")
+    assert api.run().status == "published"

@@ -81,7 +81,8 @@ class Fingerprint(NamedTuple):
     """SQL that follows FROM."""
     parts: tuple[str, ...] = ()
     """The parts of a `Dataset` that are made from these values."""
-    counted: str = "*"
+    size: str = "count(*)"
+    """SQL for the number of rows."""
 
     @property
     def checksum(self) -> str:

@@ -1,6 +1,6 @@
 """The inputs by which listeners and editors steer the lists, and other systems' lists.
 
-Some fingerprints read the views of `sql/rules/in_force.sql`.
+Some fingerprints read the views of `sql/rules/in_force.sql`, or `sql/pull/impression_sums.sql`.
 """
 
 from recsys.data.inputs.columns import (
@@ -73,16 +73,17 @@ IMPRESSIONS = Table(
     own_fingerprints=(
         Fingerprint(
             "impressions",
-            "hash(user_id, artist_id, shown_at, surface, position)",
-            "impressions",
+            "hash(user_id, checksum)",
+            "impression_sums",
             ("impressions",),
+            size="coalesce(sum(row_count), 0)::BIGINT",
         ),
         # The pull leaves out the impressions that a promotion covers.
         Fingerprint(
             "promoted_impressions",
             "hash(artist_id, shelf, group_name, starts_at, ends_at, user_id)",
             "started_promotions LEFT JOIN user_groups USING (group_name) "
-            "WHERE EXISTS (FROM impressions)",
+            "WHERE EXISTS (FROM impression_sums)",
             ("impressions",),
         ),
     ),

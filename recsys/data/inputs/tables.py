@@ -67,7 +67,7 @@ ARTISTS = Table(
     parts=("artists",),
     own_fingerprints=(
         Fingerprint("artists", "artist_id", "artists", ("artists",)),
-        Fingerprint("artist_names", "hash(artist_id, name)", "artists", counted="name"),
+        Fingerprint("artist_names", "hash(artist_id, name)", "artists", size="count(name)"),
     ),
     in_catalogue=True,
 )
