@@ -103,7 +103,9 @@ def test_an_old_project_migrates_once_and_loses_nothing(old):
     warehouse = old / "data/warehouse.duckdb"
     before, mode = stored_values(warehouse), warehouse.stat().st_mode
     project = Project(old)
-    assert stored_values(warehouse).count("), (") == before.count("), (") > 1000
+    # The upgrade lists the input tables that it has created. Each row after the first adds one.
+    listed = len(project.warehouse("FROM declared_inputs")) - 1
+    assert stored_values(warehouse).count("), (") - listed == before.count("), (") > 1000
     assert project.warehouse(STORAGE) == [("v1.4.0+",)]
     assert project.api().status().inputs_changed is False
     assert project.api().run().status == "published"
