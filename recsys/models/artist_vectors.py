@@ -26,7 +26,7 @@ class ArtistVectors(Component):
     vectors: Array
     """A row for each artist, as `unit_quantised` gives it."""
     support: Array
-    """How far each can be trusted: `n / (n + 1)` for n fans, where tags count as one more."""
+    """How far each can be trusted: `n / (n + 2)` for n fans, where tags count as one more."""
 
     reads = ("lists.seed",)
     needs = (Taste, Svd, TagProfiles)
@@ -49,7 +49,7 @@ class ArtistVectors(Component):
         everyone = np.arange(data.artists)
         blocks = fitter.engine.local().map(of_artists, row_blocks(everyone) or [everyone])
         evidence = fans + tagged
-        return cls(np.vstack(list(blocks)), (evidence / (evidence + 1)).astype(np.float32))
+        return cls(np.vstack(list(blocks)), (evidence / (evidence + 2)).astype(np.float32))
 
     def similarities(self, artists: Array, wanted: Matrix) -> Array:
         """For each stored (i, j) of `wanted`, the cosine of `artists[i]` and j × j's support."""

@@ -1,6 +1,6 @@
 """Each artist's most similar others, for "fans also like".
 
-The similarity of b to a is `cos(a, b) · support(b) · (1 + overlap(a, b)) / 2`. The cosine is of
+The similarity of b to a is `cos(a, b) · support(b) · (3 + overlap(a, b)) / 4`. The cosine is of
 their `ArtistVectors`. The overlap is a's link to b in `Rp3Beta`, over its strongest link.
 """
 
@@ -136,5 +136,5 @@ class _Search:
         shared = self.overlaps.at(themselves.pairs, candidates)
         relative_to_best(shared, candidates.indptr, np.ones(candidates.nnz, np.bool_), overlap)
         scores = vectors.similarities(artists, candidates)
-        top = top_entries(with_values(candidates, scores * (1 + overlap) / 2), k)
+        top = top_entries(with_values(candidates, scores * (3 + overlap) / 4), k)
         return top._replace(rows=artists)
