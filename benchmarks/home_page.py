@@ -50,14 +50,14 @@ def groups(folder, name="large"):
             CHECKPOINT
         """)
         print(f"{len(db.table('group_blocks')):,} rules")
-        barred = timed("pull", pull, db).data.rules.group_blocks
+        group_blocks = timed("pull", pull, db).data.rules.group_blocks
         rules = timed("reading the rules for the audits", RuleRows, db)
-    print(f"The run holds them in {barred.nbytes / 1e6:.1f} MB.")
+    print(f"The run holds them in {group_blocks.nbytes / 1e6:.1f} MB.")
     with reading_live(config) as db:
         rules.load_into(db)
         sql = f"SELECT count(*) FROM ({blocked_rows(tables_of(db)['recommendations'])})"
         [(found,)] = timed("audit of the lists", lambda: db.execute(sql).fetchall())
-    print(f"It finds {found:,} barred rows in lists that were made without the rules.")
+    print(f"It finds {found:,} blocked rows in lists that were made without the rules.")
     timed("publish, once the rules are in", recommender.publish)
     timed("run", lambda: recommender.run(only=["recommendations"]))
     [artist] = recommender.sql("""

@@ -69,7 +69,7 @@ def test_some_artists_have_a_burst_of_listens(ask):
     assert generated(replace(LIFELIKE, trend_share=0))(bursts) == (0,)
 
 
-def test_barred_groups_have_members_and_their_tags_exist(ask):
+def test_blocked_groups_have_members_and_their_tags_exist(ask):
     assert ask(
         "SELECT count(DISTINCT group_name) FROM group_blocks JOIN user_groups USING (group_name)"
     ) == (2,)

@@ -4,14 +4,14 @@ Its modules import heavy libraries inside their methods, so that a look-up start
 """
 
 from recsys.api.audiences import Audiences
-from recsys.api.connections import Connections
+from recsys.api.connections import ConnectionMethods
 from recsys.api.evaluation import Evaluation
-from recsys.api.inputs import Inputs
+from recsys.api.inputs import InputMethods
 from recsys.api.lookups import Lookups
 from recsys.api.operations import Operations
 
 
-class Recommender(Inputs, Connections, Operations, Lookups, Audiences, Evaluation):
+class Recommender(InputMethods, ConnectionMethods, Operations, Lookups, Audiences, Evaluation):
     """One project: its config file, warehouse and releases. It holds no lock between calls.
 
     >>> recommender = Recommender.init("music/config.toml")

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from recsys.importing.summary import ImportSummary
 
 
-class Connections(Project):
+class ConnectionMethods(Project):
     def fetch(
         self, sources: Sequence[str] = (), restart: bool = False, accept: bool = False
     ) -> "dict[str, ImportSummary]":

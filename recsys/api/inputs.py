@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from recsys.importing import ImportSummary
 
 
-class Inputs(Project):
+class InputMethods(Project):
     def import_files(
         self, table: str, paths: str | Path | Iterable[str | Path], **options: Any
     ) -> "ImportSummary":

@@ -20,7 +20,7 @@ set_option = click.option(
 
 
 def open_config(assignments: tuple[str, ...] = ()) -> "Config":
-    """Load the config named on the command line, start logging, and mend what a kill left."""
+    """Load the config named on the command line, start logging, and repair what a kill left."""
     from recsys.cli.logs import start_logging
     from recsys.config import load_config, parse_assignments
     from recsys.releases.recovery import recover

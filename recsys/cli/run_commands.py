@@ -131,7 +131,7 @@ def status(assignments: tuple[str, ...], output: Output) -> None:
     from recsys.errors import RecsysError
 
     found = open_recommender(assignments).status()
-    facts = {
+    fields = {
         name: value.isoformat() if isinstance(value, datetime) else value
         for name, value in asdict(found).items()
     }
@@ -140,12 +140,12 @@ def status(assignments: tuple[str, ...], output: Output) -> None:
             ["item", "value"],
             [
                 (name, str(value))
-                for name, value in facts.items()
+                for name, value in fields.items()
                 if value is not None and name != "problem"
             ],
         )
     else:
-        output.rows(list(facts), [list(facts.values())])
+        output.rows(list(fields), [list(fields.values())])
     if found.problem:
         raise RecsysError(found.problem)
 

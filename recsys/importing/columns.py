@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from recsys.errors import InputError
 from recsys.importing import tables
-from recsys.importing.exports import EXPORTS, HEADING, USER, Export
+from recsys.importing.exports import EXPORTS, HEADING, USER, ServiceExport
 from recsys.importing.tables import Table, plain
 from recsys.importing.workspace import Layout, Sample, Workspace
 from recsys.warehouse.database import literal
@@ -26,12 +26,12 @@ class MissingColumn(InputError):
     """The headings lack a column that the table needs."""
 
 
-def exports_for(work: Workspace) -> list[Export]:
+def exports_for(work: Workspace) -> list[ServiceExport]:
     known = EXPORTS if work.table in (tables.LISTENS, tables.PLAYS) else []
     return [export for export in known if work.options.user or not export.only_with_user]
 
 
-def export_with(work: Workspace, headings: Sequence[str]) -> Export | None:
+def export_with(work: Workspace, headings: Sequence[str]) -> ServiceExport | None:
     names = set(map(plain, headings))
     for export in [] if "artistid" in names else exports_for(work):  # that is the service's own
         if isinstance(export.signature, tuple) and names >= set(map(plain, export.signature)):
@@ -41,7 +41,9 @@ def export_with(work: Workspace, headings: Sequence[str]) -> Export | None:
     return None
 
 
-def by_export(work: Workspace, export: Export, headings: Sequence[str], owner: str = "") -> Layout:
+def by_export(
+    work: Workspace, export: ServiceExport, headings: Sequence[str], owner: str = ""
+) -> Layout:
     """`owner` is SQL for the user that the file names outside its rows."""
     if export.table is tables.LISTENS and work.table is tables.PLAYS:
         raise InputError("this export has play counts. Import it as `listens`.")

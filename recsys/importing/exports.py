@@ -13,7 +13,7 @@ HEADING = re.compile("`([^`]+)`")
 
 
 @dataclass(frozen=True, eq=False)
-class Export:
+class ServiceExport:
     name: str
     signature: tuple[str, ...] | dict[str, str]
     """Headings that it always has. Without a header: each field's name and pattern, in order."""
@@ -69,7 +69,7 @@ _CHANNEL = "`subtitles.0.name`"
 _CREDIT = "`track_metadata.artist_name`"
 _MAPPED, _SENT = "track_metadata.mbid_mapping", "track_metadata.additional_info"
 _MAPPED_MBID = f"coalesce(`{_MAPPED}.artist_mbids.0`, `{_MAPPED}.artists.0.artist_mbid`)"
-_LISTENBRAINZ = Export(
+_LISTENBRAINZ = ServiceExport(
     "ListenBrainz export",
     ("listened_at", "track_metadata.artist_name"),
     {
@@ -86,7 +86,7 @@ _LISTENBRAINZ = Export(
         "verified_mbid": _MAPPED_MBID,
     },
 )
-_LASTFM_PAGES = Export(
+_LASTFM_PAGES = ServiceExport(
     "Last.fm API pages",
     ("name", "date.uts"),
     {
@@ -97,7 +97,7 @@ _LASTFM_PAGES = Export(
     },
     {"tracks still playing": "`@attr.nowplaying` IS NOT NULL"},
 )
-APPLE_LIBRARY = Export(
+APPLE_LIBRARY = ServiceExport(
     "iTunes or Apple Music library",
     ("Persistent ID", "Album Artist", "Play Count", "Play Date UTC"),
     {
@@ -115,13 +115,13 @@ APPLE_LIBRARY = Export(
 )
 
 EXPORTS = [
-    Export(
+    ServiceExport(
         "Spotify account data: podcasts",
         ("endTime", "msPlayed", "podcastName"),
         {"artist_name": "`podcastName`", "played_at": "`endTime`"},
         {"podcasts": "`podcastName` IS NOT NULL"},
     ),
-    Export(
+    ServiceExport(
         "Spotify account data",
         ("endTime", "msPlayed", "artistName"),
         {
@@ -135,7 +135,7 @@ EXPORTS = [
         hides_podcasts=True,
         is_in_utc=True,
     ),
-    Export(
+    ServiceExport(
         "Spotify extended history",
         ("ts", "ms_played", "master_metadata_album_artist_name"),
         {
@@ -162,7 +162,7 @@ EXPORTS = [
         name="The same with only the track now playing",
         signature=("name", "@attr.nowplaying"),
     ),
-    Export(
+    ServiceExport(
         "Last.fm scrobbles with a header",
         ("uts", "utc_time", "artist"),
         {
@@ -172,12 +172,12 @@ EXPORTS = [
             "played_at": "`uts`",
         },
     ),
-    Export(
+    ServiceExport(
         "lastfmstats",
         ("artist", "album", "albumId", "track", "date"),
         {"artist_name": "`artist`", "track": "`track`", "played_at": "`date`"},
     ),
-    Export(
+    ServiceExport(
         "Maloja",
         ("time", "track.artists.0", "track.title"),
         {
@@ -187,7 +187,7 @@ EXPORTS = [
             "seconds_played": "nullif(`duration`, '0')",
         },
     ),
-    Export(
+    ServiceExport(
         "Koito",
         ("listened_at", "artists.0.aliases.0.alias"),
         {
@@ -197,7 +197,7 @@ EXPORTS = [
             "played_at": "`listened_at`",
         },
     ),
-    Export(
+    ServiceExport(
         "Apple Music play activity",
         ("Event Type", "Event Start Timestamp", "Play Duration Milliseconds"),
         {
@@ -215,7 +215,7 @@ EXPORTS = [
         "Export Library, and import that XML file as `listens`.",
     ),
     APPLE_LIBRARY,
-    Export(
+    ServiceExport(
         "Deezer listening history",
         ("Song Title", "Artist", "ISRC", "Listening Time", "Date"),
         {
@@ -226,7 +226,7 @@ EXPORTS = [
         },
         is_workbook=True,
     ),
-    Export(
+    ServiceExport(
         "YouTube Music history",
         ("header", "title", "time"),
         {
@@ -240,29 +240,29 @@ EXPORTS = [
             f"OR regexp_matches({_CHANNEL}, '^Release{_TOPIC_SUFFIX}')",
         },
     ),
-    Export(
+    ServiceExport(
         "Last.fm 1K",
         {"user_id": _SOME, "played_at": r"\d{4}-\d\d-\d\dT.*", "artist_mbid": _MBID}
         | {"artist_name": _SOME, "track_mbid": _MBID, "track": _ANY},
         member="userid-timestamp-artid",
     ),
-    Export(
+    ServiceExport(
         "Last.fm 360K",
         {"user_id": _SOME, "artist_mbid": _MBID, "artist_name": _SOME, "play_count": r"\d+"},
         table=LISTENS,
         member="usersha1-artmbid-artname",
     ),
-    Export(
+    ServiceExport(
         "Last.fm scrobbles without a header",
         _SCROBBLE | {"played_at": r"(\d\d? \w{3} \d{4},? .*)?"},
         leave_out={"rows with no track or time": "coalesce(`track`, `played_at`) IS NULL"},
     ),
-    Export(
+    ServiceExport(
         "The same with another form of date, given `--user`",
         _SCROBBLE | {"album": r"(\D.*)?", "played_at": r"\d+[./-]\w+[./-]\d.*|\d{9,}"},
         only_with_user=True,
     ),
-    Export(
+    ServiceExport(
         "A portable player's .scrobbler.log",
         _SCROBBLE
         | {"number": r"-?\d*", "length": r"\d*", "mark": "[LS]", "played_at": r"\d+", "mbid": _ANY},

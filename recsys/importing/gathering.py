@@ -12,7 +12,7 @@ from recsys.importing import tables
 from recsys.importing.artists import Catalogue, Mention
 from recsys.importing.staging import MENTION, Staged
 from recsys.importing.tables import Table
-from recsys.importing.workspace import Source
+from recsys.importing.workspace import RawTable
 from recsys.warehouse.database import Connection, run_named, scalar
 from recsys.warehouse.forgotten import forgotten_among
 
@@ -100,7 +100,7 @@ def _needs_identifying(db: Connection, table: Table, given: set[str]) -> bool:
     return table is tables.ARTISTS or bool(given & set(MENTION[1:]))
 
 
-def _is_history(source: Source) -> bool:
+def _is_history(source: RawTable) -> bool:
     """Whether it is a listener's history, and not a table of the service's own."""
     return source.layout.has_details and source.row_identity is None
 

@@ -21,7 +21,7 @@ from recsys.importing.readers.archives import unpack
 from recsys.importing.readers.typed_tables import read_frame
 from recsys.importing.staging import Staged, define_macros, stage
 from recsys.importing.summary import ImportSummary
-from recsys.importing.workspace import Source, Workspace
+from recsys.importing.workspace import RawTable, Workspace
 from recsys.machine import thread_count
 from recsys.warehouse.connection import open_warehouse
 from recsys.warehouse.database import Connection, connect, limit_resources
@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 _DEFAULTS = ImportOptions()
 
 Paths = str | Path | Iterable[str | Path]
-Reader = Callable[..., Source | None]
+Reader = Callable[..., RawTable | None]
 Staging = AbstractContextManager[StagedImport]
 
 

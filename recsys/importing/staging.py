@@ -10,7 +10,7 @@ from recsys.data.inputs.musicbrainz import HAS_SPECIAL_PURPOSE_ID
 from recsys.errors import InputError
 from recsys.importing import limits, tables
 from recsys.importing.exports import NO_ARTIST
-from recsys.importing.workspace import BadRow, Layout, Source, Workspace
+from recsys.importing.workspace import BadRow, Layout, RawTable, Workspace
 from recsys.warehouse.database import Connection, literal, run_named, scalar
 
 MENTION = ("artist_id", "artist_mbid", "artist_name", "artist_credit", "artist")
@@ -38,7 +38,7 @@ _DATES = {
 
 @dataclass(frozen=True)
 class Staged:
-    source: Source
+    source: RawTable
     rows: str
     """SQL for all the staged rows."""
     valid: int
@@ -95,7 +95,7 @@ def define_macros(db: Connection) -> None:
     db.execute("".join(map(named_sql, ["rules/placeholder", "import/parsing", "import/kinds"])))
 
 
-def stage(work: Workspace, source: Source) -> Staged:
+def stage(work: Workspace, source: RawTable) -> Staged:
     """A value that can be read two ways is decided by the others in its column, or refused."""
     layout, options, path = source.layout, work.options, work.new_file()
     accounts = f"SELECT count(DISTINCT {layout.account}) FROM ({source.query})"
@@ -141,7 +141,7 @@ def _check_artists_are_named(work: Workspace, staged: Staged) -> None:
         work.notes.append(f"{staged.source.name} names no artist for most plays. {advice}")
 
 
-def _note_time_zone(work: Workspace, source: Source) -> None:
+def _note_time_zone(work: Workspace, source: RawTable) -> None:
     layout, zone = source.layout, work.options.timezone
     if layout.clock == "local" and not zone:
         work.notes.append(
@@ -166,7 +166,7 @@ def _local_times(work: Workspace, layout: Layout) -> list[str]:
     return [c.name for c in layout.table.columns if c.kind == "time" and c.name in layout.cells]
 
 
-def _check(work: Workspace, source: Source, path: Path, variables: dict[str, object]) -> Staged:
+def _check(work: Workspace, source: RawTable, path: Path, variables: dict[str, object]) -> Staged:
     layout, table = source.layout, source.layout.table
     for name, value in variables.items():
         work.db.execute(f"SET VARIABLE {name} = ?", [value])

@@ -6,7 +6,7 @@ from itertools import count
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from recsys.importing.exports import Export
+from recsys.importing.exports import ServiceExport
 from recsys.importing.limits import Allowance
 from recsys.importing.options import ImportOptions
 from recsys.importing.tables import Table
@@ -54,7 +54,7 @@ class Layout:
     leave_out: dict[str, str] = field(default_factory=dict)
     account: str | None = None
     """SQL for the service's name of the user, where `--user` renames it."""
-    export: Export | None = None
+    export: ServiceExport | None = None
     stamps_end: bool = False
     by_position: bool = False
     ignored: Sequence[str] = ()
@@ -76,7 +76,7 @@ class BadRow(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Source:
+class RawTable:
     name: str
     query: str
     """Selects the rows, in order, as text columns `c0`, `c1`…"""

@@ -9,7 +9,7 @@ from recsys.data.ranked import RankedLists
 from recsys.data.sparse import Array
 from recsys.kernels.accumulate import Sparse, entries, fixed, sparse, unsigned
 from recsys.kernels.compiler import kernel
-from recsys.kernels.exclude import Bars, is_barred
+from recsys.kernels.exclude import BlockFlags, is_blocked
 from recsys.kernels.select import Scratch, ranked, scratch, select
 
 
@@ -27,7 +27,7 @@ def top_dense(
         fixed(np.ones(len(labels)) if scales is None else scales, np.float32),
         fixed(np.where(blocked, -np.inf, 0), np.float32),
         sparse(excluded.pairs),
-        Bars.of(excluded),
+        BlockFlags.of(excluded),
         scratch(excluded.shape[1]).spare.view(np.uint32),
     )
     top = ranked(_top, inputs, np.arange(len(scores), dtype=np.int32), k, len(labels))
@@ -40,14 +40,14 @@ class _Inputs(NamedTuple):
     scales: Array
     offsets: Array
     pairs: Sparse
-    bars: Bars
+    block_flags: BlockFlags
     slots: Array
     """While the kernel runs, 1 + the place of each label, and 0 for all other columns."""
 
 
 @kernel
 def _top(inputs: _Inputs, rows: Array, k: int, memory: Scratch, keys: Array) -> None:
-    dense, labels, scales, offsets, pairs, bars, slots = inputs
+    dense, labels, scales, offsets, pairs, block_flags, slots = inputs
     scores, width = memory.scores, np.uint64(len(labels))
     for place in range(width):
         slots[labels[place]], memory.touched[place] = place + 1, place
@@ -58,9 +58,9 @@ def _top(inputs: _Inputs, rows: Array, k: int, memory: Scratch, keys: Array) -> 
         for column in entries(pairs, row)[0]:
             if slots[column]:
                 scores[slots[column] - 1] = -np.inf
-        if len(entries(bars.groups, row)[0]):
+        if len(entries(block_flags.groups, row)[0]):
             for place in range(width):
-                if is_barred(bars, row, labels[place]):
+                if is_blocked(block_flags, row, labels[place]):
                     scores[place] = -np.inf
         select(memory, len(labels), labels, k, keys[i])
     for label in labels:

@@ -24,7 +24,7 @@ from recsys.kernels.accumulate import (
     unsigned,
 )
 from recsys.kernels.compiler import kernel, step
-from recsys.kernels.exclude import Bars, drop_barred
+from recsys.kernels.exclude import BlockFlags, drop_blocked
 from recsys.kernels.select import Scratch, ranked, scratch, select, select_totals
 
 
@@ -77,7 +77,7 @@ class Operand:
         """The k best positive entries of each row of `left @ right` that are not excluded."""
         inputs = _Inputs(sparse(left), self.right, sparse(excluded.pairs), self.numbering)
         rows = np.arange(left.shape[0], dtype=np.int32)
-        return ranked(_top, (inputs, Bars.of(excluded)), rows, k, self.width)
+        return ranked(_top, (inputs, BlockFlags.of(excluded)), rows, k, self.width)
 
     def at(self, left: Matrix, wanted: Matrix) -> Array:
         """The value of `left @ right` at each stored entry of `wanted`."""
@@ -163,15 +163,15 @@ def read_row(
 
 @kernel
 def _top(
-    arguments: tuple[_Inputs, Bars], rows: Array, k: int, memory: Scratch, keys: Array
+    arguments: tuple[_Inputs, BlockFlags], rows: Array, k: int, memory: Scratch, keys: Array
 ) -> None:
-    (left, right, marked, (labels, numbers)), bars = arguments
+    (left, right, marked, (labels, numbers)), block_flags = arguments
     for i, row in enumerate(rows):
         count = multiply_row(left, row, right, 0.0, memory.sums, memory.touched)
         if count:
             exclude(marked, row, numbers, memory.sums)
         count = drain(memory.sums, memory.touched, count, 0.0, memory.totals)
-        count = drop_barred(bars, row, labels, memory.touched, memory.totals, count)
+        count = drop_blocked(block_flags, row, labels, memory.touched, memory.totals, count)
         select_totals(memory, count, 1.0, labels, k, keys[i])
 
 

@@ -75,7 +75,11 @@ def _discounts(rates: tuple[float, ...], counts: Array, positions: Array, days: 
 
 
 def _unpacked(parameters: Array) -> tuple[float, ...]:
-    return float(1 / (1 + np.exp(-parameters[0]))), float(parameters[1]), float(np.exp(parameters[2]))
+    return (
+        float(1 / (1 + np.exp(-parameters[0]))),
+        float(parameters[1]),
+        float(np.exp(parameters[2])),
+    )
 
 
 class _Trials(NamedTuple):

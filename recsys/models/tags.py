@@ -36,7 +36,7 @@ class Tags(Model):
     profiles: TagProfiles
     inverse: Array
     """`(XᵀX + λI)⁻¹`."""
-    facts: Array
+    side_features: Array
     """For each artist: whether it lacks fans, its tags, their weight, and the fans they predict."""
     order: Array
     """The tagged artists as they are searched: the unheard, newest first, and then by fans."""
@@ -64,12 +64,14 @@ class Tags(Model):
         )
         inverse = np.ascontiguousarray(scipy.linalg.inv(gram, assume_a="pos"), np.float32)
         expected = vectors @ (inverse @ (vectors.T @ np.log1p(fans)))
-        facts = np.array([fans == 0, row_counts(vectors), profiles.totals, expected], np.float32)
+        side_features = np.array(
+            [fans == 0, row_counts(vectors), profiles.totals, expected], np.float32
+        )
         debuts = np.zeros(data.artists) if data.debuts is None else np.nan_to_num(data.debuts)
         heard = column_counts(data.seen) > 0
         order = np.lexsort((-expected, -np.where(heard, fans, debuts), heard)).astype(np.int32)
         size = int(np.clip(SEARCH_WORK / max(data.users, 1), FEWEST_SEARCHED, MOST_SEARCHED))
-        return cls(profiles, inverse, facts, order[row_counts(vectors)[order] > 0], size)
+        return cls(profiles, inverse, side_features, order[row_counts(vectors)[order] > 0], size)
 
     @property
     def features(self) -> Sequence[str]:
@@ -100,7 +102,7 @@ class TagScores(Scores):
             sparse_dots(self.weights, profiles.weights, wanted),
             sparse_dots(self.directions, profiles.vectors, wanted),
         )
-        return [*own, *(gather(fact, wanted.indices) for fact in self.model.facts)]
+        return [*own, *(gather(feature, wanted.indices) for feature in self.model.side_features)]
 
     def terms(self, column: int) -> tuple[Array, Array]:
         tags = self.model.profiles.weights[[column]]

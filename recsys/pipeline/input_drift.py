@@ -12,7 +12,7 @@ from recsys.warehouse.database import Connection
 from recsys.warehouse.fingerprints import Inputs
 from recsys.warehouse.forgotten import erased_rows
 from recsys.warehouse.history import now
-from recsys.warehouse.samples import Comparison, compare_sample, take_sample
+from recsys.warehouse.samples import SampleComparison, compare_sample, take_sample
 
 MOVES_TO = {"listens": "plays", "plays": "listens"}
 RECENT = 7
@@ -29,7 +29,7 @@ class Evidence:
     undone: Manifest | None
     """The release that was rolled back, if none has been published since."""
     sample: Any
-    comparison: Comparison
+    comparison: SampleComparison
     size: dict[str, Any]
     """This run's entry for `Manifest.input_sizes`."""
 
@@ -116,7 +116,7 @@ def _shrunk(gate: Gate, evidence: Evidence) -> Iterator[tuple[str, str]]:
 
 
 def _causes_left(
-    new: Manifest, undone: Manifest, live: Manifest, comparison: Comparison
+    new: Manifest, undone: Manifest, live: Manifest, comparison: SampleComparison
 ) -> list[str]:
     """The settings, code or inputs that came with `undone`, and are still in place."""
     settings = [

@@ -39,7 +39,7 @@ def recommend(config: Config, user_id: str) -> Rows:
             release_name(config).capitalize(),
         )
         return found
-    limits = _ask_warehouse(config, "lookups/off_limits", user_id)
+    limits = _ask_warehouse(config, "lookups/excluded_artists", user_id)
     known, groups = limits[0] if limits else ([], None)
     if not found.rows:
         if limits is None:
@@ -141,7 +141,7 @@ def is_blocked_for_everyone(db: Connection, artist_id: str) -> bool:
 
 
 def _why_no_neighbors(config: Config, artist_id: str, reverse: bool) -> str:
-    [(listeners,)] = _ask_warehouse(config, "lookups/artist_facts", artist_id) or [(None,)]
+    [(listeners,)] = _ask_warehouse(config, "lookups/artist_details", artist_id) or [(None,)]
     needed = config.settings.cfbis.min_common
     if not _has_run(config, "neighbors"):
         return "the stage neighbors has never run"
@@ -163,7 +163,7 @@ def friends(config: Config, user_id: str) -> Rows:
         )
     if not any(source == "suggested" for source, *_ in offered):
         log.warning("User %r has no suggestions: %s.", user_id, _why_none(config, user_id))
-    details = {person: facts for person, *facts in people or []}
+    details = {person: fields for person, *fields in people or []}
     rows = []
     for source, rank, friend, score in offered:
         name, declared, *mutual = details.get(friend, [None] * 4)
@@ -177,7 +177,7 @@ def friends(config: Config, user_id: str) -> Rows:
 
 
 def _why_none(config: Config, user_id: str) -> str:
-    opted_out, known = (_ask_warehouse(config, "lookups/user_facts", user_id) or [(0, 1)])[0]
+    opted_out, known = (_ask_warehouse(config, "lookups/user_details", user_id) or [(0, 1)])[0]
     if opted_out:
         return "they have opted out of friends"
     if not known:

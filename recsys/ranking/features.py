@@ -14,19 +14,19 @@ ENTRIES_PER_USER = 2048
 def feature_table(
     candidates: Matrix,
     scores: Sequence[Array],
-    facts: Sequence[Array],
+    side_features: Sequence[Array],
     proposed: Array | None = None,
 ) -> Array:
-    """Features × candidates: the scores, each over its best for the user, and then the facts.
+    """Features × candidates: the scores, each over its best for the user, then side features.
 
     With `proposed`, only the candidates where it is true count towards the best.
     """
-    table = np.empty((2 * len(scores) + len(facts), candidates.nnz), np.float32)
+    table = np.empty((2 * len(scores) + len(side_features), candidates.nnz), np.float32)
     counted = np.ones(candidates.nnz, np.bool_) if proposed is None else proposed
     for place, values in enumerate(scores):
         table[place] = values
         relative_to_best(table[place], candidates.indptr, counted, table[len(scores) + place])
-    for place, values in enumerate(facts, 2 * len(scores)):
+    for place, values in enumerate(side_features, 2 * len(scores)):
         table[place] = values
     return table
 

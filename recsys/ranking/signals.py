@@ -43,10 +43,10 @@ MANY_LIKES = 1_000_000
 """With more, each signal keeps every core busy, and fitting one at a time saves memory."""
 NARROW = 3000
 """Where a filter leaves at most this many artists, as on a shelf, the dense signals search them
-directly, and the sparse products would find mostly what is ruled out."""
-USER_FACTS = "user's artists", "user's friends", "user's mainstream taste"
-TIME_FACTS = "user's idle time", "user's idle days"
-ARTIST_FACTS = "fans", "fans' devotion", "fans' mainstream taste", "fans' artists"
+directly, and the sparse products would find mostly what is excluded."""
+USER_FEATURES = "user's artists", "user's friends", "user's mainstream taste"
+TIME_FEATURES = "user's idle time", "user's idle days"
+ARTIST_FEATURES = "fans", "fans' devotion", "fans' mainstream taste", "fans' artists"
 
 
 @dataclass(frozen=True)
@@ -54,8 +54,8 @@ class Signals:
     models: tuple[Model, ...]
     candidates: tuple[int, ...]
     """How many each model proposes."""
-    artist_facts: Array
-    """A row for each of `ARTIST_FACTS`."""
+    artist_features: Array
+    """A row for each of `ARTIST_FEATURES`."""
     clock: Clock | None
     friends_below: int | None
 
@@ -79,11 +79,11 @@ class Signals:
 
     @property
     def fans(self) -> Array:
-        return self.artist_facts[0]
+        return self.artist_features[0]
 
     @property
     def features(self) -> list[tuple[str, str]]:
-        """For each feature in order, the signal or the fact that it comes from, and its name."""
+        """For each feature in order, the signal or side feature behind it, and its name."""
         own, shared = (
             [
                 (model.name, name)
@@ -93,12 +93,12 @@ class Signals:
             ]
             for personal in (True, False)
         )
-        facts = [*USER_FACTS, *(TIME_FACTS if self.clock else ()), *ARTIST_FACTS]
+        side_features = [*USER_FEATURES, *(TIME_FEATURES if self.clock else ()), *ARTIST_FEATURES]
         return [
             *own,
             *((signal, f"{name} / best") for signal, name in own),
             *shared,
-            *((name, name) for name in facts),
+            *((name, name) for name in side_features),
         ]
 
     def view(self, histories: Histories) -> Histories:
@@ -122,14 +122,15 @@ class Signals:
             )
             proposed = values_at(usual, row_of_entries(candidates), candidates.indices) != 0
         own: list[Array] = []
-        facts: list[Array] = []
+        side_features: list[Array] = []
         for model, each in zip(self.models, scores, strict=True):
-            (own if model.personal else facts).extend(each.at(candidates))
-        facts += [
-            per_entry(candidates, fact.astype(np.float32)) for fact in self._user_facts(histories)
+            (own if model.personal else side_features).extend(each.at(candidates))
+        side_features += [
+            per_entry(candidates, feature.astype(np.float32))
+            for feature in self._user_features(histories)
         ]
-        facts += [gather(fact, candidates.indices) for fact in self.artist_facts]
-        return candidates, feature_table(candidates, own, facts, proposed)
+        side_features += [gather(feature, candidates.indices) for feature in self.artist_features]
+        return candidates, feature_table(candidates, own, side_features, proposed)
 
     def _propose(self, scores: Sequence[Scores], excluded: Exclusions) -> list[RankedLists]:
         artists = excluded.shape[1]
@@ -143,11 +144,15 @@ class Signals:
                 lists.append(each.top(excluded, k))
         return lists
 
-    def _user_facts(self, histories: Histories) -> list[Array]:
+    def _user_features(self, histories: Histories) -> list[Array]:
         likes = histories.likes
-        facts = [row_counts(likes), row_counts(histories.friends), mainstream(likes, self.fans)]
+        side_features = [
+            row_counts(likes),
+            row_counts(histories.friends),
+            mainstream(likes, self.fans),
+        ]
         if self.clock:
             last = np.zeros(len(histories), np.uint32)
             np.maximum.at(last, row_of_entries(likes), histories.times)
-            facts += [self.clock.age(last), self.clock.days(last)]
-        return facts
+            side_features += [self.clock.age(last), self.clock.days(last)]
+        return side_features

@@ -66,7 +66,7 @@ class Dialect:
         return "1 = 1"
 
 
-class Postgres(Dialect):
+class PostgresDialect(Dialect):
     has_checksums = True
     INTEGERS, FRACTIONS, TIMES, UUID = (20, 21, 23), (700, 701, 1700), (1082, 1114, 1184), 2950
 
@@ -137,7 +137,7 @@ class MySql(Dialect):
         return super().from_place(column, place)
 
 
-class Sqlite(Dialect):
+class SqliteDialect(Dialect):
     """Its columns have no types and it has no hash function, so Python looks at each value."""
 
     has_checksums = True
@@ -181,5 +181,10 @@ def _hash_of(data: bytes) -> int:
 
 
 def dialect_for(connection: sa.Connection, query: str) -> Dialect:
-    known = {"postgresql": Postgres, "mysql": MySql, "mariadb": MySql, "sqlite": Sqlite}
+    known = {
+        "postgresql": PostgresDialect,
+        "mysql": MySql,
+        "mariadb": MySql,
+        "sqlite": SqliteDialect,
+    }
     return known.get(connection.dialect.name, Dialect)(connection, query)

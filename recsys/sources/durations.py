@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from recsys.importing.tables import TIME_PLAYED, TRACK_LENGTH, plain
-from recsys.importing.workspace import Source, Workspace
+from recsys.importing.workspace import RawTable, Workspace
 
 _COLUMNS = "ms_played", "seconds_played"
 _NEVER_INFERRED = "minutes_played"
@@ -19,12 +19,12 @@ _NEVER_INFERRED = "minutes_played"
 class SteadyUnit:
     """Wraps one of the importer's readers."""
 
-    reader: Callable[..., Source | None]
+    reader: Callable[..., RawTable | None]
     column: str | None
     """The one of `_COLUMNS` that durations are read as, once that is known."""
 
-    def __call__(self, work: Workspace, *arguments: Any) -> Source | None:
-        def read_with(columns: dict[str, str]) -> Source | None:
+    def __call__(self, work: Workspace, *arguments: Any) -> RawTable | None:
+        def read_with(columns: dict[str, str]) -> RawTable | None:
             options = replace(work.options, columns={**work.options.columns, **columns})
             return self.reader(replace(work, options=options), *arguments)
 
@@ -46,5 +46,5 @@ class SteadyUnit:
         return source
 
 
-def _column_in(source: Source | None) -> str | None:
+def _column_in(source: RawTable | None) -> str | None:
     return next((name for name in _COLUMNS if source and name in source.layout.cells), None)

@@ -23,7 +23,7 @@ from recsys.sources.files import FilePlan, LoadedFile, plan_files
 from recsys.sources.kinds import added_column, table_of
 from recsys.sources.progress import Definition, History, Progress
 from recsys.sources.queries import QueryReader
-from recsys.sources.ranges import Comparison
+from recsys.sources.ranges import RangeComparison
 from recsys.warehouse.remote import locate
 from recsys.warehouse.scratch import scratch_folder
 
@@ -41,7 +41,7 @@ class Delivery:
     """Staged rows, each with an SQL test for those that are wanted, or ""."""
     is_whole: bool = False
     """Whether these are all the rows that the source has."""
-    comparison: Comparison | None = None
+    comparison: RangeComparison | None = None
     """For a query that was read in part: which ranges were not."""
 
 

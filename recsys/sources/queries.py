@@ -29,7 +29,7 @@ class QueryReader:
         self.identity = [] if source.table == FORGET else Definition.of(source).identity
         self.reader = SteadyUnit(self._read_rows, unit)
         self.has_ranges = False
-        self.comparison: ranges.Comparison | None = None
+        self.comparison: ranges.RangeComparison | None = None
         """None if every row was read."""
         self.progress = replace(before, definition=Definition.of(source))
 
@@ -93,7 +93,7 @@ class QueryReader:
         first, *others = (_find(name, query.names) for name in names)
         return others[0] if others and not query.is_ordered(first) else first
 
-    def _read_rows(self, work: Workspace, rows: QueryRows) -> workspace.Source:
+    def _read_rows(self, work: Workspace, rows: QueryRows) -> workspace.RawTable:
         """The importer's view of the rows, with what the ledger needs passed on beside them."""
         own = len(rows.headings) - 2 * self.has_ranges
         headings = rows.headings[:own]

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from recsys.importing.readers.databases import run_sql
-from recsys.sources.dialects import Dialect, Postgres
+from recsys.sources.dialects import Dialect, PostgresDialect
 from recsys.warehouse.database import Connection, scalar
 
 MOST_RANGES = 40_000
@@ -33,7 +33,7 @@ def digest_of(number: int) -> int:
 
 
 @dataclass
-class Comparison:
+class RangeComparison:
     """The ranges that the query has now, by number."""
 
     width: int
@@ -51,19 +51,19 @@ def place_sql(query: Dialect, column: int) -> str:
 
 def compare(
     query: Dialect, column: int, width: int, stored: Mapping[int, Range], skips_shrunken: bool
-) -> Comparison:
+) -> RangeComparison:
     """Have the database add up each range.
 
     Where `since_column` is the time of the last update, every update takes a row out of an old
     range, and reading all those would be reading the table. With `skips_shrunken`, ranges that lost
     rows are read only from the newest down, as far as `SHRUNKEN_ROWS`.
     """
-    if isinstance(query, Postgres):
+    if isinstance(query, PostgresDialect):
         # The planner expects a group for each row, and would sort them all, or spill to disk.
         run_sql(query.connection, "SET LOCAL enable_sort = off; SET LOCAL work_mem = '32MB'")
     number_sql = f"{place_sql(query, column)} {query.division} {width}"
     sums = f"SELECT {number_sql}, count(*), sum({query.checksum()}) FROM {query.rows} GROUP BY 1"
-    found, allowance = Comparison(width), SHRUNKEN_ROWS
+    found, allowance = RangeComparison(width), SHRUNKEN_ROWS
     for number, rows, checksum in sorted(map(tuple, run_sql(query.connection, sums)), reverse=True):
         before = stored.get(digest_of(number), Range(0, 0))
         now = Range(rows, int(checksum), before.bad_rows)
@@ -76,7 +76,7 @@ def compare(
         else:
             found.changed.append(number)
             found.known_bad_rows += before.bad_rows
-    if isinstance(query, Postgres):
+    if isinstance(query, PostgresDialect):
         run_sql(query.connection, "SET LOCAL enable_sort TO DEFAULT")
     return found
 
@@ -92,7 +92,9 @@ def in_ranges(query: Dialect, column: int, width: int, numbers: Collection[int])
     return f"{query.from_place(column, lowest)} AND {test}" if lowest > 0 else test
 
 
-def add_up(db: Connection, rows: str, found: Comparison | None) -> tuple[int, dict[int, Range]]:
+def add_up(
+    db: Connection, rows: str, found: RangeComparison | None
+) -> tuple[int, dict[int, Range]]:
     """The width and the ranges to store. `rows` are the staged ones, whatever their verdict.
 
     The sums are those of the rows that were read, so they hold whatever is written meanwhile.

@@ -27,10 +27,10 @@ def artists_by_alias(db: Connection) -> dict[str, str]:
 def check_aliases(db: Connection) -> None:
     """Refuse what a plain INSERT can bring: an alias of two artists, or a cycle."""
     resolve_aliases(db)
-    mend = "Remove the wrong row of artist_aliases, or run `recsys unmerge` with that id."
+    fix = "Remove the wrong row of artist_aliases, or run `recsys unmerge` with that id."
     split = "FROM resolved_aliases WHERE artist_id <> other_id ORDER BY alias_id LIMIT 1"
     for alias, one, other in db.execute(split).fetchall():
-        raise InputError(f"The alias {alias!r} has two artists, {one!r} and {other!r}. {mend}")
+        raise InputError(f"The alias {alias!r} has two artists, {one!r} and {other!r}. {fix}")
     unresolved = "FROM artist_aliases ANTI JOIN resolved_aliases USING (alias_id)"
     if following := dict(db.execute(unresolved).fetchall()):
         alias, passed = min(following), set()
@@ -39,7 +39,7 @@ def check_aliases(db: Connection) -> None:
             alias = following[alias]
         raise InputError(
             f"The aliases form a cycle: {alias!r} leads to {following[alias]!r}, and that back to "
-            f"{alias!r}. {mend}"
+            f"{alias!r}. {fix}"
         )
 
 

@@ -17,7 +17,7 @@ class GroupRules:
     """The groups that have rules, in order. A group's number is its place here."""
     members: pa.Table
     """`user_id` and `group_number`."""
-    barred: pa.Table
+    blocked_artists: pa.Table
     """`artist_id`, in order, and `bits`: one for each group, the first in the highest bit."""
 
     @staticmethod
@@ -32,19 +32,25 @@ class GroupRules:
         members = (
             "SELECT DISTINCT user_id, group_number FROM user_groups NATURAL JOIN numbered_groups"
         )
-        barred = named_sql("rules/barred_artists").format(last_bit=_bytes_for(len(names)) * 8 - 1)
+        blocked_artists = named_sql("rules/group_blocked_artists").format(
+            last_bit=_bytes_for(len(names)) * 8 - 1
+        )
         return GroupRules(
             names.combine_chunks(),
             db.sql(members).to_arrow_table(),
-            db.sql(barred).to_arrow_table(),
+            db.sql(blocked_artists).to_arrow_table(),
         )
 
     def rows_by_group(self) -> Iterator[Array]:
-        """For each group in turn, the rows of `barred` that it is barred from."""
+        """For each group in turn, the rows of `blocked_artists` that it is blocked from."""
         width = _bytes_for(len(self.names))
-        packed = self.barred["bits"].combine_chunks().cast(pa.binary(width)).buffers()[1] or b""
+        packed = (
+            self.blocked_artists["bits"].combine_chunks().cast(pa.binary(width)).buffers()[1] or b""
+        )
         by_byte = (
-            np.frombuffer(packed, np.uint8, len(self.barred) * width).reshape(-1, width).T.copy()
+            np.frombuffer(packed, np.uint8, len(self.blocked_artists) * width)
+            .reshape(-1, width)
+            .T.copy()
         )
         for group in range(len(self.names)):
             yield np.flatnonzero(by_byte[group // 8] & (128 >> group % 8) != 0).astype(np.int32)
@@ -54,7 +60,7 @@ class GroupRules:
         rows = list(self.rows_by_group())
         groups = np.repeat(np.arange(len(rows), dtype=np.int32), [len(each) for each in rows])
         artists = np.concatenate([np.zeros(0, np.int32), *rows])
-        ids = self.barred["artist_id"].combine_chunks()
+        ids = self.blocked_artists["artist_id"].combine_chunks()
         return pa.table(
             {
                 "group_name": pa.DictionaryArray.from_arrays(groups, self.names, safe=False),

@@ -136,13 +136,16 @@ class RuleRows:
             "rule_alias_names": named_sql("rules/alias_names"),
         }
         self.tables = {name: warehouse.sql(sql).to_arrow_table() for name, sql in queries.items()}
-        self.tables |= {"rule_members": self.groups.members, "rule_barred": self.groups.barred}
+        self.tables |= {
+            "rule_members": self.groups.members,
+            "rule_group_blocks": self.groups.blocked_artists,
+        }
 
     def load_into(self, db: Connection) -> None:
         """As the temporary tables that the audits read."""
         for name, rows in self.tables.items():
             db.register("rule_rows", rows)
-            columns = "artist_id, bits::BIT AS bits" if name == "rule_barred" else "*"
+            columns = "artist_id, bits::BIT AS bits" if name == "rule_group_blocks" else "*"
             db.execute(f"CREATE TEMP TABLE {name} AS SELECT {columns} FROM rule_rows")
         db.unregister("rule_rows")
 

@@ -27,7 +27,7 @@ class RowChanges(NamedTuple):
     """Those that differ between the other release and now."""
 
 
-class Comparison(NamedTuple):
+class SampleComparison(NamedTuple):
     listened_pairs: int
     lost_pairs: dict[str, tuple[int, int]]
     """Sampled pairs of the live release, and how many of them are gone. Plays count as listens."""
@@ -72,7 +72,9 @@ def store_sample(db: Connection, run_id: int, sample: Any) -> None:
     db.unregister("new_sample")
 
 
-def compare_sample(db: Connection, sample: Any, live: int | None, other: int | None) -> Comparison:
+def compare_sample(
+    db: Connection, sample: Any, live: int | None, other: int | None
+) -> SampleComparison:
     """`live` and `other` are the run ids of releases."""
     db.register("new_sample", sample)
     run_named(db, "gate/views")
@@ -81,7 +83,7 @@ def compare_sample(db: Connection, sample: Any, live: int | None, other: int | N
     rows = run_named(db, "gate/changes", {"live": live or -1, "other": other or -1}).fetchall()
     db.execute("DROP VIEW samples")
     db.unregister("new_sample")
-    return Comparison(
+    return SampleComparison(
         pairs,
         {kind: (sampled, gone) for kind, sampled, gone in lost},
         {source: RowChanges(*counts) for source, *counts in rows},

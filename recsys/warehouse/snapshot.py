@@ -253,13 +253,13 @@ def _groups(
     if not len(rules.names):
         return None, None
     if idle := [repr(tag) for (tag,) in run_named(db, "rules/idle_tags").fetchall()]:
-        log.warning("group_blocks bars tags that no artist has: %s.", ", ".join(idle[:10]))
+        log.warning("group_blocks names tags that no artist has: %s.", ", ".join(idle[:10]))
     users = pc.index_in(rules.members["user_id"], user_ids).fill_null(-1).to_numpy()
     groups = rules.members["group_number"].to_numpy()[users >= 0]
-    columns = pc.index_in(rules.barred["artist_id"], artist_ids).fill_null(-1).to_numpy()
-    barred = []
+    columns = pc.index_in(rules.blocked_artists["artist_id"], artist_ids).fill_null(-1).to_numpy()
+    bits = []
     for rows in rules.rows_by_group():
         flags = np.zeros(len(artist_ids) + 1, np.bool_)  # the last is for unknown artists, at −1
         flags[columns[rows]] = True
-        barred.append(pack_bits(flags[:-1]))
-    return from_pairs(users[users >= 0], groups, (len(user_ids), len(barred))), np.array(barred)
+        bits.append(pack_bits(flags[:-1]))
+    return from_pairs(users[users >= 0], groups, (len(user_ids), len(bits))), np.array(bits)

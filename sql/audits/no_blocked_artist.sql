@@ -14,5 +14,5 @@ WHERE '{owner_kind}' = 'user'
 UNION ALL
 SELECT named.rowid FROM named
 JOIN rule_members m ON m.user_id = owner_id
-JOIN rule_barred b ON b.artist_id = named_id
+JOIN rule_group_blocks b ON b.artist_id = named_id
 WHERE '{owner_kind}' = 'user' AND get_bit(b.bits, m.group_number) = 1

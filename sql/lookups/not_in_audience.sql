@@ -5,5 +5,5 @@ SELECT user_id FROM listens WHERE artist_id IN (FROM ids)
 UNION SELECT user_id FROM plays WHERE artist_id IN (FROM ids)
 UNION SELECT user_id FROM ratings WHERE artist_id IN (FROM ids)
 UNION SELECT user_id FROM rule_artists WHERE artist_id = $1 AND user_id IS NOT NULL
-UNION SELECT user_id FROM rule_members JOIN rule_barred ON artist_id = $1
+UNION SELECT user_id FROM rule_members JOIN rule_group_blocks ON artist_id = $1
     WHERE get_bit(bits, group_number) = 1

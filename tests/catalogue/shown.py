@@ -19,7 +19,7 @@ def column(project, sql, parameters=None):
     return {value for (value,) in project.published(sql, parameters)}
 
 
-def barred(project, group):
+def blocked_for(project, group):
     sql = "SELECT artist_id FROM group_blocked_artists WHERE group_name = ?"
     return column(project, sql, [group])
 

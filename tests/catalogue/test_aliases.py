@@ -11,7 +11,7 @@ from recsys.releases.audits import count_reference_faults
 from recsys.releases.reference_tables import REFERENCE_TABLES
 from recsys.warehouse.connection import open_warehouse
 from recsys.warehouse.snapshot import pull
-from tests.catalogue.shown import barred, chart, column, shown
+from tests.catalogue.shown import blocked_for, chart, column, shown
 
 EARLY, LATE = datetime(2020, 1, 1), datetime(2021, 1, 1)
 
@@ -86,7 +86,7 @@ def test_blocks_carry_over_at_once_and_are_lifted_by_either_id(demo):
     api.block(artist=alias, group="free")
     api.merge(alias, artist)
     assert artist not in shown(demo)
-    assert barred(demo, "free") == {artist}
+    assert blocked_for(demo, "free") == {artist}
     assert api.unblock(artist=artist)
     assert artist in shown(demo)
 

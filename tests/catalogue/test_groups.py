@@ -8,7 +8,7 @@ import pytest
 from recsys import RecsysError
 from recsys.warehouse.connection import open_warehouse
 from recsys.warehouse.snapshot import pull
-from tests.catalogue.shown import barred, chart, column, shown
+from tests.catalogue.shown import blocked_for, chart, column, shown
 
 
 def test_a_run_obeys_the_rules_and_fills_the_lists(small_demo):
@@ -16,7 +16,7 @@ def test_a_run_obeys_the_rules_and_fills_the_lists(small_demo):
     explicit = column(small_demo, "SELECT artist_id FROM artist_tags WHERE tag = 'explicit'")
     children = small_demo.warehouse(sql)
     assert children
-    assert barred(small_demo, "children") == explicit
+    assert blocked_for(small_demo, "children") == explicit
     assert explicit & shown(small_demo)
     assert not any(explicit & shown(small_demo, child) for (child,) in children)
     assert {len(artists) for artists in small_demo.lists().values()} == {20}
@@ -31,24 +31,24 @@ def test_a_rule_acts_at_once_through_a_rollback_and_until_it_is_lifted(demo):
         "SELECT tag FROM recommendations JOIN artist_tags USING (artist_id) "
         "WHERE user_id = '1' ORDER BY rank, tag LIMIT 1"
     )
-    ruled_out = {seed} | column(demo, "SELECT artist_id FROM artist_tags WHERE tag = ?", [tag])
+    excluded = {seed} | column(demo, "SELECT artist_id FROM artist_tags WHERE tag = ?", [tag])
     demo.cli("block", "--group", "free", "--tag", f" {tag.upper()}")
     assert not api.block(group="free", tag=tag)
     assert api.block(group="free", artist=seed)
-    assert barred(demo, "free") == ruled_out
-    assert not ruled_out & shown(demo, "1")
+    assert blocked_for(demo, "free") == excluded
+    assert not excluded & shown(demo, "1")
     assert shown(demo, "2") == others
     assert "blocked" in api.explanation("1", first).summary
 
     api.run()
     assert len(demo.lists()["1"]) == 20
-    assert not ruled_out & shown(demo, "1")
+    assert not excluded & shown(demo, "1")
     api.rollback()
-    assert not ruled_out & shown(demo, "1")
+    assert not excluded & shown(demo, "1")
     assert api.unblock(group="free", tag=tag.title())
     assert api.unblock(group="free", artist=seed)
     assert demo.results() == before
-    assert not barred(demo, "free")
+    assert not blocked_for(demo, "free")
 
 
 def test_joining_a_group_or_gaining_a_tag_acts_at_once(demo, caplog):

@@ -10,7 +10,7 @@ import pytest
 
 from recsys import RecsysError
 from recsys.bundled_files import ROOT, named_sql
-from tests.catalogue.shown import barred, chart, column
+from tests.catalogue.shown import blocked_for, chart, column
 
 QUERIES = re.findall(r"```sql\n(.*?)```", (ROOT / "docs/home-page.md").read_text("utf-8"), re.S)
 
@@ -27,7 +27,7 @@ def test_the_manuals_queries_find_rows_that_the_group_may_see(small_demo, sql):
     }
     found = small_demo.api().sql(sql, {name: values[name] for name in re.findall(r"\$(\w+)", sql)})
     assert len(found) >= 5
-    assert not set(found.artist_id) & barred(small_demo, "children")
+    assert not set(found.artist_id) & blocked_for(small_demo, "children")
 
 
 def test_one_shelf(small_demo, caplog):
@@ -77,7 +77,7 @@ def test_picks_follow_the_blocks_as_they_are_now_without_the_warehouse(demo):
         options = "--artist", name, "--artist", picks[1], "--group", "free", "--group", "children"
         assert [row["artist_id"] for row in demo.json("recommend", *options)] == allowed
     assert len(allowed) == 20
-    assert not set(allowed) & {first, second, *barred(demo, "children")}
+    assert not set(allowed) & {first, second, *blocked_for(demo, "children")}
     api.unblock(artist=first)
     assert listed() == before
 
@@ -98,7 +98,7 @@ def test_the_rules_reach_the_exports_and_the_database(demo):
     files = {path.stem: path for path in api.export()}
     api.block(group="free", artist=alias)
     api.merge(alias, artist)
-    assert barred(demo, "free") == {artist}
+    assert blocked_for(demo, "free") == {artist}
     with closing(sqlite3.connect(database)) as db:
         for table in "artist_tags", "artist_aliases", "group_blocked_artists":
             expected = demo.published(f"FROM {table} ORDER BY 1, 2")

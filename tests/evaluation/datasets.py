@@ -109,8 +109,8 @@ def top_of(scores, length=None):
     )
 
 
-def barred(rules):
-    """Users × artists: true where one of the user's groups is barred."""
+def blocked_by_group(rules):
+    """Users × artists: true where one of the user's groups is blocked."""
     flags = np.unpackbits(
         rules.group_blocks, axis=1, count=len(rules.blocked_artists), bitorder="little"
     )

@@ -17,7 +17,7 @@ from recsys.models.model import ModelRanker
 from recsys.models.ranker import rank_all
 from recsys.ranking.blend import fit_or_stand_in
 from tests.evaluation.datasets import (
-    barred,
+    blocked_by_group,
     dataset,
     everyone,
     fitter_for,
@@ -86,7 +86,7 @@ def test_lists_nothing_known_or_blocked_and_nothing_twice(name):
         forbidden = (known > 0) | rules.opted_out
     else:
         known = (DATA.listens + DATA.ratings + rules.blocked_pairs).toarray()
-        forbidden = (known > 0) | rules.blocked_artists | barred(rules)
+        forbidden = (known > 0) | rules.blocked_artists | blocked_by_group(rules)
     assert not forbidden[top.owners(), top.columns].any()
     assert all(len(set(each)) == len(each) for each in lists_of(top))
     assert top.rows.tolist() == list(range(DATA.users))

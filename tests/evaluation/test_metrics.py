@@ -48,10 +48,10 @@ def test_link_metrics():
     split = only_split(split_links)
     friends = (split.train.trust + split.train.trust.T).toarray() > 0
     common, held = friends.astype(int) @ friends, split.held.toarray()
-    ruled_out = friends | (DATA.rules.dismissed.toarray() > 0) | DATA.rules.opted_out
+    excluded = friends | (DATA.rules.dismissed.toarray() > 0) | DATA.rules.opted_out
     expected = []
     for user in split.users:
-        others = [other for other in np.flatnonzero(~ruled_out[user]) if other != user]
+        others = [other for other in np.flatnonzero(~excluded[user]) if other != user]
         ranked = sorted(others, key=lambda other: -common[user, other])
         listed = np.isin(others, ranked[:5]) & (common[user, others] > 0)
         truth = held[user, others]

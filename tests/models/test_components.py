@@ -40,7 +40,7 @@ FIELDS = {
     "tags": ["tags"],
     "blocked_artists": ["blocked_artists", "blocked_pairs"],
     "blocked_friends": ["opted_out", "dismissed"],
-    "groups": ["groups", "barred"],
+    "groups": ["groups", "group_blocks"],
 }
 pytestmark = pytest.mark.parametrize("name", MODELS)
 

@@ -70,12 +70,12 @@ def test_dense_scores_are_scaled_and_masked(random):
     scores, scales = random.integers(-3, 300, (12, 900)), random.choice([0.5, 1, 2], 900)
     labels, k = random.permutation(1000)[:900], any_k(random)
     pairs, blocked = random_entries(random, (12, 1000)), random.random(1000) < 0.1
-    members, barred = random.random((12, 2)) < 0.3, random.random((2, 1000)) < 0.3
+    members, group_blocks = random.random((12, 2)) < 0.3, random.random((2, 1000)) < 0.3
     groups = from_pairs(*np.nonzero(members), members.shape)
-    excluded = Exclusions(sparse(pairs), blocked, groups, pack_bits(barred))
+    excluded = Exclusions(sparse(pairs), blocked, groups, pack_bits(group_blocks))
     full = np.full((12, 1000), np.nan)
     full[:, labels] = scores * scales
-    permitted = ~np.isnan(full) & np.isnan(pairs) & ~blocked & ~(members @ barred)
+    permitted = ~np.isnan(full) & np.isnan(pairs) & ~blocked & ~(members @ group_blocks)
     top = top_dense(scores, labels, excluded, k, scales)
     assert lists_of(top) == expected_lists(full, permitted, k)
 

@@ -158,12 +158,12 @@ def test_explanations_add_up_after_refreshes_under_other_rules(lifelike):
 
 
 def test_joining_a_group_applies_its_rules_to_lists_and_shelves(lifelike):
-    barred = lifelike.lists()[USER][:3]
-    lifelike.insert("group_blocks", [("strict", artist) for artist in barred])
+    blocked = lifelike.lists()[USER][:3]
+    lifelike.insert("group_blocks", [("strict", artist) for artist in blocked])
     lifelike.insert("user_groups", [(USER, "strict")])
     lifelike.api().refresh()
-    assert len(set(lifelike.lists()[USER]) - set(barred)) == 20
-    assert not set(lifelike.lists("shelves")[USER]) & set(barred)
+    assert len(set(lifelike.lists()[USER]) - set(blocked)) == 20
+    assert not set(lifelike.lists("shelves")[USER]) & set(blocked)
     assert len(lifelike.published("FROM group_blocked_artists WHERE group_name = 'strict'")) == 3
 
 

@@ -39,7 +39,7 @@ class Shape:
     tagged_share: float = 0
     """The share of artists who have tags."""
     groups: bool = False
-    """Whether users are in groups, two of which are barred from some artists."""
+    """Whether users are in groups, two of which are blocked from some artists."""
 
     def lifelike(self) -> "Shape":
         """The same service with times, drift, trends, new arrivals, tags and groups."""

@@ -6,13 +6,13 @@ import numpy as np
 
 from recsys.data.ranked import RankedLists
 from recsys.data.splitters import Split
-from recsys.evaluation.report.parts import Example, Line, Section, user_title
+from recsys.evaluation.report.parts import Example, Line, ReportSection, user_title
 from recsys.warehouse.snapshot import Snapshot
 
 SHOWN = 10
 
 
-class Examples:
+class ExampleUsers:
     """Keeps some of the lists that the evaluation made with each model."""
 
     def __init__(
@@ -34,13 +34,13 @@ class Examples:
             title = user_title(self.snapshot.user_ids[user].as_py(), self.user_names)
             kept.append(Example(title, model, self._favorites(split, user), recommended))
 
-    def section(self, model: str) -> Section | None:
+    def section(self, model: str) -> ReportSection | None:
         text = (
             "Users drawn at random, with the lists made for them in the evaluation above. "
             "A tick marks a hidden artist that the model found."
         )
         kept = self.kept[model]
-        return Section("Example lists", text, examples=kept) if kept else None
+        return ReportSection("Example lists", text, examples=kept) if kept else None
 
     def _favorites(self, split: Split, user: int) -> list[Line]:
         listens = split.train.listens[[user]]

@@ -3,15 +3,15 @@
 import pandas as pd
 
 from recsys.evaluation import plots
-from recsys.evaluation.report.parts import Section, plot
+from recsys.evaluation.report.parts import ReportSection, plot
 from recsys.warehouse.outcome_history import NO_EXPERIMENT
 
 COUNTS = ["listed", "played", "chart_played", "shown", "shown_played"]
 
 
-def outcomes_section(outcomes: pd.DataFrame, why_empty: str) -> Section:
+def outcomes_section(outcomes: pd.DataFrame, why_empty: str) -> ReportSection:
     if outcomes.empty:
-        return Section("Outcomes", why_empty)
+        return ReportSection("Outcomes", why_empty)
     outcomes = outcomes.astype(dict.fromkeys(COUNTS, float))
     on_main_list = outcomes["shelf"].isna()
     releases = outcomes[on_main_list].groupby("run_id", as_index=False)[COUNTS].sum()
@@ -36,7 +36,7 @@ def outcomes_section(outcomes: pd.DataFrame, why_empty: str) -> Section:
     }
     if outcomes["shown"].notna().any():
         cells |= {"shown": count("shown"), "share of those played": share("shown_played", "shown")}
-    return Section(
+    return ReportSection(
         "Outcomes",
         "For the users who played something new while a release was live: how many of the artists "
         "listed for them they played, and how many they played from an equally long chart of "

@@ -16,10 +16,10 @@ from recsys.errors import InputError
 from recsys.evaluation.lists import evaluate_lists
 from recsys.evaluation.options import Options
 from recsys.evaluation.report import sections
-from recsys.evaluation.report.examples import Examples
+from recsys.evaluation.report.examples import ExampleUsers
 from recsys.evaluation.report.home_pages import home_pages_section
 from recsys.evaluation.report.outcomes import outcomes_section
-from recsys.evaluation.report.parts import Section
+from recsys.evaluation.report.parts import ReportSection
 from recsys.evaluation.report.verdict import comparison, verdict_section
 from recsys.evaluation.scoring import new_fitter
 from recsys.evaluation.splits import with_list_split
@@ -53,7 +53,7 @@ def write_report(
     return path
 
 
-def _sections(config: Config, options: Options, count: int) -> list[Section]:
+def _sections(config: Config, options: Options, count: int) -> list[ReportSection]:
     with open_warehouse(config, read_only=True) as db:
         snapshot = pull(db)
         runs, stages, names = recent_runs(db), recent_stages(db), user_names(db)
@@ -64,7 +64,7 @@ def _sections(config: Config, options: Options, count: int) -> list[Section]:
     shelves = list(live.settings.get("shelves", ())) if live else []
     home_pages = home_pages_section(config, shelves, names, count, options.seed)
     whole = new_fitter(snapshot.data, config.settings)
-    measured, on_lists = _lists(whole, options, Examples(snapshot, names, count, options.seed))
+    measured, on_lists = _lists(whole, options, ExampleUsers(snapshot, names, count, options.seed))
     found = [
         verdict_section(measured, live, runs, outcomes),
         outcomes_section(outcomes, why_none),
@@ -79,8 +79,8 @@ def _sections(config: Config, options: Options, count: int) -> list[Section]:
 
 
 def _lists(
-    whole: Fitter, options: Options, examples: Examples
-) -> tuple[list[str], list[Section | None]]:
+    whole: Fitter, options: Options, examples: ExampleUsers
+) -> tuple[list[str], list[ReportSection | None]]:
     """The verdict's sentences on the list models, and their sections."""
     log.info("Evaluating artist lists.")
     options = with_list_split(
@@ -99,15 +99,15 @@ def _lists(
     ]
 
 
-def _if_possible(title: str, make: Callable[..., Section], *arguments: Any) -> Section:
+def _if_possible(title: str, make: Callable[..., ReportSection], *arguments: Any) -> ReportSection:
     log.info("Evaluating %s.", title.lower())
     try:
         return make(*arguments)
     except TooLittleData as lack:
-        return Section(title, str(lack))
+        return ReportSection(title, str(lack))
 
 
-def _render(parts: list[Section], options: Options) -> str:
+def _render(parts: list[ReportSection], options: Options) -> str:
     templates = Environment(
         loader=PackageLoader("recsys.evaluation.report", "."),
         autoescape=True,

@@ -29,7 +29,7 @@ class Example(NamedTuple):
     recommended: list[Line]
 
 
-class Shelf(NamedTuple):
+class ShelfCard(NamedTuple):
     name: str
     seed_artist: str | None
     artists: list[Line]
@@ -37,11 +37,11 @@ class Shelf(NamedTuple):
 
 class HomePage(NamedTuple):
     user: str
-    shelves: list[Shelf]
+    shelves: list[ShelfCard]
 
 
 @dataclass
-class Section:
+class ReportSection:
     title: str
     text: str
     _: KW_ONLY

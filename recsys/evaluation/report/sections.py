@@ -13,7 +13,7 @@ from recsys.evaluation.links import evaluate_links, too_large_for_global
 from recsys.evaluation.options import Options
 from recsys.evaluation.ratings import RATING_MODELS, evaluate_variants
 from recsys.evaluation.report import descriptions
-from recsys.evaluation.report.parts import Section, plot
+from recsys.evaluation.report.parts import ReportSection, plot
 from recsys.models.component import Fitter
 from recsys.models.network import Network
 from recsys.models.ratings import Ratings
@@ -31,7 +31,7 @@ PROTOCOLS = {
 }
 
 
-def data_section(whole: Fitter) -> Section:
+def data_section(whole: Fitter) -> ReportSection:
     data, degrees = whole.data, whole.fit(Network).degrees
     seen = ones(data.listens) + ones(data.ratings)
     counts = {
@@ -41,7 +41,9 @@ def data_section(whole: Fitter) -> Section:
         "ratings": data.ratings.nnz,
         "friendships": whole.fit(Network).friendships,
     }
-    section = Section("Data", "", facts={name: f"{count:,}" for name, count in counts.items()})
+    section = ReportSection(
+        "Data", "", facts={name: f"{count:,}" for name, count in counts.items()}
+    )
     if seen.nnz:
         audience = np.sort(column_counts(seen))[::-1]
         head = -(-np.count_nonzero(audience) // 10)
@@ -65,11 +67,11 @@ def data_section(whole: Fitter) -> Section:
     return section
 
 
-def lists_section(table: pd.DataFrame, model: str, protocol: str) -> Section:
+def lists_section(table: pd.DataFrame, model: str, protocol: str) -> ReportSection:
     """`table` has the results at each of `LENGTHS`, and by `GROUPS`."""
     everyone, at_length = table[table["group"] == "all"], table[table["length"] == LENGTH]
     summary = everyone[everyone["length"] == LENGTH]
-    section = Section(
+    section = ReportSection(
         "Artist lists",
         f"Each model listed {LENGTH} artists, and was judged on {PROTOCOLS[protocol]}. The job "
         f"uses {model}. Higher is better, except that lower popularity means more discoveries. "
@@ -91,10 +93,10 @@ def lists_section(table: pd.DataFrame, model: str, protocol: str) -> Section:
     return section
 
 
-def links_section(whole: Fitter, options: Options) -> Section:
+def links_section(whole: Fitter, options: Options) -> ReportSection:
     table = evaluate_links(whole, replace(options, lengths=(LENGTH,), split="random")).table()
     skipped = " The network is too large for katz, mfi and rwr." * too_large_for_global(whole)
-    return Section(
+    return ReportSection(
         "Friends",
         f"Some friendships were hidden, and each index listed {LENGTH} possible friends. The job "
         f"infers friends with {whole.settings.friends.index}. Suggestions rank only a shortlist, "
@@ -109,7 +111,7 @@ def links_section(whole: Fitter, options: Options) -> Section:
     )
 
 
-def ratings_section(whole: Fitter, options: Options) -> Section:
+def ratings_section(whole: Fitter, options: Options) -> ReportSection:
     by_alpha = {
         f"α cfbis{formula} {alpha}": {"cfbis.formula": formula, "cfbis.alpha": alpha}
         for formula in (3, 4)
@@ -125,7 +127,7 @@ def ratings_section(whole: Fitter, options: Options) -> Section:
     stand_in = (
         " Play counts, ranked from 1 to 5, stand in for ratings." * whole.fit(Ratings).from_listens
     )
-    section = Section(
+    section = ReportSection(
         "Predicted ratings",
         f"Some of each user's ratings were hidden and predicted.{stand_in} The job uses cfbis. "
         "Lower errors are better; coverage is the share that neighbours could predict. "
@@ -142,9 +144,9 @@ def ratings_section(whole: Fitter, options: Options) -> Section:
     return section
 
 
-def runs_section(runs: pd.DataFrame, stages: pd.DataFrame) -> Section:
+def runs_section(runs: pd.DataFrame, stages: pd.DataFrame) -> ReportSection:
     if runs.empty:
-        return Section("Runs", "The job has not run yet. Start it with `recsys run`.")
+        return ReportSection("Runs", "The job has not run yet. Start it with `recsys run`.")
     latest = runs.tail(RUNS_LISTED)[::-1]
     cells = {
         "run": latest["run_id"],
@@ -156,7 +158,7 @@ def runs_section(runs: pd.DataFrame, stages: pd.DataFrame) -> Section:
         "ndcg": _written(latest["ndcg"], "{:.4f}"),
         "hold-out": _written(latest["protocol"], "{}"),
     }
-    section = Section("Runs", "The latest runs of the job.", table=pd.DataFrame(cells))
+    section = ReportSection("Runs", "The latest runs of the job.", table=pd.DataFrame(cells))
     if not stages.empty:
         stages = stages.assign(stage=stages["stage"].map(printable))
         section.plots.append(plot("Run time by stage", plots.stage_times, stages, height=3.4))

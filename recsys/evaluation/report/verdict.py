@@ -3,7 +3,7 @@
 import pandas as pd
 
 from recsys.evaluation.estimates import Case, Results
-from recsys.evaluation.report.parts import Section
+from recsys.evaluation.report.parts import ReportSection
 from recsys.evaluation.report.sections import LENGTH, PROTOCOLS
 from recsys.releases.manifest import Manifest
 
@@ -12,7 +12,7 @@ CHARTS = {"popular": "the all-time chart", "trending": "the recent chart"}
 
 def verdict_section(
     measured: list[str], live: Manifest | None, runs: pd.DataFrame, outcomes: pd.DataFrame
-) -> Section:
+) -> ReportSection:
     """`measured` is what today's evaluation found; its first sentence is the headline."""
     headline, *points = measured
     points += _live_release(live)
@@ -29,7 +29,7 @@ def verdict_section(
             f"The last run, {last['run_id']}, published nothing: its status is {last['status']}. "
             "`recsys status` says why."
         )
-    return Section("Verdict", "", headline=headline, points=points)
+    return ReportSection("Verdict", "", headline=headline, points=points)
 
 
 def comparison(results: Results, wanted: str, scored: str, protocol: str) -> list[str]:

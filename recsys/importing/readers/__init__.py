@@ -12,12 +12,12 @@ from recsys.importing.readers.json_records import is_json, read_json
 from recsys.importing.readers.music_libraries import is_markup, read_library
 from recsys.importing.readers.typed_tables import read_parquet
 from recsys.importing.readers.workbooks import read_workbook
-from recsys.importing.workspace import File, Source, Workspace
+from recsys.importing.workspace import File, RawTable, Workspace
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # by preference: nearly any bytes are Windows-1252
 
 
-def read_file(work: Workspace, file: File) -> Source | None:
+def read_file(work: Workspace, file: File) -> RawTable | None:
     start = head(file.path, 16)
     if start.startswith(b"PAR1\x15"):
         return read_parquet(work, file)

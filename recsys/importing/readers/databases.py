@@ -15,7 +15,7 @@ import sqlalchemy as sa
 from recsys.errors import InputError, RecsysError
 from recsys.importing import limits
 from recsys.importing.readers.typed_tables import cell_text, read_relation
-from recsys.importing.workspace import Source, Workspace
+from recsys.importing.workspace import RawTable, Workspace
 from recsys.warehouse.database import literal
 from recsys.warehouse.remote import connect_to, locate, parse_url, without_secrets
 
@@ -62,7 +62,7 @@ class QueryRows(NamedTuple):
     """The columns that were typed as numbers."""
 
 
-def read_query(work: Workspace, database: Any, query: Any) -> Source:
+def read_query(work: Workspace, database: Any, query: Any) -> RawTable:
     with reading(database) as connection:
         rows = copy_rows(work, connection, query)
     return read_rows(work, rows)
@@ -87,7 +87,7 @@ def copy_rows(work: Workspace, connection: sa.Connection, query: Any) -> QueryRo
     return copy(work, connection, query)
 
 
-def read_rows(work: Workspace, rows: QueryRows) -> Source:
+def read_rows(work: Workspace, rows: QueryRows) -> RawTable:
     source = read_relation(work, "the query", rows.relation, rows.headings)
     numbers = {source.layout.cells.get(name) for name in ("play_count", "rating", "weight")}
     is_typed = source.has_typed_number or any(f"c{column}" in numbers for column in rows.numeric)

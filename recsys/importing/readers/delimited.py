@@ -12,20 +12,20 @@ from typing import Any, NamedTuple
 from recsys.errors import InputError
 from recsys.importing import limits
 from recsys.importing.headers import TITLE_ROWS, Start, find_start, known_headings
-from recsys.importing.workspace import BadRow, File, Source, Workspace
+from recsys.importing.workspace import BadRow, File, RawTable, Workspace
 from recsys.warehouse.database import literal
 
 SAMPLE_ROWS = 200
 _DELIMITER_NAMES = {"tab": "\t", r"\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
-class Dialect(NamedTuple):
+class CsvDialect(NamedTuple):
     delimiter: str
     escape: str = '"'
     """What precedes a quote inside a quoted field; empty if quotes are just letters."""
 
 
-def read_delimited(work: Workspace, file: File) -> Source:
+def read_delimited(work: Workspace, file: File) -> RawTable:
     delimiter = work.options.delimiter or _delimiter(work, file.path)
     delimiter = _DELIMITER_NAMES.get(delimiter, delimiter)
     if len(delimiter.encode()) > 4:
@@ -41,7 +41,7 @@ def read_delimited(work: Workspace, file: File) -> Source:
     return read_dialect(work, file, dialect)
 
 
-def read_dialect(work: Workspace, file: File, dialect: Dialect) -> Source:
+def read_dialect(work: Workspace, file: File, dialect: CsvDialect) -> RawTable:
     records = islice(_records(file.path, dialect), SAMPLE_ROWS)
     start = find_start(work, file.name, [[cell.strip() for cell in row] for _, row in records])
     scan = _Scan(work, file.path, dialect, start)
@@ -53,13 +53,13 @@ def read_dialect(work: Workspace, file: File, dialect: Dialect) -> Source:
             if h
         )
         blank += " OR " + " AND ".join(islice(same, 20))
-    return Source(file.name, scan.query(), start.layout, "line", scan.lines, scan.unsplit, blank)
+    return RawTable(file.name, scan.query(), start.layout, "line", scan.lines, scan.unsplit, blank)
 
 
 class _Scan:
     """DuckDB's reading of one file, and the way back from its rows to the file's lines."""
 
-    def __init__(self, work: Workspace, path: Path, dialect: Dialect, start: Start) -> None:
+    def __init__(self, work: Workspace, path: Path, dialect: CsvDialect, start: Start) -> None:
         self.db, self.name = work.db, work.new_name()
         self.path, self.dialect, self.start = path, dialect, start
 
@@ -110,7 +110,7 @@ class _Scan:
         return {number: (kind, text) for number, kind, text in self.db.sql(found).fetchall()}
 
 
-def _split(lines: Iterable[str], dialect: Dialect, strict: bool = False) -> Any:
+def _split(lines: Iterable[str], dialect: CsvDialect, strict: bool = False) -> Any:
     csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_BYTES))
     letter = dialect.delimiter if len(dialect.delimiter) == 1 else "\x1f"  # it splits on just one
     return csv.reader(
@@ -123,7 +123,9 @@ def _split(lines: Iterable[str], dialect: Dialect, strict: bool = False) -> Any:
     )
 
 
-def _records(path: Path, dialect: Dialect, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
+def _records(
+    path: Path, dialect: CsvDialect, strict: bool = False
+) -> Iterator[tuple[int, list[str]]]:
     """Each record, with the line that it starts on."""
     with path.open(encoding="utf-8") as text:
         reader = _split(iter(lambda: text.readline(2 * limits.LINE_BYTES), ""), dialect, strict)
@@ -154,7 +156,7 @@ def _delimiter(work: Workspace, path: Path) -> str:
 
     def evidence(delimiter: str) -> tuple[int, int, bool, int]:
         spaced = [" ".join(line.split()) for line in lines] if delimiter == " " else lines
-        rows = [row for line in spaced for row in _split([line], Dialect(delimiter)) if row[1:]]
+        rows = [row for line in spaced for row in _split([line], CsvDialect(delimiter)) if row[1:]]
         width, alike = max(Counter(map(len, rows)).items(), key=lambda p: p[::-1], default=(1, 0))
         known = max((known_headings(work, row) for row in rows[:TITLE_ROWS]), default=0)
         return known if known > 1 else 0, alike, delimiter in ("\t", "::"), width
@@ -172,9 +174,9 @@ def _delimiter(work: Workspace, path: Path) -> str:
     return best
 
 
-def _quoting(work: Workspace, path: Path, delimiter: str) -> Dialect:
+def _quoting(work: Workspace, path: Path, delimiter: str) -> CsvDialect:
     """Spreadsheets quote tab-separated text by the CSV rules; in dumps a quote is just a letter."""
-    letters, doubled, backslashed = (Dialect(delimiter, escape) for escape in ("", '"', "\\"))
+    letters, doubled, backslashed = (CsvDialect(delimiter, escape) for escape in ("", '"', "\\"))
     if work.options.quotes == "literal" or not any(b'"' in chunk for chunk in _chunks(path)):
         return letters
     if work.options.quotes is None and delimiter not in ",; ":
@@ -184,7 +186,7 @@ def _quoting(work: Workspace, path: Path, delimiter: str) -> Dialect:
     return doubled
 
 
-def _keeps(path: Path, dialect: Dialect) -> bool:
+def _keeps(path: Path, dialect: CsvDialect) -> bool:
     """Whether all the file is quoted so. Two stray quotes pass for a pair, but enclose rows."""
     cells = (
         cell for _, row in _records(path, dialect, strict=True) for cell in row if "\n" in cell

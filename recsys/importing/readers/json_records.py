@@ -18,7 +18,7 @@ from recsys.importing.headers import known_headings
 from recsys.importing.readers.archives import head
 from recsys.importing.readers.typed_tables import sample_of
 from recsys.importing.tables import ARTISTS, plain
-from recsys.importing.workspace import File, Source, Workspace
+from recsys.importing.workspace import File, RawTable, Workspace
 from recsys.warehouse.database import literal, run_named, scalar
 
 _ARRAY = re.compile(rb'\s*\[\s*(\{\s*["}]|\]\s*$|\[\s*[\["\d{])')
@@ -35,7 +35,7 @@ def is_json(file: File) -> bool:
     return bool(_ARRAY.match(start) or _OBJECT.match(start))
 
 
-def read_json(work: Workspace, file: File) -> Source | None:
+def read_json(work: Workspace, file: File) -> RawTable | None:
     """None if there are no records, as in the export of a month without plays."""
     records, has_lines = _load(work, file)
     has_lines &= not _unwrap(work, records)
@@ -76,7 +76,7 @@ def read_json(work: Workspace, file: File) -> Source | None:
     fault = f"""CASE
         WHEN json IS NULL THEN 'not valid JSON; is the file cut off?'
         WHEN {is_nested or "false"} THEN 'a list or an object stands where one value should' END"""
-    source = Source(file.name, query(used), layout, "record", fault=fault)
+    source = RawTable(file.name, query(used), layout, "record", fault=fault)
     return replace(source, unit="line", numbers=partial(_lines, file.path)) if has_lines else source
 
 

@@ -13,7 +13,7 @@ from recsys.importing import columns, limits
 from recsys.importing.exports import APPLE_LIBRARY
 from recsys.importing.readers.archives import head
 from recsys.importing.readers.typed_tables import read_frame
-from recsys.importing.workspace import File, Source, Workspace
+from recsys.importing.workspace import File, RawTable, Workspace
 
 _MARKUP = re.compile(rb"\s*<(\?xml\s|!DOCTYPE\s|(plist|html)[\s>])", re.IGNORECASE)
 _NOT_A_LIBRARY = (
@@ -25,7 +25,7 @@ def is_markup(file: File) -> bool:
     return bool(_MARKUP.match(head(file.path, 1024)))
 
 
-def read_library(work: Workspace, file: File) -> Source | None:
+def read_library(work: Workspace, file: File) -> RawTable | None:
     """None if the library has no tracks."""
     tracks = _tracks(file)
     if APPLE_LIBRARY not in columns.exports_for(work):
@@ -37,7 +37,7 @@ def read_library(work: Workspace, file: File) -> Source | None:
         for key in dict.fromkeys([*APPLE_LIBRARY.signature, *APPLE_LIBRARY.headings])
     }
     rows = read_frame(work, pa.table(cells))
-    return Source(file.name, rows.query, rows.layout, "track")
+    return RawTable(file.name, rows.query, rows.layout, "track")
 
 
 def _tracks(file: File) -> list[dict[str, Any]]:

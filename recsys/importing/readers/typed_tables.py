@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from recsys.errors import InputError
 from recsys.importing import columns, limits
-from recsys.importing.workspace import File, Sample, Source, Workspace
+from recsys.importing.workspace import File, RawTable, Sample, Workspace
 from recsys.warehouse.database import literal, scalar
 
 _FRACTIONAL = ("float", "double", "decimal")
@@ -18,7 +18,7 @@ _NESTED = ("list", "array", "struct", "map")
 _LONG = ("varchar", "blob", *_NESTED)
 
 
-def read_parquet(work: Workspace, file: File) -> Source:
+def read_parquet(work: Workspace, file: File) -> RawTable:
     import pyarrow.parquet as pq
 
     footer = pq.read_metadata(file.path)
@@ -34,7 +34,7 @@ def read_parquet(work: Workspace, file: File) -> Source:
     return read_relation(work, file.name, relation)
 
 
-def read_frame(work: Workspace, frame: Any) -> Source:
+def read_frame(work: Workspace, frame: Any) -> RawTable:
     if hasattr(frame, "iloc") and hasattr(frame, "columns"):
         limits.check_columns(frame.shape[1])
         if any(name is not None and name not in frame.columns for name in frame.index.names):
@@ -56,7 +56,7 @@ def read_frame(work: Workspace, frame: Any) -> Source:
 
 def read_relation(
     work: Workspace, name: str, relation: str, headings: Sequence[str] | None = None
-) -> Source:
+) -> RawTable:
     rows = work.db.sql(f"FROM {relation}")
     headings = headings or rows.columns
     kinds = {f"c{column}": kind.id for column, kind in enumerate(rows.types)}
@@ -67,7 +67,7 @@ def read_relation(
     for column in (c for c in used if used[c] in _NESTED and c not in ("tags", "track")):
         raise InputError(f"the column for {column} holds lists or records. Flatten it.")
     is_typed = any(used.get(number) in _FRACTIONAL for number in ("play_count", "rating", "weight"))
-    return Source(name, query, layout, has_typed_number=is_typed)
+    return RawTable(name, query, layout, has_typed_number=is_typed)
 
 
 def sample_of(work: Workspace, query: str) -> Sample:

@@ -12,13 +12,13 @@ from typing import Any
 from recsys.errors import InputError
 from recsys.importing import limits
 from recsys.importing.headers import find_start
-from recsys.importing.readers.delimited import SAMPLE_ROWS, Dialect, read_dialect
+from recsys.importing.readers.delimited import SAMPLE_ROWS, CsvDialect, read_dialect
 from recsys.importing.readers.typed_tables import cell_text
 from recsys.importing.tables import TABLES
-from recsys.importing.workspace import File, Source, Workspace
+from recsys.importing.workspace import File, RawTable, Workspace
 
 
-def read_workbook(work: Workspace, file: File) -> Source:
+def read_workbook(work: Workspace, file: File) -> RawTable:
     from openpyxl import load_workbook
 
     copy = replace(file, path=work.new_file())
@@ -38,7 +38,7 @@ def read_workbook(work: Workspace, file: File) -> Source:
         raise
     except Exception as error:  # openpyxl lets through whatever its XML and zip readers raise
         raise InputError(f"the workbook is damaged ({error}). Save it again.") from None
-    source = read_dialect(work, copy, Dialect(","))
+    source = read_dialect(work, copy, CsvDialect(","))
     return replace(source, unit="row", day_zero=workbook.epoch.isoformat())
 
 

@@ -39,7 +39,7 @@ def column_list(names: Iterable[str]) -> str:
 
 
 @dataclass(frozen=True)
-class Table:
+class SinkTable:
     name: str
     columns: dict[str, str]
     """Each column's type in the other database."""
@@ -60,7 +60,7 @@ class Table:
         return ", ".join(f"{identifier(column)} {kind}" for column, kind in self.columns.items())
 
 
-CHECKSUMS = Table(
+CHECKSUMS = SinkTable(
     "_recsys_checksums",
     {"table_name": "text", "owner": "text", "checksum": "bigint"},
     key=("table_name", "owner"),
@@ -69,16 +69,18 @@ CHECKSUMS = Table(
 
 @dataclass(frozen=True)
 class Change:
-    table: Table
+    table: SinkTable
     owners: str | None = None
     """Whose rows are replaced, as a JSON array; None for everyone's."""
     rows: int = 0
     """How many rows replace them."""
 
 
-def describe(db: Connection, name: str, key: Sequence[str] = ()) -> Table:
+def describe(db: Connection, name: str, key: Sequence[str] = ()) -> SinkTable:
     described = db.execute(f"DESCRIBE {identifier(name)}").fetchall()
-    return Table(name, {column: SQL_TYPES.get(kind, "text") for column, kind, *_ in described}, key)
+    return SinkTable(
+        name, {column: SQL_TYPES.get(kind, "text") for column, kind, *_ in described}, key
+    )
 
 
 class ReleaseRows:
@@ -89,7 +91,7 @@ class ReleaseRows:
         self.queries: dict[str, str] = {}
         run_named(db, "sink/prepare", pattern=literal(unstorable), replacement=literal(replacement))
 
-    def measure(self, table: Table) -> int:
+    def measure(self, table: SinkTable) -> int:
         """Compute each owner's checksum, which the other methods need. Returns the table's."""
         owner = table.first_column if table.has_owners else "''"
         rows = self.queries[table.name] = self._storable_rows(table)
@@ -99,7 +101,7 @@ class ReleaseRows:
         total = f"SELECT bit_xor(checksum) FROM {CHECKSUMS.name} WHERE table_name = ?"
         return int(scalar(self.db, total, [table.name]) or 0)
 
-    def compare(self, table: Table, stored: Sequence[str | None] = (None, None)) -> Change:
+    def compare(self, table: SinkTable, stored: Sequence[str | None] = (None, None)) -> Change:
         """`stored` has the owners that the database holds, and their checksums, as JSON arrays."""
         found = run_named(self.db, "sink/changed_owners", [table.name, *stored])
         return Change(table, *found.fetchall()[0])
@@ -118,7 +120,7 @@ class ReleaseRows:
             query = f"FROM ({query}) WHERE {column} IN ({wanted})"
         return self.db.sql(query).to_arrow_reader(_BATCH_ROWS)
 
-    def _storable_rows(self, table: Table) -> str:
+    def _storable_rows(self, table: SinkTable) -> str:
         """An altered id could be someone else's, so its row is left out. Other text is altered."""
         name = identifier(table.name)
         texts = [column for column, kind in table.columns.items() if kind == "text"]

@@ -7,17 +7,17 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 
 from recsys.errors import RecsysError
-from recsys.releases.sql_sink.changes import CHECKSUMS, Change, ReleaseRows, Table
+from recsys.releases.sql_sink.changes import CHECKSUMS, Change, ReleaseRows, SinkTable
 from recsys.releases.sql_sink.target import PREFIX, Target
 from recsys.warehouse.database import Connection
 from recsys.warehouse.table_files import identifier
 
 log = logging.getLogger(__name__)
 
-PROJECT = Table(f"{PREFIX}project", {"project_id": "text", "folder": "text"})
-TABLES = Table(f"{PREFIX}tables", {"table_name": "text", "checksum": "bigint"})
+PROJECT = SinkTable(f"{PREFIX}project", {"project_id": "text", "folder": "text"})
+TABLES = SinkTable(f"{PREFIX}tables", {"table_name": "text", "checksum": "bigint"})
 
-OpenRelease = Callable[[], AbstractContextManager[tuple[Connection, list[Table]]]]
+OpenRelease = Callable[[], AbstractContextManager[tuple[Connection, list[SinkTable]]]]
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,9 @@ def _claim(target: Target, names: dict[str, bool], request: PublishRequest) -> N
     target.run(f"INSERT INTO {PROJECT.name} VALUES (:id, :at)", id=request.project_id, at=folder)
 
 
-def _chosen(tables: list[Table], names: dict[str, bool], wanted: Sequence[str]) -> list[Table]:
+def _chosen(
+    tables: list[SinkTable], names: dict[str, bool], wanted: Sequence[str]
+) -> list[SinkTable]:
     # After a rollback, a release may lack a table that a later one published.
     known = {table.name for table in tables} | {name for name in names if names[name]}
     if unknown := [name for name in wanted if name not in known]:
@@ -84,7 +86,9 @@ def _chosen(tables: list[Table], names: dict[str, bool], wanted: Sequence[str]) 
     return tables
 
 
-def _without_additions(target: Target, tables: list[Table], names: dict[str, bool]) -> list[Table]:
+def _without_additions(
+    target: Target, tables: list[SinkTable], names: dict[str, bool]
+) -> list[SinkTable]:
     """A subscriber stops, for the app's tables too, at a table or column that it does not have."""
     kept, additions = [], [table.name for table in tables if table.name not in names]
     for table in (table for table in tables if table.name in names):
@@ -103,7 +107,7 @@ def _without_additions(target: Target, tables: list[Table], names: dict[str, boo
     return kept
 
 
-def _add_columns(target: Target, tables: list[Table]) -> bool:
+def _add_columns(target: Target, tables: list[SinkTable]) -> bool:
     """Widen one table, and say if any needed it. That locks readers out, so it commits at once.
 
     A column that a release lacks is never dropped, as a view may need it. It holds nulls.
@@ -127,7 +131,11 @@ def _add_columns(target: Target, tables: list[Table]) -> bool:
 
 
 def _send(
-    target: Target, names: dict[str, bool], release: ReleaseRows, tables: list[Table], resend: bool
+    target: Target,
+    names: dict[str, bool],
+    release: ReleaseRows,
+    tables: list[SinkTable],
+    resend: bool,
 ) -> int:
     checksums = {table.name: release.measure(table) for table in tables}
     stored = dict(target.run(f"SELECT table_name, checksum FROM {TABLES.name}").all())

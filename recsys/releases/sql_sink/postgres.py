@@ -16,7 +16,7 @@ import sqlalchemy as sa
 
 from recsys.bundled_files import named_sql
 from recsys.errors import RecsysError
-from recsys.releases.sql_sink.changes import Change, Table, column_list
+from recsys.releases.sql_sink.changes import Change, SinkTable, column_list
 from recsys.releases.sql_sink.target import PREFIX, Target, index_name
 from recsys.warehouse.remote import connect_to
 from recsys.warehouse.table_files import identifier
@@ -77,7 +77,7 @@ class Postgres(Target):
     def columns(self, name: str) -> dict[str, str]:
         return dict(self._ask("columns", table=identifier(name)).all())
 
-    def create(self, table: Table, batches: pa.RecordBatchReader | None = None) -> None:
+    def create(self, table: SinkTable, batches: pa.RecordBatchReader | None = None) -> None:
         name, mark = identifier(table.name), identifier(PREFIX + table.name)
         # Vacuum would lock a standby's readers out in order to shorten the table's file.
         self.run(
@@ -136,7 +136,7 @@ class Postgres(Target):
             ) from None
         self.run(update_and_insert)
 
-    def _copy(self, into: str, table: Table, batches: pa.RecordBatchReader) -> None:
+    def _copy(self, into: str, table: SinkTable, batches: pa.RecordBatchReader) -> None:
         from pgpq import ArrowToPostgresBinaryEncoder
         from psycopg import generators
 

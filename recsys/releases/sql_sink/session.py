@@ -10,7 +10,7 @@ from recsys.errors import ConfigError
 from recsys.releases.reference_tables import REFERENCE_TABLES
 from recsys.releases.release_file import reading_live, table_names, tables_of
 from recsys.releases.sinks import PUBLISHED, receipt_of
-from recsys.releases.sql_sink.changes import Table, describe
+from recsys.releases.sql_sink.changes import SinkTable, describe
 from recsys.releases.sql_sink.mirror import PublishRequest, mirror
 from recsys.releases.sql_sink.postgres import open_postgres
 from recsys.releases.sql_sink.sqlite import open_sqlite
@@ -53,7 +53,7 @@ def _open_target(config: Config) -> AbstractContextManager[Target]:
 
 
 @contextmanager
-def _open_live_release(config: Config) -> Iterator[tuple[Connection, list[Table]]]:
+def _open_live_release(config: Config) -> Iterator[tuple[Connection, list[SinkTable]]]:
     with scratch_folder(config) as folder, reading_live(config) as db:
         limit_resources(db, config.settings.compute, MEMORY_BYTES)
         db.execute(f"SET temp_directory = {literal(folder)}")

@@ -11,14 +11,14 @@ import pyarrow as pa
 import sqlalchemy as sa
 
 from recsys.errors import RecsysError
-from recsys.releases.sql_sink.changes import Change, Table, column_list
+from recsys.releases.sql_sink.changes import Change, SinkTable, column_list
 from recsys.releases.sql_sink.target import PREFIX, Target, index_name
 from recsys.warehouse.remote import connect_to
 from recsys.warehouse.table_files import identifier
 
 log = logging.getLogger(__name__)
 
-ERASURES = Table(f"{PREFIX}erasures", {"erasures": "bigint"})
+ERASURES = SinkTable(f"{PREFIX}erasures", {"erasures": "bigint"})
 """How many erasures there had been when the file was last rebuilt."""
 _MARK = "/* published by recsys as {} */"
 """SQLite keeps a table's CREATE statement, comments too. Under another name it is the app's."""
@@ -83,7 +83,7 @@ class Sqlite(Target):
         sql = "SELECT name, lower(type) FROM pragma_table_info(:name)"
         return dict(self.run(sql, name=name).all())
 
-    def create(self, table: Table, batches: pa.RecordBatchReader | None = None) -> None:
+    def create(self, table: SinkTable, batches: pa.RecordBatchReader | None = None) -> None:
         name = identifier(table.name)
         self.run(f"CREATE TABLE {name} ({_MARK.format(table.name)} {table.definition})")
         if batches:

@@ -8,14 +8,14 @@ from typing import Any
 import pyarrow as pa
 import sqlalchemy as sa
 
-from recsys.releases.sql_sink.changes import Change, Table
+from recsys.releases.sql_sink.changes import Change, SinkTable
 from recsys.warehouse.table_files import identifier
 
 PREFIX = "_recsys_"
 """Starts the name of every table that is not for the app to read."""
 
 
-def index_name(table: Table) -> str:
+def index_name(table: SinkTable) -> str:
     """Random, since a table that the app has renamed keeps its index."""
     return identifier(f"{PREFIX}{table.name[:40]}_{secrets.token_hex(4)}")
 
@@ -50,7 +50,7 @@ class Target(ABC):
         """The type of each of a table's columns."""
 
     @abstractmethod
-    def create(self, table: Table, batches: pa.RecordBatchReader | None = None) -> None:
+    def create(self, table: SinkTable, batches: pa.RecordBatchReader | None = None) -> None:
         """Create a table that is marked as ours. One that comes with rows is indexed too."""
 
     @abstractmethod
