@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from recsys.warehouse.sample_data import demo_project
 from tests.project import Project
 
 gc.set_threshold(100_000)  # as the command does, which saves a tenth of a small run
@@ -39,3 +40,19 @@ def real_data():
 def service(published_once, tmp_path):
     """A small generated service with one published release."""
     return published_once.copy_to(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def small_demo(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("demo")
+    demo_project(folder, 80, {})
+    template = Project(folder)
+    template.configure(lists__because=True)
+    template.api().run()
+    return template
+
+
+@pytest.fixture
+def demo(small_demo, tmp_path):
+    """The demo with its tags, groups and shelves, published once."""
+    return small_demo.copy_to(tmp_path)

@@ -44,7 +44,12 @@ def fetch(
 
 @click.command()
 @click.option("--take-over", is_flag=True, help="Replace the project that publishes there now.")
-@click.option("--resend", is_flag=True, help="Send every row, as after editing them by hand.")
+@click.option(
+    "--resend",
+    is_flag=True,
+    help="Send every row, as after editing them by hand, and add the tables and columns that "
+    "were held back for subscribers.",
+)
 @set_option
 def publish(take_over: bool, resend: bool, assignments: tuple[str, ...]) -> None:
     """Bring the database of publish.url, and every other copy of the live release, up to date.

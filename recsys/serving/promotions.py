@@ -1,12 +1,21 @@
 """Puts an editor's boosts and pins into finished lists."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from recsys.data.promotions import Promotions
 from recsys.data.ranked import RankedLists
-from recsys.data.sparse import Array, Matrix, entry_numbers, from_pairs, row_of_entries, values_at
+from recsys.data.sparse import (
+    Array,
+    Matrix,
+    empty,
+    entry_numbers,
+    from_pairs,
+    row_of_entries,
+    values_at,
+)
 from recsys.serving.adjustments import adjusted
 from recsys.serving.pages import Pages, Placed
 
@@ -24,6 +33,17 @@ def promoted(
     return promoter.pinned(promoter.boosted(placed, here & ~pins & qualified), here & pins)
 
 
+def pinned_on(pages: Pages, lengths: Mapping[str, int]) -> Matrix:
+    """Users × artists: what pins will put on the shelves that have these names and lengths."""
+    promotions = pages.promotions
+    if not promotions:
+        return empty(*pages.excluded.shape)
+    room = np.array([lengths.get(shelf, 0) for shelf in promotions.shelves])
+    chosen = (promotions.pin_ranks > 0) & (promotions.pin_ranks <= room)
+    rows, artists, _ = _Promoter(pages, promotions, 0).reach(chosen)
+    return from_pairs(rows, artists, pages.excluded.shape)
+
+
 @dataclass(frozen=True)
 class _Promoter:
     """Nothing that `Pages.excluded` holds is promoted: blocks, dislikes, debuts, what was heard."""
@@ -34,7 +54,7 @@ class _Promoter:
 
     def boosted(self, placed: Placed, chosen: Array) -> Placed:
         """A boosted artist moves ahead of the first row that its raised score beats."""
-        rows, artists, numbers = self._reach(chosen)
+        rows, artists, numbers = self.reach(chosen)
         lists, filled = placed.lists, placed.lists.counts[rows] > 0
         rows, artists, boosts = (
             rows[filled],
@@ -80,7 +100,7 @@ class _Promoter:
 
     def pinned(self, placed: Placed, chosen: Array) -> Placed:
         """A pinned artist takes the score of the row whose place it takes."""
-        rows, artists, numbers = self._reach(chosen & (self.promotions.pin_ranks <= self.length))
+        rows, artists, numbers = self.reach(chosen & (self.promotions.pin_ranks <= self.length))
         if not len(rows):
             return placed
         lists, targets = placed.lists, self.promotions.pin_ranks[numbers]
@@ -90,7 +110,7 @@ class _Promoter:
         scores = np.where(lists.counts[rows] > 0, np.append(0, lists.scores)[places], 0)
         return self._inserted(placed, rows, artists, targets, scores)
 
-    def _reach(self, chosen: Array) -> tuple[Array, Array, Array]:
+    def reach(self, chosen: Array) -> tuple[Array, Array, Array]:
         """Each row and artist that these promotions are for, with the first promotion for it."""
         promotions, none = self.promotions, np.zeros(0, np.int64)
         numbers = np.flatnonzero(chosen & (promotions.artists >= 0))

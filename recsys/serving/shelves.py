@@ -29,7 +29,7 @@ from recsys.models.similar_artists import RelatedArtists
 from recsys.serving.adjustments import AdjustedRanker, shown_lately
 from recsys.serving.list_models import Filler
 from recsys.serving.pages import Pages, Placed, Shelved
-from recsys.serving.promotions import promoted
+from recsys.serving.promotions import pinned_on, promoted
 from recsys.serving.shelf_artists import days_since_arrival, rising_artists, tag_weights
 
 LOVED = 1 - 1e-4
@@ -81,7 +81,9 @@ class Shelves:
 
     def fill(self, pages: Pages) -> Shelved:
         histories, shape = pages.histories, pages.excluded.shape
-        rows, taken, used_seeds = np.arange(shape[0], dtype=np.int32), empty(*shape), empty(*shape)
+        rows, used_seeds = np.arange(shape[0], dtype=np.int32), empty(*shape)
+        # A pinned artist is kept for its own shelf, so that no earlier one shows it too.
+        taken = pinned_on(pages, {shelf.name: shelf.settings.length for shelf in self.shelves})
         parts, seeds = [], []
         for shelf in self.shelves:
             seed, unwanted = np.full(len(rows), -1, np.int32), self.unwanted(shelf, pages)

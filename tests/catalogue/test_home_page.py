@@ -1,7 +1,6 @@
 """Shelves, charts and picks as they are looked up, and the manual's queries."""
 
 import json
-import re
 import sqlite3
 from contextlib import closing
 
@@ -9,23 +8,16 @@ import duckdb
 import pytest
 
 from recsys import RecsysError
-from recsys.bundled_files import ROOT, named_sql
+from recsys.bundled_files import named_sql
+from tests.catalogue.manual import QUERIES, a_child, parameters_for_a_child
 from tests.catalogue.shown import blocked_for, chart, column
-
-QUERIES = re.findall(r"```sql\n(.*?)```", (ROOT / "docs/home-page.md").read_text("utf-8"), re.S)
 
 
 @pytest.mark.parametrize("sql", [*QUERIES, named_sql("examples/from_picks")], ids=lambda q: q[3:30])
 def test_the_manuals_queries_find_rows_that_the_group_may_see(small_demo, sql):
-    child = "SELECT min(user_id) FROM user_groups WHERE group_name = 'children'"
-    values = {
-        "user_id": small_demo.warehouse(child)[0][0],
-        "artist_id": chart(small_demo)[0],
-        "picks": chart(small_demo)[:3],
-        "groups": ["children"],
-        "tag": "rock",
-    }
-    found = small_demo.api().sql(sql, {name: values[name] for name in re.findall(r"\$(\w+)", sql)})
+    found = small_demo.api().sql(sql, parameters_for_a_child(small_demo, sql))
+    if "user_id" in found:
+        found = found[found.user_id == a_child(small_demo)]
     assert len(found) >= 5
     assert not set(found.artist_id) & blocked_for(small_demo, "children")
 

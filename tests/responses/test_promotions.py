@@ -55,6 +55,15 @@ def test_pins_take_their_ranks_for_their_audience_unless_a_rule_outranks_them(li
     assert "promoted" in live.api().explanation(USER, second).summary
 
 
+def test_an_artist_pinned_on_a_shelf_leaves_the_earlier_shelves(live):
+    of_user = f"FROM shelves WHERE user_id = '{USER}'"
+    [(artist,)] = live.published(f"SELECT artist_id {of_user} AND shelf = 'top' AND rank = 1")
+    promote(live, artist, shelf="email", pin=2)
+    live.api().refresh()
+    places = live.published(f"SELECT shelf, rank {of_user} AND artist_id = ?", [artist])
+    assert places == [("email", 2)]
+
+
 def test_a_promotion_ends_with_the_first_refresh_after_its_time(live):
     before, artist = live.lists(), unheard(live)[0]
     promote(live, artist, pin=1)
