@@ -13,6 +13,8 @@ def blocked_rows(table: ResultTable) -> str:
     queries = [_naming_blocked(table, column) for column in table.columns_of("artist")]
     if table.member_kind == "user":
         queries.append(audit_sql("no_blocked_friend", table))
+    if "group_name" in table.keys and table.member_kind == "artist":
+        queries.append(audit_sql("not_blocked_for_group", table))
     return _union(queries)
 
 

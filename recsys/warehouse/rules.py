@@ -132,6 +132,7 @@ class RuleRows:
             "rule_artists": f"FROM {BLOCKS}",
             "rule_withheld": withheld_artists(warehouse),
             "rule_friends": "FROM blocked_friends",
+            "rule_groups": "FROM numbered_groups",
             "rule_aliases": "SELECT alias_id, artist_id FROM resolved_aliases",
             "rule_alias_names": named_sql("rules/alias_names"),
         }

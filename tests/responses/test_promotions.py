@@ -117,6 +117,15 @@ def test_a_group_has_a_chart_from_which_its_newcomers_start(live):
     )
 
 
+def test_a_groups_block_reaches_its_chart_at_once(live):
+    sql = "SELECT artist_id FROM group_charts WHERE group_name = ? ORDER BY rank"
+    before, other = live.published(sql, ["br"]), live.published(sql, ["us"])
+    live.api().block(artist=before[0][0], group="br")
+    assert (live.published(sql, ["br"]), live.published(sql, ["us"])) == (before[1:], other)
+    live.api().refresh()
+    assert live.published(sql, ["br"]) == before[1:]
+
+
 def test_an_audience_is_those_who_like_such_music_and_may_be_shown_it(live):
     live.insert("artist_tags", [("coming", "metal", 100), ("coming", "doom metal", 100)])
     live.warehouse("INSERT INTO artist_debuts VALUES ('coming', '2099-01-01')")
