@@ -210,7 +210,7 @@ class StagedImport:
 
 def affects_rules(table: Table) -> bool:
     """Whether the published results must obey a change to the table at once."""
-    return table in (*tables.RULES, tables.GROUPS, tables.TAGS, tables.FEEDBACK)
+    return table in (*tables.RULES, tables.GROUPS, tables.TAGS, tables.DEBUTS, tables.FEEDBACK)
 
 
 def _gather(db: Connection, inputs: dict[int, Staged], unwanted: dict[str, str]) -> Counter[str]:

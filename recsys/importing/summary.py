@@ -27,7 +27,7 @@ class ImportSummary:
     new_users: int = 0
     new_artists: int = 0
     changed_rules: bool = False
-    """Whether blocks, dislikes, groups, aliases or tags changed, which the results must obey."""
+    """Whether blocks, dislikes, groups, aliases, tags or debuts changed. Results obey those."""
     notes: list[str] = field(default_factory=list)
     preview: list[dict[str, Any]] = field(default_factory=list)
     """The first rows as read; filled by a dry run."""

@@ -3,6 +3,7 @@
 import time
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from recsys import Recommender
@@ -83,8 +84,8 @@ def test_future_debuts_and_placeholders_are_in_the_papers_tables_alone(demo, pla
 
 def test_an_artist_appears_once_the_wall_clock_reaches_its_debut(service):
     artist = best_known(service)
-    service.warehouse(f"INSERT INTO artist_debuts VALUES ('{artist}', '2099-01-01')")
-    service.api().publish()
+    debuts = pd.DataFrame({"artist_id": [artist], "debuted_at": ["2099-01-01"]})
+    service.api().import_frame("artists", debuts)
     assert tables_showing(service, artist) == set()
     service.warehouse(
         "UPDATE artist_debuts SET debuted_at = timezone('UTC', now()) + INTERVAL 4 SECOND"
