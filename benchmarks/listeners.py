@@ -8,9 +8,12 @@ list, and may take up a hidden artist that they look at. Such a take-up is a *di
     listeners = Listeners(lastfm_project(folder))
     discoveries = listeners.live(days=7)
     print(discoveries.sum(axis="columns").mean())
+
+`python -m benchmarks.listeners CONFIG [DAYS]` lets them loose on a demo, for a week by default.
 """
 
 import os
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +24,7 @@ import pandas as pd
 
 from benchmarks.datasets import REAL
 from recsys import Recommender
+from recsys.config.loading import DEMO_MARK
 
 DAY = pd.Timedelta(days=1)
 UNTIMED_START = pd.Timestamp("2025-01-01")
@@ -90,7 +94,8 @@ class Listeners:
             if day % run_every:
                 self.recommender.refresh()
             else:
-                self.recommender.run(only=stages)
+                # The gate would take the hidden rows for a loss, if they were once published.
+                self.recommender.run(only=stages, accept=not day)
             found[day + 1] = self.visit()
             if after_day:
                 after_day(day + 1)
@@ -136,3 +141,15 @@ def lastfm_project(folder, overrides=None):
     for table, path in REAL["lastfm"].items():
         recommender.import_files(table, Path(os.environ["RECSYS_TEST_DATA"], path))
     return recommender
+
+
+def main(config, days=7):
+    if not (Path(config).parent / DEMO_MARK).exists():
+        sys.exit("This deletes and invents listens, so it takes only a project of `recsys demo`.")
+    listeners = Listeners(Recommender(config), table="plays")
+    found = listeners.live(int(days), after_day=lambda day: print(f"Day {day}", flush=True))
+    print(f"{len(found):,} simulated listeners made {found.to_numpy().sum():,} discoveries.")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -61,6 +61,15 @@ class Evaluation(Project):
             log.info(NO_EXPERIMENT if found.rows else why_no_outcomes(db))
         return self._table(found)
 
+    def experiment(self, name: str | None = None) -> "pd.DataFrame":
+        """A row for each variant and metric of one experiment, or of all that have been live."""
+        from recsys.experiments.results import result_rows
+
+        config = self._ready()
+        with open_warehouse(config, read_only=True) as db:
+            found = result_rows(db, name, config.settings.experiments)
+        return self._table(found)
+
     def report(self, path: str | Path = "report.html", examples: int = 3, **options: Any) -> Path:
         from recsys.evaluation.options import Options
         from recsys.evaluation.report.page import write_report

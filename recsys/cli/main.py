@@ -12,6 +12,7 @@ from recsys.cli import (
     audience_commands,
     connection_commands,
     evaluation_commands,
+    experiment_commands,
     import_commands,
     lookup_commands,
     release_commands,
@@ -29,6 +30,7 @@ COMMAND_MODULES = [
     audience_commands,
     release_commands,
     evaluation_commands,
+    experiment_commands,
 ]
 
 

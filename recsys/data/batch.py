@@ -14,6 +14,9 @@ from recsys.data.promotions import Promotions
 from recsys.data.rules import Rules
 from recsys.data.sparse import Array, Matrix, empty, from_pairs, ones, renumbered, union
 
+EXPERIMENT_KEYS = "experiment_keys"
+"""The entry of `Dataset.tables` that the job adds while an experiment is set."""
+
 
 class Renumbering(NamedTuple):
     """From one list of ids to another."""
@@ -62,11 +65,13 @@ class UserBatch:
     group_names: tuple[str, ...] = ()
     promotions: Promotions | None = None
     """Those in force when the batch was pulled."""
+    experiment_keys: Array | None = None
+    """The hash of each one's id that assigns them. Unlike `keys`, no upgrade changes it."""
 
     user_axes: ClassVar = {
         **dict.fromkeys(["keys", "listens", "ratings", "last_heard", "wants_friends"], (0,)),
         **dict.fromkeys(["declared", "declared_by"], (0, 1)),
-        **dict.fromkeys(["matrices", "memberships"], (0,)),
+        **dict.fromkeys(["matrices", "memberships", "experiment_keys"], (0,)),
     }
 
     @staticmethod
@@ -81,6 +86,7 @@ class UserBatch:
             *(users, keys, data.listens, data.ratings, times),
             *(data.trust, data.trust.T.tocsr(), ~data.rules.opted_out, data.rules, data.matrices),
             *(data.memberships, data.group_names, Promotions.of(data.tables.get("promotions"))),
+            data.tables.get(EXPERIMENT_KEYS, {}).get("key"),
         )
 
     @staticmethod

@@ -2,7 +2,8 @@
 
 The walk follows the type annotations of the fields, so what is stored names no class and holds no
 pickle. A component that several others share is stored once, under its own name. So is a
-record that sets `stored_by_name`. Either can be loaded without the rest.
+record that sets `stored_by_name`. Either can be loaded without the rest. Further fits of the same
+class, as an experiment's variants have, are stored as `NAME#2` and so on.
 """
 
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -20,6 +21,9 @@ from recsys.models.model import Model
 from recsys.registry import model_class
 
 Loaded = TypeVar("Loaded")
+
+ELSEWHERE = "@"
+"""After a field's path, it gives the name of a fit that is not the first of its class."""
 
 
 @dataclass
@@ -51,6 +55,7 @@ class LazyArrays(Mapping[str, Any]):
 
 def save(whole: Any) -> Saved:
     saved = Saved()
+    fits: dict[str, list[int]] = {}  # by name, the `id` of each record that is stored under it
 
     def walk(path: str, value: Any) -> None:
         if _is_array(value):
@@ -62,7 +67,15 @@ def save(whole: Any) -> Saved:
                 saved.values[path] = value.name
             elif path:
                 saved.values[path] = True
-            path = _path_of(type(value), path)
+            if own_name := _path_of(type(value), ""):
+                known = fits.setdefault(own_name, [])
+                is_stored = id(value) in known
+                known += [] if is_stored else [id(value)]
+                if number := known.index(id(value)):
+                    own_name = saved.values[f"{path}{ELSEWHERE}"] = f"{own_name}#{number + 1}"
+                if is_stored:
+                    return
+                path = own_name
             for name in _field_types(value.__class__):
                 walk(f"{path}.{name}", getattr(value, name))
             for name, axes in getattr(value, "user_axes", {}).items():
@@ -85,7 +98,7 @@ def save(whole: Any) -> Saved:
 
 
 def load(kind: type[Loaded], arrays: Mapping[str, Any], values: Mapping[str, Any]) -> Loaded:
-    components: dict[type, Any] = {}
+    components: dict[str, Any] = {}
 
     def walk(path: str, kind: Any) -> Any:
         if path in arrays:
@@ -108,12 +121,12 @@ def load(kind: type[Loaded], arrays: Mapping[str, Any], values: Mapping[str, Any
             kind = model_class(values[path])
         if not _is_record(kind):
             return values[path]
-        if kind in components:
-            return components[kind]
-        path = _path_of(kind, path)
+        path = values.get(f"{path}{ELSEWHERE}") or _path_of(kind, path)
+        if path in components:
+            return components[path]
         built = kind(*(walk(f"{path}.{name}", each) for name, each in _field_types(kind).items()))
         if isinstance(built, Component):
-            components[kind] = built
+            components[path] = built
         return built
 
     return cast(Loaded, walk("", kind))

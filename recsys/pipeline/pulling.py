@@ -10,8 +10,10 @@ from recsys.config import Config
 from recsys.data.inputs import learned_from
 from recsys.data.sparse import Array
 from recsys.errors import RecsysError, RunNeededError
+from recsys.experiments.planning import names_to_pull, with_experiments
 from recsys.models.ratings import reads_listens
 from recsys.pipeline.changed_users import Changes, changed_inputs
+from recsys.pipeline.gate import hold_for
 from recsys.pipeline.input_drift import Evidence
 from recsys.pipeline.memory import check_memory
 from recsys.pipeline.outcomes import LateOutcomes, record_outcomes
@@ -87,8 +89,11 @@ def pull_work(
             return plan, None
         rules, checksums = RuleRows(db), user_checksums(db)
         changes = Changes.find(live, checksums, inputs, rules)
-        snapshot = changes.pull(db, live, checksums, config.settings.shelves)
+        snapshot = changes.pull(db, live, checksums, names_to_pull(config.settings))
         stage.row_count = snapshot.data.listens.nnz + snapshot.data.ratings.nnz
+    snapshot, restarts = with_experiments(db, config.settings, snapshot)
+    if any(each.measures_accuracy for each in plan.computed):
+        hold_for(restarts, record, request.accept or request.kind == "preview")
     evidence = Evidence.gather(db, inputs)
     previewing = request.kind == "preview"
     outcomes = LateOutcomes() if previewing else record_outcomes(config, db, snapshot)
@@ -124,7 +129,7 @@ def _plan_and_pull(
         if not plan.publishes:
             return plan, None
     check_memory(db, settings, inputs.row_counts, request)
-    snapshot = pull(db, configured=settings.shelves)
+    snapshot = pull(db, configured=names_to_pull(settings))
     so_far = manifest.cfbis_input if manifest else None
     cfbis_input = "listens" if reads_listens(snapshot.data, settings.cfbis, so_far) else "ratings"
     return plan_run(request, settings, inputs, cfbis_input, manifest), snapshot

@@ -11,6 +11,7 @@ from recsys.data.exclusions import Exclusions
 from recsys.data.feedback import DISLIKE, of_kind
 from recsys.data.sparse import Matrix, from_pairs, union
 from recsys.errors import RecsysError
+from recsys.experiments.outside_list import OutsideList
 from recsys.models.tags import Tags
 from recsys.pipeline.stages.recommendations import RecommendationsStage
 from recsys.queries import lookups
@@ -20,9 +21,12 @@ from recsys.queries.lookups import Listing
 from recsys.queries.merged_artists import live_positions
 from recsys.releases.reference_tables import reading_catalogue
 from recsys.serving.adjustments import adjusted
+from recsys.serving.home_page import HomePageModel
 from recsys.serving.score_parts import Reason, explain_score
 from recsys.serving.shelves import FittedShelf
 from recsys.serving.steps import start_pages
+from recsys.warehouse.database import scalar
+from recsys.warehouse.experiment_log import PLACEMENTS
 
 QUALITIES = {"new": "new", "trending": "rising"}
 """What an artist must be for a shelf of that kind."""
@@ -45,7 +49,8 @@ class _Question:
             self.artist_id = lookups.find_artist(db, artist)
         self.name = self._name_of(self.artist_id)
         kept = live_model(config, RecommendationsStage())
-        self.model, self.ids = kept.model, kept.ids
+        self.model: HomePageModel = kept.model
+        self.ids = kept.ids
         batch = next((batch for _, batch in kept.batches_of([user_id])), None)
         self.column = int(live_positions(config, [self.artist_id], self.ids.artists)[0])
         if batch is None or self.column < 0:
@@ -53,6 +58,9 @@ class _Question:
             raise RecsysError(
                 f"The live lists were computed without {unknown}. Check the id, or run the job."
             )
+        self.arm = next((arm for arm, _ in kept.model.arms_of(batch)), None)
+        if self.arm and (not self.arm.interleaves or self._placed_by() == self.arm.variant):
+            self.model = self.arm.model(kept.model)
         self.pages = pages = start_pages(self.model, batch)
         self.person, self.blocks, self.excluded = pages.histories, pages.blocked, pages.excluded
 
@@ -64,13 +72,14 @@ class _Question:
         source = listed.source if listed else self.model.lists.names[0]
         parts = self._parts(source, self.excluded, listed)
         if listed:
-            return self._present(
-                place, listed, reasons_in_words(parts) or "to fill the list", parts
-            )
+            return self._present(place, listed, self._reasons(parts) or "to fill the list", parts)
         return self._absent(place, self._obstacle() or self._outranked(parts, rows), source, parts)
 
     def about_shelf(self, name: str) -> Explanation:
         shelves = self.model.shelves.shelves if self.model.shelves else ()
+        if name not in [each.name for each in shelves]:
+            place = f"on the shelf {name!r} of user {self.user_id}"
+            return self._absent(place, ", whose variant has no such shelf.", "", [])
         number = [each.name for each in shelves].index(name)
         shelf, rows = shelves[number], self._rows(name)
         place, listed = f"on the shelf {name!r} of user {self.user_id}", rows.get(self.artist_id)
@@ -94,7 +103,7 @@ class _Question:
         source = listed.source if listed else self.model.lists.names[0]
         parts = self._parts(source, excluded, listed)
         if listed:
-            why = reasons_in_words(parts) or "to fill the shelf"
+            why = self._reasons(parts) or "to fill the shelf"
             return self._present(
                 place, listed, f"as it is {quality}, and {why}" if quality else why, parts
             )
@@ -122,6 +131,19 @@ class _Question:
             holds = f"the artists most like {seed}" if rows else "nothing"
         why = self._obstacle(may_know=not because) or f", which holds {holds}."
         return self._absent(place, why, source, [])
+
+    def _placed_by(self) -> str | None:
+        """The side of an interleaved list that placed the artist."""
+        sql = f"SELECT variant FROM {PLACEMENTS} WHERE user_id = ? AND artist_id = ?"
+        with reading_catalogue(self.config) as db:
+            side: str | None = scalar(db, sql, [self.user_id, self.artist_id])
+        return side
+
+    def _reasons(self, parts: Sequence[Part]) -> str:
+        outside = self.arm and self.arm.outside_list
+        if outside and any(p.signal == outside.name and p.contribution > 0 for p in parts):
+            return f"because it is in the list {outside.list_name!r}"
+        return reasons_in_words(parts)
 
     def _promoted(self, place: str, listed: Listing) -> Explanation:
         parts = [Part("promoted", "none", None, None, None, None, listed.score)]
@@ -157,11 +179,14 @@ class _Question:
 
     def _outranked(self, parts: Sequence[Part], rows: Mapping[str, Listing]) -> str:
         """The end of the sentence, if the artist could have been listed."""
-        if not (why := reasons_in_words(parts)):
+        if not (why := self._reasons(parts)):
+            if isinstance(lead := self.model.lists.sources[0].model, OutsideList):
+                return f", as it is not in the list {lead.list_name!r}."
             return ": nothing links it to their artists or friends."
         score = sum(part.contribution for part in parts)
         lower = rows and score <= min(row.score for row in rows.values())
-        others = "score higher" if lower else "were chosen before it"
+        one_scale = not (self.arm and self.arm.interleaves)
+        others = "score higher" if lower and one_scale else "were chosen before it"
         if lowered := [p.signal for p in parts if p.signal in self.pages.adjustments]:
             others += f" (it is lowered for: {', '.join(lowered)})"
         return f", as others {others}. It comes as close as it does {why}."

@@ -25,6 +25,8 @@ def blocked_details(table: ResultTable) -> dict[str, str]:
 
 def offer_audits(table: ResultTable) -> dict[str, str]:
     """The audits of what may be offered, by name. These return the `rowid` of each bad row."""
+    if table.member_kind == "text":
+        return {}
     blocked = "no_blocked_friend" if table.member_kind == "user" else "no_blocked_artist"
     audits = {blocked: blocked_rows(table)}
     if table.owner == "user_id":
@@ -34,7 +36,7 @@ def offer_audits(table: ResultTable) -> dict[str, str]:
 
 def count_faults(db: Connection, table: ResultTable) -> dict[str, int]:
     """The number of bad rows that each of the table's audits finds."""
-    names = ["no_repeats", "finite_scores"]
+    names = ["no_repeats", "finite_scores"] if table.score else ["no_repeats"]
     names += ["no_rank_gaps"] if table.ranked else []
     names += ["not_itself"] if table.owner and table.owner_kind == table.member_kind else []
     audits = offer_audits(table) | {name: audit_sql(name, table) for name in names}
@@ -93,4 +95,4 @@ def _naming_blocked(table: ResultTable, column: str) -> str:
 
 
 def _union(queries: Iterable[str]) -> str:
-    return " UNION ALL ".join(f"({query})" for query in queries)
+    return " UNION ALL ".join(f"({query})" for query in queries) or "SELECT 0 WHERE false"

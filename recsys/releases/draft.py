@@ -123,10 +123,9 @@ class Draft:
 
     def _rows(self, blocks: list[TableRows], ids: Ids, owners: pa.Array | None) -> pa.Table:
         table, top = self.tables[blocks[0].table], RankedLists.join(each.lists for each in blocks)
-        columns = {
-            table.member: _text(top.columns, ids.of(table.member_kind)),
-            table.score: top.scores,
-        }
+        columns = {table.score: top.scores} if table.score else {}
+        if table.member_kind != "text":  # which is among the further columns
+            columns[table.member] = _text(top.columns, ids.of(table.member_kind))
         if table.owner:
             columns[table.owner] = _text(top.owners(), ids.artists if owners is None else owners)
         if table.ranked:

@@ -1,4 +1,4 @@
-"""The sinks that need the warehouse held: `published.duckdb`, and the inferred edges."""
+"""The sinks that need the warehouse held: `published.duckdb`, and the warehouse's own."""
 
 import shutil
 from dataclasses import dataclass
@@ -13,6 +13,7 @@ from recsys.releases.release_file import is_whole, reading, tables_of, writing
 from recsys.releases.sinks import PUBLISHED, WRITE_BACK
 from recsys.releases.tables import WRITTEN_BACK
 from recsys.warehouse.database import Connection, scalar, transaction
+from recsys.warehouse.experiment_log import record_release
 from recsys.warehouse.files import log_of, replacing
 from recsys.warehouse.permissions import share_results
 from recsys.warehouse.rules import RuleRows
@@ -70,6 +71,8 @@ class PublishedFile:
 
 @dataclass(frozen=True)
 class WriteBack:
+    """Gives the warehouse the live release's inferred edges, and its part in experiments."""
+
     config: Config
     warehouse: Connection
     name = WRITE_BACK
@@ -77,6 +80,7 @@ class WriteBack:
     def sync(self) -> None:
         with reading(self.config.published) as db:
             edges = db.sql(f"FROM {WRITTEN_BACK}").to_arrow_table()
+            record_release(self.warehouse, db)
         self.warehouse.register("live_edges", edges)
         with transaction(self.warehouse):
             self.warehouse.execute(f"TRUNCATE {WRITTEN_BACK}")

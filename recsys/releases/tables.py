@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from recsys.warehouse.database import literal
 
-Kind = Literal["user", "artist"]
+Kind = Literal["user", "artist", "text"]
 
 WRITTEN_BACK = "inferred_trust_edges"
 """The table that the warehouse has a copy of. Its rows name their release, in `run_id`."""
@@ -32,6 +32,7 @@ class ResultTable:
     owner: str | None
     member: str
     score: str
+    """Empty if its rows have none."""
     ranked: bool = True
     score_type: str = "FLOAT"
     details: tuple[str, ...] = ()
@@ -42,6 +43,11 @@ class ResultTable:
     """Values of the first key whose lists may hold what the user already knows."""
     volatile: bool = False
     """Whether it may shrink or become empty without the gate holding the run."""
+
+    @staticmethod
+    def of_labels(name: str, owner: str | None, member: str, *details: str) -> "ResultTable":
+        """A table of text alone, with no ranks or scores."""
+        return ResultTable(name, owner, member, "", ranked=False, details=details, volatile=True)
 
     @staticmethod
     def from_json(values: Mapping[str, Any]) -> "ResultTable":
@@ -57,6 +63,8 @@ class ResultTable:
 
     @property
     def member_kind(self) -> Kind:
+        if not self.member.endswith("_id"):
+            return "text"
         return "user" if self.member == "friend_id" else "artist"
 
     @property
@@ -66,7 +74,7 @@ class ResultTable:
             **dict.fromkeys([*([self.owner] if self.owner else []), *self.keys], "VARCHAR"),
             **({"rank": "INTEGER"} if self.ranked else {}),
             self.member: "VARCHAR",
-            self.score: self.score_type,
+            **({self.score: self.score_type} if self.score else {}),
             **dict.fromkeys(self.details, "VARCHAR"),
             **({"run_id": "INTEGER"} if self.name == WRITTEN_BACK else {}),
         }
@@ -95,8 +103,9 @@ class ResultTable:
     @property
     def order(self) -> str:
         """The order of the rows on disk, which is what makes a look-up quick."""
-        within = "rank" if self.ranked else f"{self.score} DESC, {self.member}"
-        return ", ".join([*self.list_columns, within])
+        by_score = [f"{self.score} DESC"] if self.score else []
+        within = ["rank"] if self.ranked else [*by_score, self.member]
+        return ", ".join([*self.list_columns, *within])
 
     def columns_of(self, kind: Kind) -> list[str]:
         """The owner, key and member columns that hold ids of this kind."""

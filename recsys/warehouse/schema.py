@@ -31,6 +31,10 @@ def _id(name: str, nullable: bool = False) -> sa.Column[str]:
     return sa.Column(name, sa.String, nullable=nullable)
 
 
+def _integers(*names: str) -> list[sa.Column[int]]:
+    return [sa.Column(name, sa.Integer, nullable=False) for name in names]
+
+
 def _checks(test: str) -> list[sa.CheckConstraint]:
     return [sa.CheckConstraint(test)] if test else []
 
@@ -132,3 +136,37 @@ sa.Table(
     sa.Column("copies", sa.BigInteger),
     sa.Column("share", sa.Double),
 )
+sa.Table(
+    "experiment_clock",
+    metadata,
+    *_integers("tick", "run_id"),
+    *(sa.Column(name, sa.DateTime, nullable=False) for name in ("recorded_at", "data_time")),
+)
+sa.Table(
+    "experiment_phases",
+    metadata,
+    *map(_id, ("experiment", "variant", "design", "settings", "buckets")),
+    *_integers("phase"),
+    sa.Column("end_tick", sa.Integer),
+)
+sa.Table(
+    "experiment_assignments",
+    metadata,
+    *map(_id, ("user_id", "experiment", "variant")),
+    *_integers("phase", "tick"),
+)
+sa.Table(
+    "experiment_placements",
+    metadata,
+    *map(_id, ("user_id", "artist_id", "experiment", "variant")),
+    *_integers("phase", "tick"),
+)
+sa.Table(
+    "experiment_counts",
+    metadata,
+    *map(_id, ("user_id", "artist_id")),
+    sa.Column("plays", sa.BigInteger, nullable=False),
+    sa.Column("played_at", sa.DateTime),
+    *_integers("tick"),
+)
+sa.Table("experiment_checksums", metadata, _id("user_id"), _id("checksum"))

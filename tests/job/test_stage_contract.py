@@ -10,6 +10,7 @@ from recsys.data.dataset import EXCLUSION_INPUTS
 from recsys.data.rows import TableRows
 from recsys.data.sparse import Array, column_counts
 from recsys.data.synthetic import Shape
+from recsys.experiments.pages import TABLES as EXPERIMENT_TABLES
 from recsys.models.scores import SharedScores
 from recsys.pipeline.model_store import KeptModel
 from recsys.pipeline.stage import Fit, Stage
@@ -44,8 +45,18 @@ ALL = {**STAGES, "most_rated": MostRatedStage()}
 pytestmark = pytest.mark.parametrize("stage", ALL.values(), ids=ALL)
 
 
-@pytest.fixture(scope="module")
-def fitted(tmp_path_factory):
+EXPERIMENTS = """
+[experiments.split.variants]
+refitted = { share = 0.2, set = { "lists.model" = "rp3beta", "cfbis.max_artists" = 10 } }
+outside = { share = 0.2, list_name = "old" }
+[experiments.mixed]
+design = "interleave"
+variants.novel = { share = 0.3, set = { "lists.novelty" = 0.5 } }
+"""
+
+
+@pytest.fixture(scope="module", params=["", EXPERIMENTS], ids=["plain", "experiments"])
+def fitted(tmp_path_factory, request):
     shape = Shape(users=300, artists=400, listens_per_user=25, friends_per_user=6).lifelike()
     project = Project(tmp_path_factory.mktemp("contract")).fill(**asdict(shape))
     for table in "users", "listens", "ratings", "user_groups", "trust_edges":
@@ -54,6 +65,8 @@ def fitted(tmp_path_factory):
     with project.config.path.open("a") as file:
         for kind in "for_you", "because", "new", "trending", "rediscover":
             file.write(f'\n[shelves.{kind}]\nkind = "{kind}"\n')
+        file.write(request.param)
+    project.insert("outside_lists", [("old", None, 1, "9"), ("old", GONE, 1, "8")])
     with pytest.MonkeyPatch.context() as patch:
         patch.setitem(STAGES, "most_rated", ALL["most_rated"])
         project.api().run()
@@ -65,6 +78,12 @@ def changed(fitted, tmp_path_factory, change):
     change(project)
     assert project.api().refresh().status == "published"
     return project
+
+
+def tables_of(stage, project):
+    """The tables of experiments are empty unless one runs."""
+    idle = () if project.api().config.settings.experiments else EXPERIMENT_TABLES
+    return [table for table in stage.tables if table not in idle]
 
 
 def rows(project, table, where="true", parameters=None):
@@ -100,8 +119,12 @@ def rescored(fitted, tmp_path_factory):
 def test_a_refresh_of_unchanged_users_equals_the_run(fitted, rescored, stage):
     notes = dict(rescored.warehouse("SELECT stage, note FROM run_stages WHERE run_id = 2"))
     assert notes.get(stage.name) == ("300 of 300 users" if stage.scores_users else None)
-    for table in stage.tables:
+    for table in tables_of(stage, fitted):
         assert rows(rescored, table) == rows(fitted, table) != []
+
+
+def lists_of(stage, project):
+    return [table for table in tables_of(stage, project) if table.member_kind != "text"]
 
 
 def commonest(project, table):
@@ -114,7 +137,7 @@ def blocked(fitted, tmp_path_factory):
     """Whatever is in most lists of each table is blocked, or has opted out."""
 
     def block(project):
-        for table in (table for stage in ALL.values() for table in stage.tables):
+        for table in (table for stage in ALL.values() for table in lists_of(stage, fitted)):
             rules = "blocked_friends" if table.member_kind == "user" else "blocked_artists"
             project.insert(rules, [(commonest(fitted, table),)])
 
@@ -122,7 +145,7 @@ def blocked(fitted, tmp_path_factory):
 
 
 def test_blocks_hold_and_a_refresh_fills_the_lists_again(fitted, blocked, stage):
-    for table in stage.tables:
+    for table in lists_of(stage, fitted):
         assert rows(blocked, table, f"{table.member} = ?", [commonest(fitted, table)]) == []
         if table.name in ("recommendations", "most_rated"):
             assert len(rows(blocked, table)) == len(rows(fitted, table))

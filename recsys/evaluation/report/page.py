@@ -17,12 +17,14 @@ from recsys.evaluation.lists import evaluate_lists
 from recsys.evaluation.options import Options
 from recsys.evaluation.report import sections
 from recsys.evaluation.report.examples import ExampleUsers
+from recsys.evaluation.report.experiments import experiment_section
 from recsys.evaluation.report.home_pages import home_pages_section
 from recsys.evaluation.report.outcomes import outcomes_section
 from recsys.evaluation.report.parts import ReportSection
 from recsys.evaluation.report.verdict import comparison, verdict_section
 from recsys.evaluation.scoring import new_fitter
 from recsys.evaluation.splits import with_list_split
+from recsys.experiments.results import read_results
 from recsys.models.component import Fitter
 from recsys.models.feltpn import Feltpn
 from recsys.releases.store import live_release
@@ -59,6 +61,7 @@ def _sections(config: Config, options: Options, count: int) -> list[ReportSectio
         runs, stages, names = recent_runs(db), recent_stages(db), user_names(db)
         columns, rows = recent_outcomes(db, RECENT_RUNS)
         outcomes, why_none = pd.DataFrame(rows, columns=columns), why_no_outcomes(db)
+        experiments = list(read_results(db))
     release = live_release(config)
     live = release.manifest if release else None
     shelves = list(live.settings.get("shelves", ())) if live else []
@@ -67,6 +70,7 @@ def _sections(config: Config, options: Options, count: int) -> list[ReportSectio
     measured, on_lists = _lists(whole, options, ExampleUsers(snapshot, names, count, options.seed))
     found = [
         verdict_section(measured, live, runs, outcomes),
+        *map(experiment_section, experiments),
         outcomes_section(outcomes, why_none),
         home_pages,
         sections.data_section(whole),

@@ -4,13 +4,24 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from recsys.config.settings import Settings
+from recsys.config.shelves import Shelf
 from recsys.data.batch import UserBatch
 from recsys.data.dataset import EXCLUSION_INPUTS
 from recsys.data.exclusions import Exclusions
 from recsys.data.ranked import RankedLists
 from recsys.data.rows import TableRows, TextColumn
 from recsys.data.sparse import empty
-from recsys.models.component import Component, Fitter
+from recsys.experiments import pages as experiment_pages
+from recsys.experiments.outside_list import OutsideList
+from recsys.experiments.planning import arms_in
+from recsys.experiments.variants import (
+    FittedArms,
+    HomePageWithVariants,
+    all_settings,
+    fit_arms,
+    list_names,
+)
+from recsys.models.component import Component, Dependencies, Fitter
 from recsys.models.group_charts import GroupCharts
 from recsys.models.impression_discount import ImpressionDiscount
 from recsys.models.influence_sets import InfluenceSets
@@ -30,6 +41,7 @@ from recsys.ranking.training import WarmStart
 from recsys.releases.tables import ResultTable
 from recsys.serving.home_page import HomePageModel
 from recsys.serving.list_models import ListModels
+from recsys.serving.pages import Pages
 from recsys.serving.selection import select_lists
 from recsys.serving.shelf_artists import tag_weights
 from recsys.serving.steps import make_pages
@@ -54,18 +66,21 @@ GROUPS = ResultTable(
 SIMILAR = ResultTable("similar_artists", "artist_id", "neighbor_id", "similarity")
 
 
-class RecommendationsStage(Stage[HomePageModel]):
+class RecommendationsStage(Stage[HomePageWithVariants]):
     name = "recommendations"
-    model_type = HomePageModel
-    tables = LISTS, POPULAR, TRENDING, SIMILAR, SHELVES, GROUPS
+    model_type = HomePageWithVariants
+    tables = LISTS, POPULAR, TRENDING, SIMILAR, SHELVES, GROUPS, *experiment_pages.TABLES
     inputs = (*EXCLUSION_INPUTS, "users", "artists", "debuts", "trust", "withheld", "promotions")
-    reads = ("lists", "shelves", "gate.beat_popular", "friends.stored_once")
+    reads = ("lists", "experiments", "gate.beat_popular", "friends.stored_once")
     measures_accuracy = fits_in_background = True
 
-    def fit(self, data: TrainingData) -> Fit[HomePageModel]:
+    def fit(self, data: TrainingData) -> Fit[HomePageWithVariants]:
         whole, settings = data.fitter.data, data.fitter.settings
-        for name, shelf in settings.shelves.items():  # so that a wrong tag fails before training
+        # A wrong tag, or a wrong name of a list, fails before any training.
+        for name, shelf in _shelves(settings):
             tag_weights(whole, name, shelf.tags)
+        for name in list_names(settings):
+            OutsideList.named(name, whole)
         selection = select_lists(data.fitter, data.previous(WarmStart))
         fitter, accuracy = selection.fitter, selection.accuracy
         notes = [
@@ -75,30 +90,26 @@ class RecommendationsStage(Stage[HomePageModel]):
             *report_rotation(fitter),
             *report_idle_promotions(whole, settings),
         ]
-        model = HomePageModel.fit(fitter, selection.lists, selection.warm_start)
-        return Fit(model, list(_shared_rows(fitter, model)), notes, accuracy and accuracy._asdict())
+        control = HomePageModel.fit(fitter, selection.lists, selection.warm_start)
+        shared_rows, fitted = list(_shared_rows(fitter, control)), None
+        if arms := arms_in(whole):
+            fitted, of_variants = fit_arms(arms, settings, selection, data.previous(FittedArms))
+            notes += of_variants
+            shared_rows.append(experiment_pages.variant_rows(arms))
+        model = HomePageWithVariants.of(control, fitted)
+        return Fit(model, shared_rows, notes, accuracy and accuracy._asdict())
 
-    def score(self, model: HomePageModel, batch: UserBatch) -> Iterator[TableRows]:
-        pages = make_pages(model, batch)
-        (lists, sources), names = pages.main, model.lists.names
-        columns = {
-            "source": TextColumn(sources, names),
-            "because_artist_id": TextColumn(pages.because),
-        }
-        yield TableRows(LISTS.name, lists, columns)
-        if model.shelves and (shelved := pages.shelves):
-            columns = {
-                "shelf": TextColumn(shelved.shelves, model.shelves.names),
-                "seed_artist_id": TextColumn(shelved.seeds),
-                "source": TextColumn(shelved.sources, names),
-            }
-            yield TableRows(SHELVES.name, shelved.lists, columns)
+    def score(self, model: HomePageWithVariants, batch: UserBatch) -> Iterator[TableRows]:
+        if model.experiments and batch.experiment_keys is not None:
+            return experiment_pages.rows_by_arm(model, batch, _page_rows)
+        return _page_rows(model, make_pages(model, batch), model.lists.names)
 
     def entries_per_user(self, settings: Settings) -> int:
-        return max(settings.lists.length, ENTRIES_PER_USER)
+        return max(ENTRIES_PER_USER, *(each.lists.length for each in all_settings(settings)))
 
     def tables_for(self, settings: Settings) -> Sequence[ResultTable]:
-        seen = tuple(name for name, shelf in settings.shelves.items() if shelf.kind == "rediscover")
+        names = (name for name, shelf in _shelves(settings) if shelf.kind == "rediscover")
+        seen = tuple(dict.fromkeys(names))
         return [
             replace(each, offers_seen=seen) if each is SHELVES else each for each in self.tables
         ]
@@ -107,7 +118,44 @@ class RecommendationsStage(Stage[HomePageModel]):
         return [*ListModels.components(settings), RelatedArtists, ImpressionDiscount]
 
     def seldom_needs(self, settings: Settings) -> Sequence[type[Component]]:
-        return [InfluenceSets] if settings.lists.model == "blend" else []
+        leaders = {each.lists.model for each in all_settings(settings)}
+        return [InfluenceSets] if leaders == {"blend"} else []
+
+    def dependencies(self, settings: Settings, usual_only: bool = False) -> Dependencies:
+        """The control's, with the components and shelves that only a variant has."""
+        seldom = self.seldom_needs(settings) if usual_only else ()
+        needs = [
+            kind
+            for each in all_settings(settings)
+            for kind in Dependencies.of(
+                [kind for kind in self.needs_for(each) if kind not in seldom], each
+            ).components
+        ]
+        needs += [OutsideList] if list_names(settings) else []
+        found = Dependencies.of(needs, settings)
+        by_name = dict(_shelves(settings)) | settings.shelves
+        shelves = [[name, shelf.model_dump()] for name, shelf in by_name.items()]
+        return found._replace(settings=found.settings | {"shelves": shelves})
+
+
+def _shelves(settings: Settings) -> list[tuple[str, Shelf]]:
+    """The control's, and then each variant's."""
+    return [shelf for each in all_settings(settings) for shelf in each.shelves.items()]
+
+
+def _page_rows(model: HomePageModel, pages: Pages, source_names: list[str]) -> Iterator[TableRows]:
+    columns = {
+        "source": TextColumn(pages.main.sources, source_names),
+        "because_artist_id": TextColumn(pages.because),
+    }
+    yield TableRows(LISTS.name, pages.main.lists, columns)
+    if model.shelves and (shelved := pages.shelves):
+        columns = {
+            "shelf": TextColumn(shelved.shelves, model.shelves.names),
+            "seed_artist_id": TextColumn(shelved.seeds),
+            "source": TextColumn(shelved.sources, source_names),
+        }
+        yield TableRows(SHELVES.name, shelved.lists, columns)
 
 
 def _shared_rows(fitter: Fitter, model: HomePageModel) -> Iterator[TableRows]:
