@@ -77,9 +77,7 @@ def test_blocked_groups_have_members_and_their_tags_exist(ask):
 
 
 def test_an_infinite_hub_tail_gives_no_hubs():
-    most_friends = """
-        SELECT max(n) FROM (SELECT count(*) AS n FROM (
-            SELECT unnest([user_id, friend_id]) AS id FROM trust_edges) GROUP BY id)"""
+    most_friends = "SELECT max(n) FROM (SELECT count(*) AS n FROM trust_edges GROUP BY user_id)"
     shape = Shape(users=2000, artists=50, listens_per_user=1)
     assert generated(replace(shape, hub_tail=math.inf))(most_friends)[0] < 35
     assert generated(shape)(most_friends)[0] > 100

@@ -1,4 +1,4 @@
-"""A list from `outside_lists` as a model, so that every step of serving applies to it."""
+"""A list from `outside_lists` as a model, so that every rule of serving applies to it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -31,6 +31,7 @@ class OutsideList(Model):
 
     name = "outside_list"
     inputs = ("outside_lists",)
+    keeps_order = True  # or an experiment would measure our order of it, and not the list
 
     @classmethod
     def fit(cls, data: Dataset, settings: Any, fitter: Fitter) -> Self:

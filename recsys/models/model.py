@@ -46,6 +46,9 @@ class Model(Component):
     """What the terms of its score stand for in an explanation. `listeners` are never named."""
     personal: ClassVar[bool] = True
     """False if its scores are the same for everyone."""
+    keeps_order: ClassVar[bool] = False
+    """Whether the lists that it leads are served without rotation, and without lowering artists
+    that are like a disliked one."""
     in_blend: ClassVar[bool] = True
     """Whether it is a signal when `lists.signals` is empty."""
     from_paper: ClassVar[bool] = False

@@ -21,6 +21,8 @@ from recsys.models.taste import Taste
 HALF_LIVES = (0.005, 0.02, 0.08, 0.32)
 """On the service's clock. The blend gets a chart for each, and learns how much each is worth."""
 TRIED = 0.0025 * 2.0 ** np.arange(9)
+FADED = 2.0**-30
+"""What one listener adds to the chart thirty half-lives later. Less is not listed."""
 WINDOW, WINDOWS, CHART_LENGTH = 0.04, 4, 50
 
 
@@ -69,7 +71,7 @@ class Trending(Model):
             clock.days(first),
             clock.age(last),
         ]
-        return cls(SharedScores.of(chart, chart > 0), np.array(others, np.float32))
+        return cls(SharedScores.of(chart, chart > FADED), np.array(others, np.float32))
 
     @property
     def features(self) -> Sequence[str]:
@@ -84,7 +86,7 @@ class Trending(Model):
 
     @property
     def rising(self) -> Array:
-        return (self.others[self.features.index("growth") - 1] > 1) & (self.chart.scores > 0)
+        return (self.others[self.features.index("growth") - 1] > 1) & (self.chart.scores > FADED)
 
     def score(self, histories: Histories) -> Scores:
         return replace(self.chart, others=self.others)

@@ -16,7 +16,7 @@ from platformdirs import user_cache_path
 
 from recsys.bundled_files import PACKAGE, ROOT
 
-SCORING = "data", "kernels", "models", "ranking", "serving", "pipeline/stages"
+SCORING = "data", "kernels", "models", "ranking", "serving", "experiments", "pipeline/stages"
 """The packages that turn a kept model into rows."""
 COMPUTING = *SCORING, "config", "warehouse", "releases", "pipeline"
 """Those that have any part in what a run publishes."""

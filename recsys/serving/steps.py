@@ -30,6 +30,8 @@ def start_pages(model: HomePageModel, batch: UserBatch) -> Pages:
         "dislikes and skips": aversion(histories, vectors) if vectors else None,
         "shown before": rotation(histories, discount) if discount else None,
     }
+    if model.lists.sources[0].model.keeps_order:
+        adjustments = {}
     return Pages(
         model.lists,
         histories,

@@ -100,6 +100,16 @@ def test_an_outside_list_keeps_its_order_under_every_rule(running):
     assert BLOCKED in withheld
 
 
+def test_an_outside_list_does_not_rotate_but_loses_a_disliked_artist(running, tmp_path):
+    service, user = running.copy_to(tmp_path), running.users_in("old")[0]
+    first, disliked, *rest = service.lists()[user]
+    shown = [(user, first, f"2025-12-{day}", None, 1) for day in range(20, 31)]
+    service.insert("impressions", shown)
+    service.insert("feedback", [(user, disliked, "dislike")])
+    service.api().refresh()
+    assert service.lists()[user][:19] == [first, *rest]
+
+
 def test_an_interleaved_list_is_drafted_from_both_sides(running, alone):
     offers = {"control": alone["control"].lists(), "mixed": alone["other"].lists()}
     sides = {

@@ -152,9 +152,9 @@ def test_nothing_overrides_an_invariant(service, monkeypatch, audit, damage):
     service.insert("blocked_friends", [("private",)])
     write = Draft.write
 
-    def write_then_damage(draft, name, blocks):
-        write(draft, name, blocks)
-        if name == "popular_artists":
+    def write_then_damage(draft, *arguments):
+        write(draft, *arguments)
+        if draft.count("recommendations") and draft.count("popular_artists"):
             draft.db.execute(damage)
 
     monkeypatch.setattr(Draft, "write", write_then_damage)

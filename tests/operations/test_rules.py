@@ -175,7 +175,7 @@ def test_an_erasure_is_not_drift(project):
             for artist in artists
         ],
     )
-    api = project.api(gate__max_coverage_drop=1)
+    api = project.api(gate__max_coverage_drop=1, privacy__min_listeners=1)
     api.run(only="recommendations")
     api.forget("3")
     assert api.run(only="recommendations").status == "published"

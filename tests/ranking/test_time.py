@@ -60,7 +60,7 @@ def test_the_run_measures_the_future_beside_a_recent_chart(selection):
     assert (accuracy.protocol, accuracy.chart) == ("future", "trending")
     assert accuracy.ndcg > accuracy.trending_ndcg > accuracy.popular_ndcg
     assert "what came next" in selection.note
-    assert selection.lists.names[-2:] == ["trending", "popular"]
+    assert [each.model.name for each in selection.lists.sources[-2:]] == ["trending", "popular"]
 
 
 def test_evaluate_takes_the_future_by_default_and_adds_the_recent_chart():
