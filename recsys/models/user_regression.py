@@ -36,7 +36,7 @@ from recsys.models.taste import Taste
 
 MOST_USERS, MOST_WORK = 3500, 4e9
 """The work is users × likes."""
-DISCOUNT, FRIENDS_WEIGHT = 0.2, 0.15
+DISCOUNT, FRIENDS_WEIGHT = 0.2, 0.3
 """In the kernel an artist counts for `fans ** -DISCOUNT`, and friendships for this much."""
 
 
@@ -71,7 +71,9 @@ class UserRegression(Model):
         blank = cls(fitter.fit(Taste), fitter.fit(Network), np.zeros((0, 0), np.float32))
         kernel = blank._kernel(blank._profiles, blank.network.graph).toarray()
         kernel[np.diag_indices(data.users)] += settings.ridge
-        inverse = scipy.linalg.inv(kernel, overwrite_a=True, check_finite=False, assume_a="pos")
+        # The friendships' part has eigenvalues down to −FRIENDS_WEIGHT.
+        kind = "pos" if settings.ridge > FRIENDS_WEIGHT else "gen"
+        inverse = scipy.linalg.inv(kernel, overwrite_a=True, check_finite=False, assume_a=kind)
         return replace(blank, inverse=np.ascontiguousarray(inverse))
 
     def score(self, histories: Histories) -> Scores:
@@ -101,9 +103,10 @@ class UserRegression(Model):
         return (profiles @ self._profiles.T + ties).tocsr()
 
     def _profiles_of(self, likes: Matrix) -> Matrix:
-        """Rows of length 1, whose dot products say how alike two tastes are."""
-        shared = only_columns(likes, self.taste.shareable)
-        return unit_rows(scale_columns(shared, self.taste.fans**-DISCOUNT))
+        """Rows whose dot products say how alike two tastes are. An artist with too few listeners
+        counts in a row's length, but ties it to no other row."""
+        whole = unit_rows(scale_columns(likes, self.taste.fans**-DISCOUNT))
+        return only_columns(whole, self.taste.shareable)
 
     @cached_property
     def _profiles(self) -> Matrix:

@@ -7,6 +7,7 @@ from sklearn.preprocessing import normalize
 
 from recsys.evaluation.lists import make_lists
 from recsys.models.neighbors import Neighbors
+from recsys.models.user_regression import UserRegression
 from tests.evaluation.datasets import dataset, everyone, fitter_for, random_data
 
 DRAWN = random_data()
@@ -58,3 +59,13 @@ def test_model_matches_its_formula(name):
     scores = make_lists(fitter, name, everyone(DATA), DATA.artists).matrix(B.shape).toarray()
     np.testing.assert_allclose(scores, REFERENCES[name](fitter) * (1 - B), rtol=2e-5)
     assert scores.any()
+
+
+def test_user_regression_takes_a_ridge_below_the_weight_of_friendships():
+    """Two friends with no listens make the kernel indefinite."""
+    plays, trust = PLAYS.copy(), np.zeros_like(A)
+    plays[1], trust[0, 1], trust[1, 0] = 0, 1, 1
+    ridge = {"user_regression": {"ridge": 0.01}}
+    model = fitter_for(dataset(plays, trust=trust), signals=ridge).fit(UserRegression)
+    assert np.linalg.eigvalsh(model.inverse).min() < 0
+    assert np.isfinite(model.inverse).all()
