@@ -37,7 +37,7 @@ class Tags(Model):
     inverse: Array
     """`(XᵀX + λI)⁻¹`."""
     side_features: Array
-    """For each artist: whether it lacks fans, its tags, their weight, and the fans they predict."""
+    """For each artist: whether it is unheard, its tags, their weight, and the fans they predict."""
     order: Array
     """The tagged artists as they are searched: the unheard, newest first, and then by fans."""
     searched: int
@@ -64,11 +64,11 @@ class Tags(Model):
         )
         inverse = np.ascontiguousarray(scipy.linalg.inv(gram, assume_a="pos"), np.float32)
         expected = vectors @ (inverse @ (vectors.T @ np.log1p(fans)))
+        heard = column_counts(data.seen) > 0
         side_features = np.array(
-            [fans == 0, row_counts(vectors), profiles.totals, expected], np.float32
+            [~heard, row_counts(vectors), profiles.totals, expected], np.float32
         )
         debuts = np.zeros(data.artists) if data.debuts is None else np.nan_to_num(data.debuts)
-        heard = column_counts(data.seen) > 0
         order = np.lexsort((-expected, -np.where(heard, fans, debuts), heard)).astype(np.int32)
         size = int(np.clip(SEARCH_WORK / max(data.users, 1), FEWEST_SEARCHED, MOST_SEARCHED))
         return cls(profiles, inverse, side_features, order[row_counts(vectors)[order] > 0], size)
