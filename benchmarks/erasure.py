@@ -17,7 +17,7 @@ from benchmarks import datasets, timing
 from recsys.config import load_config
 
 MANY, RELEASES = 1000, 3
-SOME_USERS = "SELECT DISTINCT user_id FROM listens ORDER BY hash(user_id) LIMIT ?"
+SOME_USERS = "SELECT user_id FROM users ORDER BY hash(user_id) LIMIT ?"
 
 
 def with_releases(name, folder):

@@ -43,7 +43,7 @@ def with_impressions(config, rows):
     copy = copy_of(config)
     with open_warehouse(copy) as db:
         users, artists = (scalar(db, f"SELECT count(*) FROM {t}") for t in ("users", "artists"))
-        last_day = scalar(db, "SELECT coalesce(max(last_played_at), '2026-01-01') FROM listens")
+        last_day = scalar(db, "SELECT coalesce(max(played_at), '2026-01-01') FROM plays")
         visits = max(1, round(rows / users / PAGE))
         for visit in range(visits):
             days = {"last_day": last_day, "days_ago": visits - visit}
