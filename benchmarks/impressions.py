@@ -2,7 +2,7 @@
 
     python -m benchmarks.impressions [DATA [IMPRESSIONS [MEMORY_GB]]]
 
-By default, 200M impressions on `large-lifelike`, within 6 GB. They are logged day by day, as an app
+By default, 200M impressions on `large-lifelike`, within 9 GB. They are logged day by day, as an app
 would: each visit shows a user 20 artists, and a few of a user's artists change between visits.
 """
 
@@ -52,7 +52,7 @@ def with_impressions(config, rows):
         return copy, *db.execute(sizes).fetchall()[0]
 
 
-def main(name="large-lifelike", rows=200e6, memory_gb=6):
+def main(name="large-lifelike", rows=200e6, memory_gb=9):
     plain, budget = project(name), f"--set=compute.memory_gb={memory_gb}"
     recsys(with_impressions(project("36k-lifelike"), 1e6)[0], "run")  # compiles the kernels
     before = recsys(copy_of(plain), "run", budget)
