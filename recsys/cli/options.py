@@ -1,4 +1,4 @@
-"""What every command needs: the config, and the `--set` option that changes it."""
+"""What every command needs: the project, and the `--set` option that changes its settings."""
 
 import json
 import os
@@ -8,7 +8,6 @@ import click
 
 if TYPE_CHECKING:
     from recsys.api import Recommender
-    from recsys.config import Config
 
 set_option = click.option(
     "--set",
@@ -17,20 +16,6 @@ set_option = click.option(
     metavar="SECTION.KEY=VALUE",
     help="Override a setting; repeatable.",
 )
-
-
-def open_config(assignments: tuple[str, ...] = ()) -> "Config":
-    """Load the config named on the command line, start logging, and repair what a kill left."""
-    from recsys.cli.logs import start_logging
-    from recsys.config import load_config, parse_assignments
-    from recsys.releases.recovery import recover
-
-    config = load_config(
-        click.get_current_context().obj, parse_assignments(_with_inherited(assignments))
-    )
-    start_logging(config.settings.monitor.json_logs)
-    recover(config)
-    return config
 
 
 def open_recommender(assignments: tuple[str, ...] = ()) -> "Recommender":
